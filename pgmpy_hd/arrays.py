@@ -1,0 +1,42 @@
+"""Array types, and the few array operations that every layer needs."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+# The logarithm of zero. Being finite, it survives subtraction and products with zero; being a
+# power of two, its multiples add exactly.
+LOG_ZERO = -(2.0**600)
+IMPOSSIBLE = LOG_ZERO / 2
+
+
+def safe_log(values: Array) -> Array:
+    """Take logarithms, with ``LOG_ZERO`` for zero."""
+    return np.log(values, out=np.full(np.shape(values), LOG_ZERO), where=values > 0)
+
+
+def weighted_log_sum(weights: Array, logs: Array) -> float:
+    """Sum weights times logarithms; minus infinity if a logarithm of zero has any weight."""
+    if logs.size and logs.min() < IMPOSSIBLE and weights[logs < IMPOSSIBLE].any():
+        return -np.inf
+    return float((weights * logs).sum())
+
+
+def ratio(top: Array, bottom: Array, otherwise: Array | float = 0.0) -> Array:
+    """Divide where the denominator is positive, and give ``otherwise`` elsewhere."""
+    result = np.empty(np.broadcast(top, bottom).shape)
+    result[...] = otherwise
+    return np.divide(top, bottom, out=result, where=bottom > 0)
+
+
+def starts_of(sizes: Array) -> Array:
+    """Give the start of each of some runs that are laid end to end."""
+    return np.cumsum(sizes) - sizes
+
+
+def ragged_range(sizes: Array) -> Array:
+    """Concatenate ``arange(size)`` for each size."""
+    return np.arange(sizes.sum()) - np.repeat(starts_of(sizes), sizes)

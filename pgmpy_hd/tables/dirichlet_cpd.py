@@ -1,0 +1,201 @@
+"""A conditional probability table that knows how many cases it is worth."""
+
+import copy
+import functools
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Self
+
+import pandas as pd
+from pgmpy.factors.discrete import TabularCPD
+from pgmpy.utils import compat_fns
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.tables.shape import TableShape, product_index
+from pgmpy_hd.tables.tabular import checked_rows, rows_of, shape_of, tabular_arguments
+
+
+def _forgetting(operation: Callable[..., Any]) -> Callable[..., Any]:
+    """Make one of pgmpy's operations drop what it makes untrue."""
+
+    @functools.wraps(operation)
+    def forgetful(self: "DirichletCPD", *args: Any, **kwargs: Any) -> Any:
+        result = operation(self, *args, **kwargs)
+        (self if result is None else result)._forget()
+        return result
+
+    return forgetful
+
+
+class DirichletCPD(TabularCPD):
+    """A table with its experience: a Dirichlet law on every row.
+
+    Parameters
+    ----------
+    variable, variable_card, values, evidence, evidence_card, state_names
+        As in ``pgmpy.factors.discrete.TabularCPD``.
+    experience : float or pandas.Series, optional
+        The number of cases that each row is worth. A Series is indexed by the parents' states.
+
+    Notes
+    -----
+    Experience survives ``copy``, pickling and ``reorder_parents``. Operations that make it
+    untrue, such as ``marginalize`` and ``reduce``, drop it.
+    """
+
+    _experience: Array | None = None
+
+    def __init__(
+        self,
+        variable: Hashable,
+        variable_card: int,
+        values: Any,
+        evidence: Sequence[Hashable] | None = None,
+        evidence_card: Sequence[int] | None = None,
+        state_names: dict[Hashable, Any] | None = None,
+        experience: float | pd.Series | None = None,
+    ) -> None:
+        super().__init__(
+            variable, variable_card, values, evidence, evidence_card, state_names or {}
+        )
+        self.experience = experience
+
+    @classmethod
+    def _from_rows(cls, shape: TableShape, rows: Array, experience: Array | None = None) -> Self:
+        cpd = cls(**tabular_arguments(shape, rows))
+        cpd._experience = experience
+        return cpd
+
+    @staticmethod
+    def from_frame(
+        frame: pd.DataFrame, variable: Hashable, experience: float | pd.Series | None = None
+    ) -> "DirichletCPD":
+        """Build a table from a labelled frame.
+
+        Parameters
+        ----------
+        frame : pandas.DataFrame
+            Probabilities, with a column per state and an index level, named after it, per
+            parent; a single row for a root. Rows are matched by label. States keep their order
+            of first appearance.
+        variable : hashable
+            The node.
+        experience : float or pandas.Series, optional
+            The number of cases that each row is worth.
+
+        Returns
+        -------
+        DirichletCPD
+        """
+        shape = TableShape.of_frame(frame, variable)
+        rows = shape.values_of(frame, f"The table of {shown(variable)}")
+        cpd = DirichletCPD._from_rows(shape, checked_rows(shape, rows))
+        cpd.experience = experience
+        return cpd
+
+    def to_frame(self) -> pd.DataFrame:
+        """Give the probabilities as a frame, in the form that `from_frame` takes.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
+        return shape_of(self).frame(rows_of(self))
+
+    @property
+    def experience(self) -> pd.Series | None:
+        """pandas.Series or None: The cases that each row is worth. Assign a number or a Series."""
+        if self._experience is None:
+            return None
+        index = product_index(shape_of(self).parents)
+        return pd.Series(self._experience, index=index, name="experience", copy=True)
+
+    @experience.setter
+    def experience(self, value: float | pd.Series | None) -> None:
+        what = f"The experience of {shown(self.variable)}"
+        self._experience = None if value is None else shape_of(self).row_values_of(value, what)
+
+    @property
+    def alphas(self) -> pd.DataFrame | None:
+        """pandas.DataFrame or None: Experience times probabilities, shaped like `to_frame`."""
+        if self._experience is None:
+            return None
+        shape = shape_of(self)
+        return shape.frame(checked_rows(shape, rows_of(self)) * self._experience[:, None])
+
+    def copy(self) -> Self:
+        """Give an independent copy, with its experience.
+
+        Returns
+        -------
+        DirichletCPD
+        """
+        twin = copy.copy(self)
+        twin.values = compat_fns.copy(self.values)
+        for name in ("variables", "cardinality", "state_names", "name_to_no", "no_to_name"):
+            setattr(twin, name, getattr(self, name).copy())
+        return twin
+
+    def reorder_parents(self, new_order: Sequence[Hashable], inplace: bool = True) -> Any:
+        """Put the parents in another order, keeping state names and experience.
+
+        Parameters
+        ----------
+        new_order : list
+            Every parent, once.
+        inplace : bool, default True
+            If false, only return the values.
+
+        Returns
+        -------
+        numpy.ndarray
+            The values in the new order, as ``get_values`` gives them.
+        """
+        old = shape_of(self)
+        if len(new_order) != len(old.parents) or set(new_order) != set(old.parents):
+            raise InputError(
+                f"new_order must list the parents of {shown(self.variable)}, "
+                f"[{listed(old.parents)}], not [{listed(new_order)}]."
+            )
+        new = TableShape(old.variable, old.states, {p: old.parents[p] for p in new_order})
+        reordered = self._relaid(old, new)
+        if inplace:
+            self.__dict__.update(reordered.__dict__)
+        return reordered.get_values()
+
+    def _relaid(self, old: TableShape, shape: TableShape) -> Self:
+        """Give the same table with its parents and states in another order."""
+        cells = shape.cells_in(old, f"The table of {shown(self.variable)}")
+        rows = cells[:, 0] // len(shape.states)
+        experience = None if self._experience is None else self._experience[rows]
+        return self._from_rows(shape, rows_of(self).ravel()[cells], experience)
+
+    def _faded(self, degree: float, base: float) -> "DirichletCPD":
+        assert self._experience is not None
+        shape = shape_of(self)
+        rows = checked_rows(shape, rows_of(self))
+        alphas = rows * self._experience[:, None]
+        alphas = alphas * (1 - degree) + degree * base * (alphas > 0)
+        experience = alphas.sum(axis=1)
+        known = experience > 0
+        rows[known] = alphas[known] / experience[known, None]
+        return DirichletCPD._from_rows(shape, rows, experience)
+
+    def _forget(self) -> None:
+        self._experience = None
+
+    marginalize = _forgetting(TabularCPD.marginalize)
+    maximize = _forgetting(TabularCPD.maximize)
+    reduce = _forgetting(TabularCPD.reduce)
+    product = _forgetting(TabularCPD.product)
+    divide = _forgetting(TabularCPD.divide)
+    sum = _forgetting(TabularCPD.sum)
+
+
+def as_dirichlet(cpd: TabularCPD) -> DirichletCPD:
+    """Copy any table as a ``DirichletCPD``, keeping all that it knows."""
+    if isinstance(cpd, DirichletCPD):
+        return cpd.copy()
+    upgraded = DirichletCPD.__new__(DirichletCPD)
+    upgraded.__dict__.update(cpd.copy().__dict__)
+    return upgraded

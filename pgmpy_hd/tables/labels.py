@@ -1,0 +1,85 @@
+"""When two spellings name the same state or node."""
+
+import math
+import re
+from collections.abc import Hashable, Iterable
+from numbers import Integral, Real
+
+import numpy as np
+
+NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_NUMBER = re.compile(NUMBER)
+_INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
+_BOOLEANS = {"true": True, "false": False}
+
+
+def as_number(label: object) -> float | None:
+    """Give the number that a label spells, as an ``int`` if it is whole, or None."""
+    if isinstance(label, str):
+        text = label.strip()
+        if _INTEGER.fullmatch(text):
+            return int(text)
+        if not _NUMBER.fullmatch(text):
+            return None
+        number = float(text)
+    elif isinstance(label, Integral | np.bool_):
+        return int(label)
+    elif isinstance(label, Real):
+        # Going through text keeps a 32-bit 0.1 equal to 0.1.
+        number = float(str(label)) if isinstance(label, np.floating) else float(label)
+    else:
+        return None
+    return int(number) if math.isfinite(number) and number.is_integer() else number
+
+
+def as_quantity(label: object) -> float | None:
+    """Give the number or the truth value that a label spells, or None."""
+    if isinstance(label, str) and label.strip().lower() in _BOOLEANS:
+        return _BOOLEANS[label.strip().lower()]
+    return as_number(label)
+
+
+def plain(label: Hashable) -> Hashable:
+    """Turn a NumPy scalar into the Python value that it stands for."""
+    return label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
+
+
+def _loose_key(label: object) -> Hashable:
+    quantity = as_quantity(label)
+    return str(label).strip().casefold() if quantity is None else quantity
+
+
+class Labels:
+    """Finds a label exactly, or else by its number or its letters if only one label fits."""
+
+    def __init__(self, labels: Iterable[Hashable]) -> None:
+        self._exact: dict[Hashable, int] = {}
+        self._loose: dict[Hashable, list[int]] = {}
+        self._text: dict[str, list[int]] = {}
+        for position, label in enumerate(labels):
+            if label is not None:
+                self._exact.setdefault(label, position)
+                self._text.setdefault(str(label).strip(), []).append(position)
+                self._loose.setdefault(_loose_key(label), []).append(position)
+
+    def matches(self, label: Hashable, loosely: bool = True) -> list[int]:
+        """Give the positions of the labels that fit best."""
+        same_text = self._text.get(str(label).strip(), [])
+        if label in self._exact and not (isinstance(label, str) and len(same_text) > 1):
+            return [self._exact[label]]
+        return same_text or (self._loose.get(_loose_key(label), []) if loosely else [])
+
+    def find(self, label: Hashable, loosely: bool = True) -> int | None:
+        """Give the position of the one label that fits, or None."""
+        matches = self.matches(label, loosely)
+        return matches[0] if len(matches) == 1 else None
+
+
+def permutation(wanted: Iterable[Hashable], given: Iterable[Hashable]) -> list[int] | None:
+    """Give the position in ``given`` of each wanted label, or None if the two sets differ."""
+    wanted, given = list(wanted), list(given)
+    if wanted == given:
+        return list(range(len(given)))
+    labels = Labels(given)
+    found = [position for label in wanted if (position := labels.find(label)) is not None]
+    return found if len(wanted) == len(given) == len(set(found)) else None

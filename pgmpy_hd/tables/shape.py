@@ -1,0 +1,205 @@
+"""The labels of one table, and frames in and out by those labels."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.tables.labels import Labels, permutation, plain
+
+MAX_CELLS = 2**25
+States = tuple[Hashable, ...]
+
+
+def checked_states(node: Hashable, states: Iterable[Hashable]) -> States:
+    """Give a node's states as a tuple, refusing anything but a list of distinct labels."""
+    if isinstance(states, str | set | frozenset) or not isinstance(states, Iterable):
+        raise InputError(f"The states of {shown(node)} must be a list, not {shown(states)}.")
+    result = tuple(plain(state) for state in states)
+    if not result or len(set(result)) < len(result):
+        raise InputError(
+            f"{shown(node)} needs one or more distinct states, not [{listed(result)}]."
+        )
+    return result
+
+
+def check_size(node: Hashable, cards: Iterable[int]) -> None:
+    """Refuse a table that is too large to hold, before anything is allocated."""
+    cards = list(cards)
+    cells = math.prod(cards)
+    if cells > MAX_CELLS:
+        size = f"{cells:,}" if cells < 10**30 else f"about 1e{math.log10(cells):.0f}"
+        raise InputError(
+            f"The table of {shown(node)} is too large: its {len(cards) - 1} parents give it "
+            f"{size} cells, and the limit is {MAX_CELLS:,}. Give it fewer parents or states."
+        )
+
+
+def as_amounts(values: Any, what: str) -> Array:
+    """Give finite numbers that are not negative as an array, or say what is wrong with them."""
+    try:
+        array = np.array(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must hold numbers only: {error}.") from None
+    wrong = ~(np.isfinite(array) & (array >= 0))
+    if wrong.any():
+        raise InputError(f"{what} must be finite and not negative, but holds {array[wrong][0]}.")
+    return array
+
+
+def flat_index(labels: Iterable[Hashable], name: Hashable = None) -> pd.Index:
+    """Make an index in which a tuple stays one label."""
+    return pd.Index(list(labels), name=name, tupleize_cols=False)
+
+
+def product_index(levels: Mapping[Hashable, States]) -> pd.Index:
+    """Make an index of every combination of states, the last level changing fastest."""
+    if not levels:
+        return pd.RangeIndex(1)
+    if len(levels) == 1:
+        return flat_index(next(iter(levels.values())), next(iter(levels)))
+    codes = np.indices([len(states) for states in levels.values()]).reshape(len(levels), -1)
+    return pd.MultiIndex(
+        [flat_index(states) for states in levels.values()],
+        codes,
+        names=list(levels),
+        verify_integrity=False,
+    )
+
+
+@dataclass(frozen=True)
+class TableShape:
+    """The labels of a table. Its values are arrays of rows by states, the last parent fastest."""
+
+    variable: Hashable
+    states: States
+    parents: Mapping[Hashable, States]
+
+    def __post_init__(self) -> None:
+        check_size(self.variable, self.cards)
+
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame, variable: Hashable) -> "TableShape":
+        """Take parents from the index levels, and states in their order of first appearance."""
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError(f"The table of {shown(variable)} must be a DataFrame.")
+        names = list(frame.index.names)
+        if names == [None] and len(frame) == 1:
+            names = []
+        if None in names or len({variable, *names}) <= len(names):
+            raise InputError(
+                f"The frame for {shown(variable)} needs one index level per parent, named after "
+                f"it (see DataFrame.set_index), but its levels are named {listed(names)}."
+            )
+        parents = {
+            name: checked_states(name, frame.index.get_level_values(level).unique())
+            for level, name in enumerate(names)
+        }
+        return cls(variable, checked_states(variable, frame.columns), parents)
+
+    @property
+    def scope(self) -> dict[Hashable, States]:
+        """The states of the parents and then of the node."""
+        return {**self.parents, self.variable: self.states}
+
+    @property
+    def cards(self) -> tuple[int, ...]:
+        """The numbers of states of the parents and then of the node."""
+        return (*map(len, self.parents.values()), len(self.states))
+
+    @property
+    def n_rows(self) -> int:
+        return math.prod(self.cards[:-1])
+
+    def row_name(self, row: int) -> str:
+        """Spell a row as ``A=a, B=b``."""
+        positions = np.unravel_index(row, self.cards[:-1])
+        pairs = zip(self.parents.items(), positions, strict=True)
+        return ", ".join(f"{parent}={states[position]}" for (parent, states), position in pairs)
+
+    def cell_name(self, cell: int) -> str:
+        """Spell a cell as ``P(X=x | A=a, B=b)``."""
+        row, state = divmod(int(cell), len(self.states))
+        given = f" | {self.row_name(row)}" if self.parents else ""
+        return f"P({self.variable}={self.states[state]}{given})"
+
+    def frame(self, values: Array) -> pd.DataFrame:
+        """Label an array of rows by states."""
+        index = product_index(self.parents)
+        return pd.DataFrame(values, index=index, columns=flat_index(self.states), copy=True)
+
+    def values_of(self, frame: pd.DataFrame, what: str) -> Array:
+        """Read a frame's amounts into this layout, by label."""
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError(f"{what} must be a DataFrame, not {type(frame).__name__}.")
+        columns = self._match(self.variable, frame.columns, what)
+        return as_amounts(frame, what)[self._row_order(frame.index, what)][:, columns]
+
+    def row_values_of(self, values: Any, what: str) -> Array:
+        """Read one number for all rows, or a Series of them by label."""
+        if isinstance(values, pd.Series):
+            return as_amounts(values, what)[self._row_order(values.index, what)]
+        amount = as_amounts(values, what)
+        if amount.ndim:
+            raise InputError(
+                f"{what} must be a number, or a Series indexed by the parents' states."
+            )
+        return np.full(self.n_rows, amount)
+
+    def cells_in(self, other: "TableShape", what: str) -> Array:
+        """Give, for each cell, its flat position in a table that orders the same labels otherwise."""
+        if set(other.parents) != set(self.parents):
+            raise InputError(
+                f"{what} has the parents [{listed(other.parents)}], but {shown(self.variable)} "
+                f"has the parents [{listed(self.parents)}]."
+            )
+        theirs = other.scope
+        cells = np.arange(math.prod(other.cards)).reshape(other.cards)
+        cells = cells.transpose([list(theirs).index(node) for node in self.scope])
+        for axis, node in enumerate(self.scope):
+            cells = cells.take(self._match(node, theirs[node], what), axis=axis)
+        return cells.reshape(self.n_rows, -1)
+
+    def _match(self, node: Hashable, given: Iterable[Hashable], what: str) -> list[int]:
+        order = permutation(self.scope[node], given)
+        if order is None:
+            raise InputError(
+                f"{what} gives {shown(node)} the states [{listed(given)}], "
+                f"but its states are [{listed(self.scope[node])}]."
+            )
+        return order
+
+    def _row_order(self, index: pd.Index, what: str) -> Array:
+        names = list(index.names)
+        if not self.parents:
+            names = []
+        elif names == [None] and len(self.parents) == 1:
+            names = list(self.parents)
+        if len(names) != len(self.parents) or set(names) != set(self.parents):
+            raise InputError(
+                f"{what} needs an index level for each of the parents [{listed(self.parents)}], "
+                f"but its levels are named [{listed(names)}]."
+            )
+        rows = np.zeros(len(index), dtype=int)
+        for parent, states in self.parents.items():
+            codes, seen = pd.factorize(
+                index.get_level_values(names.index(parent)), use_na_sentinel=False
+            )
+            positions = list(map(Labels(states).find, seen))
+            if None in positions:
+                raise InputError(
+                    f"{what} has a row for {parent}={shown(seen[positions.index(None)])}, "
+                    f"but the states of {shown(parent)} are [{listed(states)}]."
+                )
+            rows = rows * len(states) + np.array(positions, dtype=int)[codes]
+        times = np.bincount(rows, minlength=self.n_rows)
+        if (times != 1).any():
+            row = int(np.argmax(times != 1))
+            place = self.row_name(row) or "a node without parents"
+            raise InputError(f"{what} needs exactly one row for {place}, but has {times[row]}.")
+        return np.argsort(rows)

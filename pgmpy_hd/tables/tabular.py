@@ -1,0 +1,72 @@
+"""All that the package assumes about the inside of pgmpy's ``TabularCPD``."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from pgmpy.factors.discrete import TabularCPD
+from pgmpy.utils import compat_fns
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.tables.shape import States, TableShape, as_amounts, checked_states
+
+ROW_SUM_TOLERANCE = 0.0100001  # pgmpy's own
+
+
+def states_in(cpd: TabularCPD, node: Hashable) -> States | None:
+    """Give the names that a CPD has for a node's states, if it has any."""
+    if node not in cpd.state_names:
+        return None
+    states = checked_states(node, cpd.state_names[node])
+    card = cpd.cardinality[cpd.variables.index(node)]
+    if len(states) != card:
+        raise InputError(
+            f"The table of {shown(cpd.variable)} has {card} states for {shown(node)}, "
+            f"but {len(states)} names for them."
+        )
+    return states
+
+
+def shape_of(cpd: TabularCPD, unnamed: dict[Hashable, States] | None = None) -> TableShape:
+    """Give a CPD's labels. States that it leaves unnamed come from ``unnamed``, or are numbered."""
+    if cpd.variables[:1] != [cpd.variable]:
+        raise InputError(f"The table of {shown(cpd.variable)} is no longer a conditional table.")
+    scope = {}
+    for node, card in zip(cpd.variables, cpd.cardinality, strict=True):
+        known = (unnamed or {}).get(node, ())
+        scope[node] = states_in(cpd, node) or (known if len(known) == card else tuple(range(card)))
+    return TableShape(cpd.variable, scope.pop(cpd.variable), scope)
+
+
+def rows_of(cpd: TabularCPD) -> Array:
+    """Copy a CPD's values as rows by states, whatever pgmpy's back end."""
+    values = np.array(compat_fns.to_numpy(cpd.values), dtype=float)
+    return np.ascontiguousarray(values.reshape(len(values), -1).T)
+
+
+def checked_rows(shape: TableShape, rows: Any) -> Array:
+    """Give rows of probabilities that sum to 1 exactly, refusing those that do not nearly."""
+    rows = as_amounts(rows, f"The table of {shown(shape.variable)}")
+    sums = rows.sum(axis=1)
+    wrong = np.abs(sums - 1) > ROW_SUM_TOLERANCE
+    if wrong.any():
+        row = int(wrong.argmax())
+        place = f"the row {shape.row_name(row)}" if shape.parents else "the row"
+        raise InputError(
+            f"In the table of {shown(shape.variable)}, {place} sums to {sums[row]:.6g}, not to 1."
+        )
+    return rows / np.where(np.abs(sums - 1) < 1e-14, 1, sums)[:, None]
+
+
+def tabular_arguments(shape: TableShape, rows: Array) -> dict[str, Any]:
+    """Give the arguments with which ``TabularCPD`` builds this table."""
+    scope = {shape.variable: shape.states, **shape.parents}
+    return {
+        "variable": shape.variable,
+        "variable_card": len(shape.states),
+        "values": rows.T,
+        "evidence": list(shape.parents) or None,
+        "evidence_card": list(shape.cards[:-1]) or None,
+        "state_names": {node: list(states) for node, states in scope.items()},
+    }
