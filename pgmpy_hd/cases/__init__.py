@@ -1,0 +1,1 @@
+"""From a DataFrame to integer codes, weights and likelihoods, checked once."""

@@ -1,0 +1,147 @@
+"""Which column belongs to which node, what it holds, and how much each row weighs."""
+
+import difflib
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.errors import DataWarning, InputError, abridged, listed, shown, warn
+from pgmpy_hd.tables.labels import Labels, as_number
+from pgmpy_hd.tables.notes import notes_of
+
+WEIGHT_COLUMN = "NumCases"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column as its distinct values and, for each row, a position among them or -1."""
+
+    name: Hashable
+    codes: Array
+    values: pd.Index
+    categorical: bool
+    ordered: bool
+
+    @classmethod
+    def of(cls, series: pd.Series) -> "Column":
+        if isinstance(series.dtype, pd.CategoricalDtype):
+            array = series.array
+            return cls(series.name, array.codes, array.categories, True, bool(array.ordered))
+        try:
+            codes, values = pd.factorize(series.astype("f4") if series.dtype == "f2" else series)
+        except (TypeError, NotImplementedError):
+            wrong = next(
+                row for row, cell in enumerate(series) if not pd.api.types.is_hashable(cell)
+            )
+            raise InputError(
+                f"Row {shown(series.index[wrong])}, column {shown(series.name)}: "
+                f"{shown(series.iloc[wrong])} is neither a state nor a Likelihood."
+            ) from None
+        small = np.min_scalar_type(-len(values) - 1)
+        return cls(series.name, codes.astype(small), values, False, False)
+
+
+def match_columns(model: nx.DiGraph, columns: pd.Index) -> dict[Hashable, int]:
+    """Map nodes to the positions of their columns: by name, then in any case, then by title."""
+    nodes = list(model.nodes)
+    names = Labels(nodes)
+    titles = Labels(notes and notes.title for notes in (notes_of(model, node) for node in nodes))
+    matched: dict[Hashable, int] = {}
+    for labels, loosely in ((names, False), (names, True), (titles, True)):
+        found: dict[Hashable, int] = {}
+        taken = set(matched.values())
+        for position, column in enumerate(columns):
+            number = None if position in taken else labels.find(column, loosely)
+            if number is None or nodes[number] in matched:
+                continue
+            if nodes[number] in found:
+                raise InputError(
+                    f"The columns {shown(columns[found[nodes[number]]])} and {shown(column)} are "
+                    f"duplicates: both name the node {shown(nodes[number])}. Drop one of them."
+                )
+            found[nodes[number]] = position
+        matched.update(found)
+    return matched
+
+
+def check_absent_nodes(model: nx.DiGraph, columns: pd.Index, learning: bool) -> None:
+    """Say which nodes have no column. Outside learning that is usual, unless a name looks mistyped."""
+    matched = match_columns(model, columns)
+    if not matched and (learning or len(columns)):
+        raise InputError(
+            f"No column names a node. The columns are [{listed(columns)}], "
+            f"and the nodes are [{listed(model.nodes)}]."
+        )
+    taken = set(matched.values())
+    spare = {str(c).casefold(): c for position, c in enumerate(columns) if position not in taken}
+    latents = model.latents
+    absent = [node for node in model.nodes if node not in matched and node not in latents]
+    hints = [
+        f" Is the column {shown(spare[near])} meant for {shown(node)}?"
+        for node in absent[:100]
+        for near in difflib.get_close_matches(str(node).casefold(), spare, 1, 0.7)
+    ]
+    if hints or (absent and learning):
+        warn(
+            f"The data have no column for {listed(absent)}, which will be treated as latent."
+            f"{abridged(hints, separator='')} If that is intended, set model.latents.",
+            DataWarning,
+        )
+
+
+def case_weights(model: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, signed: bool) -> Array:
+    """Multiply the NumCases column by ``sample_weight``. Only ``signed`` weights may be negative."""
+    sources = [
+        (WEIGHT_COLUMN, frame.iloc[:, position])
+        for position, column in enumerate(frame.columns)
+        if str(column).strip().casefold() == WEIGHT_COLUMN.casefold() and column not in model
+    ]
+    if len(sources) > 1:
+        raise InputError(f"The data have {len(sources)} {WEIGHT_COLUMN} columns. Keep one.")
+    if sample_weight is not None:
+        sources.append(("sample_weight", _as_row_series(sample_weight, frame.index)))
+    weights = np.ones(len(frame))
+    for name, source in sources:
+        numbers = _as_numbers(source)
+        wrong = ~np.isfinite(numbers) | ((numbers < 0) & (not signed))
+        if wrong.any():
+            row = int(wrong.argmax())
+            cause = "it must be a finite number"
+            if numbers[row] < 0:
+                cause = 'a negative weight unlearns, which only method="counting" can do'
+            raise InputError(
+                f"The weight in row {shown(frame.index[row])} ({name}) is "
+                f"{shown(source.iloc[row])}: {cause}."
+            )
+        with np.errstate(over="ignore"):
+            weights *= numbers
+    if np.abs(weights).max(initial=0) > 1e100:
+        row = int(np.abs(weights).argmax())
+        raise InputError(f"The weight in row {shown(frame.index[row])} is above the limit, 1e100.")
+    return weights
+
+
+def _as_row_series(sample_weight: Any, index: pd.Index) -> pd.Series:
+    values = np.ravel(sample_weight)
+    if len(values) != len(index):
+        raise InputError(f"sample_weight has {len(values)} values for {len(index)} rows of data.")
+    if isinstance(sample_weight, pd.Series) and not sample_weight.index.equals(index):
+        theirs = sample_weight.index
+        if theirs.is_unique and index.is_unique and theirs.isin(index).all():
+            raise InputError(
+                "sample_weight has the labels of the data in another order. Pass "
+                "sample_weight.loc[data.index] to match by label, or an array to match by position."
+            )
+    return pd.Series(values)
+
+
+def _as_numbers(series: pd.Series) -> Array:
+    if pd.api.types.is_numeric_dtype(series):
+        return series.to_numpy(dtype=float, na_value=np.nan)
+    column = Column.of(series)
+    return np.array([*map(as_number, column.values), None], dtype=float)[column.codes]

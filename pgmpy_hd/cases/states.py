@@ -1,0 +1,114 @@
+"""Where a node's states come from."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from pgmpy_hd.cases.columns import Column
+from pgmpy_hd.cases.findings import is_missing_code, states_named_by
+from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.tables.experience import node_list
+from pgmpy_hd.tables.labels import Labels, as_number, plain
+from pgmpy_hd.tables.network import declared_states
+from pgmpy_hd.tables.notes import notes_of
+from pgmpy_hd.tables.shape import States, checked_states
+
+LATENT_CARD = 2  # as in pgmpy
+
+
+@dataclass(frozen=True)
+class SeenValues:
+    """The distinct values of a column, and whether a Categorical declared and ordered them."""
+
+    values: list[Hashable]
+    categorical: bool
+    ordered: bool
+
+    @classmethod
+    def of(cls, column: Column) -> "SeenValues":
+        return cls(list(column.values), column.categorical, column.ordered)
+
+
+def given_states(model: nx.DiGraph, state_names: Any) -> dict[Hashable, States]:
+    """Give the states that the option, the model's tables or Netica's notes declare."""
+    states = {node: notes.states for node in model.nodes if (notes := notes_of(model, node))}
+    states.update(declared_states(model))
+    for node, names in _by_node(state_names, "state_names").items():
+        if node in model:
+            states[node] = checked_states(node, names)
+    return states
+
+
+def resolve_states(
+    model: nx.DiGraph,
+    given: Mapping[Hashable, States],
+    seen: Mapping[Hashable, SeenValues],
+    latent_card: Any,
+) -> dict[Hashable, States]:
+    """Complete the declared states from the data, and then from ``latent_card``."""
+    cards = _by_node(latent_card, "latent_card")
+    node_list(model, list(cards), "latent_card")
+    states = {}
+    for node in model.nodes:
+        card = cards.get(node, LATENT_CARD)
+        if not (isinstance(card, Integral) and 0 < int(card) <= 2**25):
+            raise InputError(
+                f"latent_card for {shown(node)} is no number of states: {shown(card)}."
+            )
+        found = given.get(node) or (_states_in_data(node, seen[node]) if node in seen else ())
+        states[node] = found or tuple(range(int(card)))
+        if node in cards and len(states[node]) != card:
+            raise InputError(
+                f"latent_card gives {shown(node)} {card} states, "
+                f"but its states are [{listed(states[node])}]."
+            )
+    return states
+
+
+def _by_node(option: Any, name: str) -> Mapping[Hashable, Any]:
+    if not isinstance(option, Mapping | None):
+        raise InputError(f"{name} must be a mapping by node, not {shown(option)}.")
+    return option or {}
+
+
+def _states_in_data(node: Hashable, seen: SeenValues) -> States:
+    definite: list[Hashable] = []
+    mentioned: list[Hashable] = []
+    for value in seen.values:
+        named = states_named_by(value)
+        if named is not None:
+            mentioned += named
+        elif not is_missing_code(value):
+            definite.append(value)
+    states = _distinct_states(node, definite, seen.categorical)
+    known = Labels(states)
+    extra = _distinct_states(node, (v for v in mentioned if not known.matches(v)), False)
+    if seen.categorical and (seen.ordered or not extra):
+        return (*states, *extra)
+    return tuple(sorted([*states, *extra], key=_sort_key))
+
+
+def _distinct_states(node: Hashable, values: Iterable[Hashable], declared: bool) -> list[Hashable]:
+    """Make one state of 1, 1.0 and "1". Categories keep their spelling."""
+    states: dict[Hashable, Hashable] = {}
+    for value in values:
+        number = None if isinstance(value, bool | np.bool_) else as_number(value)
+        if isinstance(number, float) and not declared:
+            raise InputError(
+                f"The column for {shown(node)} holds {shown(value)}, which is not a whole number. "
+                f"Cut the column into bins, or declare its states in state_names."
+            )
+        state = plain(value) if number is None or (declared and isinstance(value, str)) else number
+        states.setdefault(state if number is None else number, state)
+    return list(states.values())
+
+
+def _sort_key(state: Any) -> tuple[str, Any]:
+    number = as_number(state)
+    if number is not None:
+        return "", number
+    return type(state).__name__, str(state) if isinstance(state, tuple) else state

@@ -1,0 +1,75 @@
+"""How Netica spells uncertain findings. Nothing here knows a node's states."""
+
+import re
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from pgmpy_hd.cases.likelihood import Likelihood
+from pgmpy_hd.tables.labels import NUMBER
+
+MISSING_CODES = ("*", "?", "")
+MISSING_UNLESS_STATE = ("N/A", "NA", "#N/A")
+
+QUOTED = r'"(?:[^"]|"")*+"'
+BRACED = rf'~?\{{(?:{QUOTED}|[^{{}}"])*+\}}'
+BRACKETED = r"\[[^\[\],]*+,[^\[\],]*+\]"
+_BRACED = re.compile(BRACED)
+_ITEM = re.compile(rf'(?:{QUOTED}|{BRACKETED}|[^,"])++')
+_WEIGHTED = re.compile(rf"(.*\S)\s++({NUMBER})", re.DOTALL)
+_SIMPLE_NAME = re.compile(rf"\w+|{NUMBER}")
+_CANONICAL_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+
+
+@dataclass(frozen=True)
+class Item:
+    """One entry between braces."""
+
+    text: str  # with its weight, since a title such as "Grade 1" looks weighted too
+    name: str
+    weight: float | None
+
+
+def unquoted(text: str) -> str:
+    """Remove the quotes around a cell or a name, if it has them."""
+    if len(text) > 1 and text[0] == text[-1] == '"':
+        return text[1:-1].replace('""', '"')
+    return text
+
+
+def quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def braced_items(text: str) -> list[Item] | None:
+    """Split ``{a .8, b}`` or ``~{a, b}`` into items; None for any other text."""
+    if not _BRACED.fullmatch(text):
+        return None
+    items = []
+    for part in _ITEM.findall(text[text.index("{") + 1 : -1]):
+        if part := part.strip():
+            weighted = _WEIGHTED.fullmatch(part)
+            name, weight = (weighted[1], float(weighted[2])) if weighted else (part, None)
+            items.append(Item(part, name, weight))
+    return items
+
+
+def parse_likelihood(text: str) -> Likelihood | None:
+    """Read a list of weighted names, the one uncertain form that needs no network."""
+    items = braced_items(text) if text.startswith("{") else None
+    weights: dict[Hashable, float] = {}
+    for item in items or []:
+        simple = _SIMPLE_NAME.fullmatch(item.name) or re.fullmatch(QUOTED, item.name)
+        name = int(item.name) if _CANONICAL_INTEGER.fullmatch(item.name) else unquoted(item.name)
+        if not simple or item.weight is None or not 0 <= item.weight < 1e308 or name in weights:
+            return None
+        weights[name] = item.weight
+    return Likelihood(weights) if any(weights.values()) else None
+
+
+def spell_likelihood(likelihood: Likelihood) -> str:
+    """Write a likelihood so that `parse_likelihood` reads it back."""
+    items = [
+        f"{state if _SIMPLE_NAME.fullmatch(str(state)) else quoted(str(state))} {weight!r}"
+        for state, weight in likelihood.weights.items()
+    ]
+    return "{" + ", ".join(items) + "}"

@@ -1,0 +1,1 @@
+"""From tables and coded cases to log-likelihoods, beliefs and expected counts."""

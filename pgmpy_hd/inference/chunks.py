@@ -1,0 +1,92 @@
+"""Cutting the cases into chunks whose plans stay within the memory budget."""
+
+import math
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.cases.coded import Cases
+from pgmpy_hd.errors import InputError, listed
+from pgmpy_hd.inference.plan import Plan
+from pgmpy_hd.inference.planner import Planner
+from pgmpy_hd.tables.network import Network
+
+Result = TypeVar("Result")
+
+MEMORY_LIMIT = 2**30
+_BYTES_PER_STEP = 2**22  # enough to hide Python's overhead, and little enough for the cache
+_MAX_CASE_BYTES = 2**33  # keeps the indices of a step within 32 bits
+
+
+class CaseTooLargeError(InputError):
+    """The unobserved variables of a single case need more than the memory budget."""
+
+
+class Chunks:
+    """Plans that are kept while they fit, and made anew for each pass when they do not.
+
+    The cuts do not depend on the number of threads, so neither do the results.
+    """
+
+    def __init__(
+        self, network: Network, planner: Planner, cases: Cases, memory_limit: float, n_jobs: int
+    ) -> None:
+        self._planner, self._cases = planner, cases
+        slab = max(1, int(min(memory_limit, MEMORY_LIMIT) / (256 * len(network.nodes))))
+        costs = [planner.costs(cases.take(slice(i, i + slab))) for i in range(0, len(cases), slab)]
+        kept = np.concatenate([cost.kept for cost in costs])
+        whole = kept + np.concatenate([cost.working for cost in costs])
+        if whole.max() > min(memory_limit, _MAX_CASE_BYTES):
+            raise self._refusal(network, whole, memory_limit)
+        n_steps = len(set().union(*(cost.steps for cost in costs)))
+        size = min(memory_limit / 8, MEMORY_LIMIT / 4, max(n_steps, 1) * _BYTES_PER_STEP)
+        self.slices = _cut(whole, size)
+        peak = max(whole[chunk].sum() for chunk in self.slices)
+        for_work = max(memory_limit / 4, peak)
+        self._n_threads = min(n_jobs, len(self.slices), int(for_work // peak))
+        total_kept = np.cumsum([kept[chunk].sum() for chunk in self.slices])
+        self._keep = (total_kept <= memory_limit - for_work) | (len(self.slices) == 1)
+        self._plans: dict[int, Plan] = {}
+
+    def map(self, work: Callable[[Plan], Result], once: bool = False) -> Iterator[Result]:
+        """Run ``work`` on each chunk's plan, in order. With ``once``, keep no new plan."""
+
+        def run(number: int) -> Result:
+            plan = self._plans.get(number)
+            if plan is None:
+                plan = self._planner.plan(self._cases.take(self.slices[number]))
+                if self._keep[number] and not once:
+                    self._plans[number] = plan
+            return work(plan)
+
+        if self._n_threads == 1:
+            yield from map(run, range(len(self.slices)))
+        else:
+            with ThreadPoolExecutor(self._n_threads) as pool:
+                yield from pool.map(run, range(len(self.slices)))
+
+    def _refusal(self, network: Network, costs: Array, limit: float) -> CaseTooLargeError:
+        case = int(costs.argmax())
+        variables, cells = self._planner.widest_bucket(self._cases.take(slice(case, case + 1)))
+        return CaseTooLargeError(
+            f"The case in {self._cases.name(case)} needs about {costs[case]:.3g} bytes, but "
+            f"memory_limit allows {min(limit, _MAX_CASE_BYTES):.3g}. Its unobserved nodes "
+            f"{listed((network.nodes[v] for v in variables), 30)} form a table of {cells:.3g} "
+            f"cells. Raise memory_limit, leave the case out, or simplify the network there."
+        )
+
+
+def _cut(costs: Array, size: float) -> list[slice]:
+    """Cut into runs of about equal cost, none above ``size`` unless it is a single case."""
+    ends = np.cumsum(costs)
+    even = min(size, 1.02 * ends[-1] / math.ceil(ends[-1] / size))
+    slices, start = [], 0
+    while start < len(costs):
+        reach = ends[start] - costs[start] + even
+        stop = max(start + 1, int(np.searchsorted(ends, reach, side="right")))
+        slices.append(slice(start, stop))
+        start = stop
+    return slices

@@ -1,0 +1,86 @@
+"""Exact inference on all cases: planned once, replayed for each new set of tables."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from pgmpy_hd.arrays import IMPOSSIBLE, Array, weighted_log_sum
+from pgmpy_hd.cases.coded import Cases
+from pgmpy_hd.inference.chunks import MEMORY_LIMIT, Chunks
+from pgmpy_hd.inference.findings import observed_cells, observed_counts, unsettled_nodes
+from pgmpy_hd.inference.planner import Planner
+from pgmpy_hd.tables.network import Network
+
+
+class Elimination:
+    """The E-step. Tables go in, and counts come out, in the network's flat layout.
+
+    What a case observes is counted once. Plans cover only the tables with unobserved variables,
+    and cases that agree on those are merged. ``targets`` are the nodes that `beliefs` is for.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        cases: Cases,
+        memory_limit: float = MEMORY_LIMIT,
+        n_jobs: int = 1,
+        targets: Sequence[int] = (),
+    ) -> None:
+        self.network, self.cases, self._targets = network, cases, targets
+        self.observed = observed_counts(network, cases)
+        self._log_scale = 0.0 if cases.log_scales is None else cases.weights @ cases.log_scales
+        self.unsettled = unsettled_nodes(network, cases, targets)
+        self._memory_limit, self._n_jobs = memory_limit, n_jobs
+
+    @cached_property
+    def _chunks(self) -> Chunks | None:
+        if not self.unsettled.any():
+            return None
+        network = self.network
+        involved = {v for node in np.flatnonzero(self.unsettled) for v in network.scopes[node]}
+        distinct, self._places = self.cases.merged(sorted(involved))
+        planner = Planner(network, distinct, self.unsettled, self._targets)
+        return Chunks(network, planner, distinct, self._memory_limit, self._n_jobs)
+
+    def expect(
+        self, log_tables: Array, rng: np.random.Generator | None = None
+    ) -> tuple[float, Array]:
+        """Give the weighted log-likelihood and the expected counts.
+
+        With ``rng`` (and one thread), the counts are those of one joint draw of all unobserved
+        values, a case of weight five being five cases.
+        """
+        total = weighted_log_sum(self.observed, log_tables) + float(self._log_scale)
+        counts = self.observed.copy()
+        if self._chunks is not None:
+            for part, more in self._chunks.map(lambda plan: plan.expect(log_tables, rng)):
+                total += part
+                counts += more
+        return total, counts
+
+    def log_likelihoods(self, log_tables: Array, once: bool = False) -> Array:
+        """Give each case's log-likelihood, unweighted."""
+        cases = self.cases
+        result = np.zeros(len(cases)) if cases.log_scales is None else cases.log_scales.copy()
+        for node, complete, cells in observed_cells(self.network, cases):
+            result[complete] += log_tables[self.network.span(node)].take(cells)
+        if self._chunks is not None:
+            parts = self._chunks.map(lambda plan: plan.log_likelihoods(log_tables), once)
+            result += np.concatenate(list(parts))[self._places]
+        return np.where(result < IMPOSSIBLE, -np.inf, result)
+
+    def beliefs(self, log_tables: Array) -> dict[int, Array]:
+        """Give cases by states for each target. They mean nothing in an impossible case."""
+        cards = {node: int(self.network.cards[node]) for node in self._targets}
+        beliefs = {
+            node: (self.cases.codes[node, :, None] == np.arange(card)).astype(float)
+            for node, card in cards.items()
+        }
+        hidden = {node: card for node, card in cards.items() if self.cases.codes[node].min() < 0}
+        if self._chunks is not None and hidden:
+            parts = list(self._chunks.map(lambda plan: plan.beliefs(log_tables, hidden), once=True))
+            for node in hidden:
+                beliefs[node] += np.concatenate([part.pop(node) for part in parts])[self._places]
+        return beliefs

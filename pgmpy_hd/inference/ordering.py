@@ -1,0 +1,50 @@
+"""One elimination order for all cases."""
+
+import heapq
+import itertools
+import math
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.tables.network import Network
+
+_HUB_DEGREE = 60  # a node with more neighbours waits, unscored, until they are gone
+
+
+def elimination_order(network: Network, unobserved: Array) -> list[int]:
+    """Order by weighted min-fill the nodes that are unobserved in a share of the cases above 0."""
+    sizes = (1 + unobserved * (network.cards - 1)).tolist()  # a node's mean extent in a table
+    neighbours: dict[int, set[int]] = {v: set() for v, share in enumerate(unobserved) if share > 0}
+    for scope in network.scopes:
+        members = {v for v in scope if v in neighbours}
+        for v in members:
+            neighbours[v] |= members - {v}
+
+    def score(v: int) -> tuple[float, float, int]:
+        near = neighbours[v]
+        if len(near) > _HUB_DEGREE:
+            return math.inf, len(near), v
+        pairs = itertools.combinations(sorted(near), 2)
+        fill = sum(sizes[a] * sizes[b] for a, b in pairs if b not in neighbours[a])
+        return fill, math.prod(sizes[a] for a in near), v
+
+    scores = {v: score(v) for v in neighbours}
+    heap = sorted(scores.values())
+    order = []
+    while heap:
+        best = heapq.heappop(heap)
+        v = best[-1]
+        if scores.get(v) != best:
+            continue
+        del scores[v]
+        order.append(v)
+        near = neighbours.pop(v)
+        changed = set(near)
+        for a in near:
+            neighbours[a].discard(v)
+            for b in near - neighbours[a] - {a}:
+                changed |= neighbours[a] & neighbours[b]
+                neighbours[a].add(b)
+        for a in changed - {v}:
+            scores[a] = score(a)
+            heapq.heappush(heap, scores[a])
+    return order

@@ -1,0 +1,94 @@
+"""Replaying a planned elimination with new values in the tables."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgmpy_hd.arrays import Array, weighted_log_sum
+from pgmpy_hd.inference.steps import Step
+
+
+@dataclass
+class Plan:
+    """The steps that eliminate every unobserved variable from one chunk of cases."""
+
+    steps: list[Step]
+    size: int  # of the vector of tables, findings and messages
+    findings: Array  # the likelihood findings, which follow the tables in that vector
+    weights: Array
+    roots: Array  # the entries that are messages with no variable left
+    root_cases: Array
+    constants: Array  # by case, to be added to its roots
+
+    def expect(self, log_tables: Array, rng: np.random.Generator | None) -> tuple[float, Array]:
+        """Give the log-likelihood and the expected counts, or with ``rng`` the counts of one draw."""
+        values, posteriors = self._forward(log_tables)
+        totals = np.zeros(self.size)
+        totals[self.roots] = self.weights[self.root_cases]
+        share = _expected if rng is None else _drawing(rng)
+        for _ in self._backward(posteriors, totals, share):
+            pass
+        return weighted_log_sum(self.weights, self._by_case(values)), totals[
+            : len(log_tables)
+        ].copy()
+
+    def log_likelihoods(self, log_tables: Array) -> Array:
+        return self._by_case(self._forward(log_tables)[0])
+
+    def beliefs(self, log_tables: Array, targets: dict[int, int]) -> dict[int, Array]:
+        """Give cases by states for each target (node to number of states); 0 where it is observed."""
+        beliefs = {node: np.zeros((len(self.weights), card)) for node, card in targets.items()}
+        totals = np.zeros(self.size)
+        totals[self.roots] = 1
+        for step, counts in self._backward(self._forward(log_tables)[1], totals, _expected):
+            for node, belief in step.beliefs(counts).items():
+                if node in beliefs:
+                    beliefs[node][step.cases] = belief
+        return beliefs
+
+    def _by_case(self, values: Array) -> Array:
+        return self.constants + np.bincount(self.root_cases, values[self.roots], len(self.weights))
+
+    def _forward(self, log_tables: Array) -> tuple[Array, list[tuple[Array, Array]]]:
+        values = np.empty(self.size)
+        values[: len(log_tables)] = log_tables
+        values[len(log_tables) : len(log_tables) + len(self.findings)] = self.findings
+        posteriors = []
+        for step in self.steps:
+            cells = step.cells(values)
+            top = cells.max(axis=0)
+            cells -= top
+            np.exp(cells, out=cells)
+            sums = cells.sum(axis=0)
+            np.add(np.log(sums), top, out=values[step.message])
+            posteriors.append((cells, sums))
+        return values, posteriors
+
+    def _backward(
+        self,
+        posteriors: list[tuple[Array, Array]],
+        totals: Array,
+        share: Callable[[Array, Array, Array], Array],
+    ) -> Iterator[tuple[Step, Array]]:
+        """Share the cases in each entry of a message among the states that were summed out of it."""
+        for step in reversed(self.steps):
+            counts = share(totals[step.message], *posteriors.pop())
+            step.spread(counts, totals)
+            yield step, counts
+
+
+def _expected(totals: Array, cells: Array, sums: Array) -> Array:
+    cells *= totals / sums
+    return cells
+
+
+def _drawing(rng: np.random.Generator) -> Callable[[Array, Array, Array], Array]:
+    def drawn(totals: Array, cells: Array, sums: Array) -> Array:
+        (reached,) = totals.nonzero()
+        chances = (cells[:, reached] / sums[reached]).T
+        counts = np.zeros_like(cells)
+        counts[:, reached] = rng.multinomial(totals[reached].astype(np.int64), chances).T
+        return counts
+
+    return drawn

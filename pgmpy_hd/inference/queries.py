@@ -1,0 +1,94 @@
+"""The E-step by its definition: pgmpy's own ``query``, for each case and family."""
+
+import math
+from typing import Any
+
+import numpy as np
+from pgmpy.factors.discrete import TabularCPD
+from pgmpy.models import DiscreteBayesianNetwork
+from pgmpy.utils import compat_fns
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, Cases
+from pgmpy_hd.errors import InputError
+from pgmpy_hd.inference.elimination import Elimination
+from pgmpy_hd.inference.findings import relevant_nodes
+from pgmpy_hd.tables.network import Network
+
+_LOG_UNDERFLOW = math.log(np.finfo(float).tiny) + 20  # some room above the subnormal numbers
+
+
+class QueryElimination(Elimination):
+    """Takes every count and log-likelihood from an inference class of pgmpy."""
+
+    def __init__(self, network: Network, cases: Cases, memory_limit: float, engine: type) -> None:
+        super().__init__(network, cases, memory_limit)
+        self._engine = engine
+        self._distinct, _ = cases.merged(list(range(len(network.nodes))))
+        self._relevant = relevant_nodes(network, self._distinct)
+
+    def expect(self, log_tables: Array, rng: Any = None) -> tuple[float, Array]:
+        counts = np.zeros(self.network.size)
+        if not self._within_reach(log_tables):
+            return -np.inf, counts
+        tables = np.exp(log_tables)
+        total = float(self._log_scale)
+        for case, weight in enumerate(self._distinct.weights):
+            engine, evidence = self._case_engine(tables, case)
+            total += weight * _chain_rule(engine, evidence)
+            for node in np.flatnonzero(self._relevant[:, case]).tolist():
+                scope = self.network.scopes[node]
+                hidden = [v for v in scope if v not in evidence]
+                table = counts[self.network.span(node)].reshape(self.network.shapes[node].cards)
+                cells = tuple(evidence.get(v, slice(None)) for v in scope)
+                table[cells] += weight * (_query(engine, hidden, evidence) if hidden else 1)
+        return total, counts
+
+    def _within_reach(self, log_tables: Array) -> bool:
+        """Guard ``query``, whose answers look normal for impossible and for very unlikely cases."""
+        logs = self.log_likelihoods(log_tables)
+        if self.cases.log_scales is not None:
+            logs -= self.cases.log_scales
+        if -np.inf < logs.min() < _LOG_UNDERFLOW:
+            raise InputError(
+                f"The probability of the case in {self.cases.name(int(logs.argmin()))} would "
+                f"underflow in {self._engine.__name__}. Use inference=BatchVariableElimination."
+            )
+        return bool(logs.min() > -np.inf)
+
+    def _case_engine(self, tables: Array, case: int) -> tuple[Any, dict[int, int]]:
+        """Build the case's network, in which a likelihood finding is one more observed child."""
+        network, codes = self.network, self._distinct.codes[:, case].tolist()
+        evidence = {node: codes[node] for node in network.order if codes[node] >= 0}
+        families = {
+            node: (network.scopes[node][:-1], network.rows(tables, node)) for node in network.order
+        }
+        for node, vectors in self._distinct.log_likelihoods.items():
+            if codes[node] <= FIRST_UNCERTAIN:
+                vector = np.exp(vectors[FIRST_UNCERTAIN - codes[node]])
+                evidence[len(families)] = 0
+                families[len(families)] = ((node,), np.column_stack([vector, 1 - vector]))
+        model = DiscreteBayesianNetwork([(p, v) for v, (ps, _) in families.items() for p in ps])
+        model.add_nodes_from(families)
+        model.cpds = [
+            TabularCPD(
+                v, rows.shape[1], rows.T, ps or None, network.cards[list(ps)] if ps else None
+            )
+            for v, (ps, rows) in families.items()
+        ]
+        return self._engine(model), evidence
+
+
+def _query(engine: Any, variables: list[int], evidence: dict[int, int]) -> Array:
+    factor = engine.query(variables, dict(evidence), show_progress=False)
+    values = np.asarray(compat_fns.to_numpy(factor.values), dtype=float)
+    return values.transpose([factor.variables.index(v) for v in variables])
+
+
+def _chain_rule(engine: Any, evidence: dict[int, int]) -> float:
+    total = 0.0
+    earlier: dict[int, int] = {}
+    for node, state in evidence.items():
+        total += math.log(_query(engine, [node], earlier)[state])
+        earlier[node] = state
+    return total

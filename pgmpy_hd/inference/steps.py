@@ -1,0 +1,62 @@
+"""The two kinds of step in a plan. Each sums some variables out of many cases at once.
+
+A plan works on one vector of logarithms: the tables, then the likelihood findings and messages.
+A step adds entries of that vector into *cells*, an array of the eliminated states by the entries
+of its messages. Going back, it adds each cell's expected count to the entries that fed it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from pgmpy_hd.arrays import Array
+
+
+@dataclass
+class BucketStep:
+    """Eliminates one variable, each case having a bucket of its own shape."""
+
+    variable: int
+    n_states: int
+    cases: Array
+    starts: Array  # of each case's entries in the message
+    message: slice
+    inputs: Array  # the entries of the vector that the matrix's columns stand for
+    matrix: sparse.csr_array
+    transposed: sparse.csc_array
+
+    def cells(self, values: Array) -> Array:
+        return (self.matrix @ values.take(self.inputs)).reshape(self.n_states, -1)
+
+    def spread(self, counts: Array, totals: Array) -> None:
+        np.add.at(totals, self.inputs, self.transposed @ counts.ravel())
+
+    def beliefs(self, counts: Array) -> dict[int, Array]:
+        return {self.variable: np.add.reduceat(counts, self.starts, axis=1).T}
+
+
+@dataclass
+class BankStep:
+    """Eliminates a few latent variables together where everything around them is observed."""
+
+    variables: list[int]
+    cards: list[int]
+    cases: Array
+    message: slice
+    inputs: Array  # responses by latent profiles: the cell of a table that each stands for
+    responses: sparse.csr_array  # cases by responses, one-hot
+
+    def cells(self, values: Array) -> Array:
+        return np.ascontiguousarray((self.responses @ values.take(self.inputs)).T)
+
+    def spread(self, counts: Array, totals: Array) -> None:
+        np.add.at(totals, self.inputs.ravel(), (self.responses.T @ counts.T).ravel())
+
+    def beliefs(self, counts: Array) -> dict[int, Array]:
+        joint = counts.reshape(*self.cards, -1)
+        axes = set(range(len(self.cards)))
+        return {v: joint.sum(axis=tuple(axes - {i})).T for i, v in enumerate(self.variables)}
+
+
+Step = BucketStep | BankStep

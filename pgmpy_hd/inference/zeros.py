@@ -1,0 +1,58 @@
+"""Which zeros in the tables stand in the way of which cases."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pgmpy_hd.arrays import IMPOSSIBLE, Array
+from pgmpy_hd.cases.coded import Cases
+from pgmpy_hd.inference.elimination import Elimination
+from pgmpy_hd.tables.network import Network
+
+# So low that only explanations with the fewest zeros get any count, yet far above LOG_ZERO.
+_LOG_OPEN = -(2.0**20)
+_EXAMPLES = 5
+
+
+@dataclass
+class Blockage:
+    """The zeros that impossible cases need opened, and messages that name cases and cells."""
+
+    cells: Array
+    examples: list[str] = field(default_factory=list)
+    ruled_out: str | None = None  # a case that stays impossible
+
+
+def find_blockage(
+    e_step: Elimination, log_tables: Array, openable: Array, limit: float
+) -> Blockage:
+    """Find the ``openable`` zeros that block the cases that the tables make impossible."""
+    network = e_step.network
+    blockage = Blockage(np.zeros(network.size, dtype=bool))
+    zeros = log_tables < IMPOSSIBLE
+    if not zeros.any():
+        return blockage
+    impossible = np.isneginf(e_step.log_likelihoods(log_tables)) & (e_step.cases.weights > 0)
+    if not impossible.any():
+        return blockage
+    cases = e_step.cases.take(np.flatnonzero(impossible))
+    cases.weights[:] = 1
+    log_tables = np.where(zeros & openable, _LOG_OPEN, log_tables)
+    blocked = Elimination(network, cases, limit)
+    hopeless = np.flatnonzero(np.isneginf(blocked.log_likelihoods(log_tables)))
+    if len(hopeless):
+        fixed = zeros & ~openable
+        blockage.ruled_out = _explain(network, cases, hopeless[0], log_tables, fixed, limit)
+    else:
+        blockage.cells = zeros & (blocked.expect(log_tables)[1] > 0)
+        for case in range(min(len(cases), _EXAMPLES)):
+            blockage.examples.append(_explain(network, cases, case, log_tables, zeros, limit))
+    return blockage
+
+
+def _explain(
+    network: Network, cases: Cases, case: int, log_tables: Array, suspects: Array, limit: float
+) -> str:
+    counts = Elimination(network, cases.take(slice(case, case + 1)), limit).expect(log_tables)[1]
+    cell = int(np.argmax(counts * suspects))
+    return f"{cases.name(case)} meets {network.cell_name(cell)} = 0"
