@@ -1,0 +1,1 @@
+"""Netica's case files and networks."""

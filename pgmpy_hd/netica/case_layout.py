@@ -1,0 +1,177 @@
+"""How a case file is laid out: comments, separators, and where its headings are."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from pgmpy_hd.cases.syntax import BRACED, BRACKETED, MISSING_CODES, QUOTED, unquoted
+from pgmpy_hd.errors import InputError, listed
+from pgmpy_hd.tables.labels import as_number
+
+Line = tuple[int, str]  # its number, from 1, and its text
+
+SAMPLE_LINES = 60
+_CELL_START = r"(?<![^\s,;])"
+_QUOTED_CELL = rf"{_CELL_START}{QUOTED}(?![^\s,;/])"
+_COMMENT_OR_QUOTE = re.compile(
+    rf"{_QUOTED_CELL}|(?<!:)//[^\n]*|{_CELL_START}/\*.*?(?:\*/|\Z)", re.DOTALL
+)
+_ENCLOSED = rf"{QUOTED}|{BRACED}|{BRACKETED}"
+_ENCLOSED_CELL = re.compile(rf"{_CELL_START}(?:{_ENCLOSED})")
+_BLANK_SEPARATED = re.compile(rf"(?:{_ENCLOSED})(?!\S)|\S+")
+_HAS_CONTENT = re.compile(r'[^\s,;"]')
+_INNER_NEWLINE = "\0"  # stands for a line end between quotes; no text file holds it
+
+
+def without_comments(text: str) -> str:
+    """Drop comments, and keep a quoted cell on one line. Line numbers stay as they were."""
+
+    def replace(match: re.Match[str]) -> str:
+        found = match[0]
+        if found.startswith('"'):
+            return found.replace("\n", _INNER_NEWLINE)
+        if found.startswith("/*") and not found[2:].endswith("*/"):
+            line = text.count("\n", 0, match.start()) + 1
+            raise InputError(f"line {line}: the comment that starts with /* is never closed.")
+        return "\n" * found.count("\n")
+
+    return _COMMENT_OR_QUOTE.sub(replace, text)
+
+
+def filled_lines(text: str) -> Iterator[Line]:
+    """Yield the lines that hold more than separators."""
+    number = 0
+    for line in text.split("\n"):
+        number += 1
+        if _HAS_CONTENT.search(line):
+            yield number, line
+        number += line.count(_INNER_NEWLINE)
+
+
+def cell_text(cell: str) -> str:
+    return unquoted(cell.strip()).replace(_INNER_NEWLINE, "\n").strip()
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """One way to cut a line into cells."""
+
+    separator: str  # a blank stands for any run of blanks and tabs
+    split: Callable[[str], list[str]]
+
+
+def _delimited(separator: str) -> Callable[[str], list[str]]:
+    cell = re.compile(rf"( *+(?:{_ENCLOSED}) *+|[^{separator}]*+){separator}")
+
+    def split(line: str) -> list[str]:
+        if '"' in line or "{" in line or "[" in line:
+            return cell.findall(line + separator)
+        return line.split(separator)
+
+    return split
+
+
+_DELIMITED = {separator: Dialect(separator, _delimited(separator)) for separator in "\t;,"}
+_TAB_RUNS = Dialect("\t", lambda line: [c for c in _DELIMITED["\t"].split(line) if c.strip()])
+_BLANKS = Dialect(" ", _BLANK_SEPARATED.findall)
+_ONE_COLUMN = Dialect("\n", lambda line: [line])
+
+
+def dialects_for(sample: list[Line]) -> list[Dialect]:
+    """Give the dialects that may fit, the likeliest first."""
+    # A tab next to a comma or a semicolon is only padding.
+    bare = [re.sub(r"([,;])\t+", r"\1", _ENCLOSED_CELL.sub("x", line)) for _, line in sample]
+    share = {separator: sum(separator in line for line in bare) for separator in _DELIMITED}
+    separator = max(share, key=share.__getitem__)
+    spaced = sum(len(line.split()) > 1 for line in bare)
+    if separator == "\t" and share[separator]:
+        return [_TAB_RUNS, _DELIMITED["\t"], _BLANKS]
+    if share[separator]:
+        return [_DELIMITED[separator], *([_BLANKS] if spaced > share[separator] else [])]
+    return [_BLANKS, *([_ONE_COLUMN] if len(bare[0].split()) == 1 else [])]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The headings, and the line on which they stand."""
+
+    dialect: Dialect
+    heading_line: int
+    headings: list[str]  # with an empty one in front if the rows start with R's row names
+    row_names: bool
+
+    def cells(self, line: Line) -> list[str]:
+        cells = self.dialect.split(line[1])
+        width = len(self.headings)
+        if len(cells) == width:
+            return cells
+        named = _width(self.headings)
+        if len(cells) < named or _width(cells) > width:
+            raise InputError(
+                f"line {line[0]}: the row has {len(cells)} cells, but line {self.heading_line} has "
+                f"{named - self.row_names} headings. Mark a missing value with *, and put quotes "
+                "around a value that holds a separator."
+            )
+        return (cells + [""] * width)[:width]
+
+
+def find_layout(sample: list[Line], dialect: Dialect) -> Layout:
+    """Find the headings: the first line that is no title."""
+    rows = [dialect.split(text) for _, text in sample]
+    usual = Counter(_width(row) for row in reversed(rows)).most_common(1)[0][0]
+    at = 0
+    while at + 1 < len(rows) and _is_title(rows[at], rows[at + 1 :], usual, dialect):
+        at += 1
+    if at and not _looks_like_headings(rows[at], rows[at + 1 :]):
+        at = 0  # what looked like a title is a row of headings that does not fit its rows
+    headings = [cell_text(cell) for cell in rows[at]]
+    if any(_is_value(heading) for heading in headings if heading):
+        raise InputError(
+            f"line {sample[at][0]}: expected a row of headings, but found {listed(headings)}."
+        )
+    row_names = _has_row_names(rows[at], rows[at + 1 :])
+    return Layout(dialect, sample[at][0], [""] * row_names + headings, row_names)
+
+
+def _width(cells: list[str]) -> int:
+    """Count the cells up to the last that is not empty."""
+    width = len(cells)
+    while width and not cell_text(cells[width - 1]):
+        width -= 1
+    return width
+
+
+def _is_title(row: list[str], below: list[list[str]], usual: int, dialect: Dialect) -> bool:
+    if _has_row_names(row, below):
+        return False
+    if dialect is _BLANKS:
+        return len(row) != usual and len(below) > 1
+    return _width(row) < usual and (len(row) < usual or _width(row) == 1)
+
+
+def _has_row_names(row: list[str], below: list[list[str]]) -> bool:
+    """R writes no heading for its row names, which are distinct, and numbers unless quoted."""
+    if not below or _width(row) < len(row) or any(len(r) != len(row) + 1 for r in below):
+        return False
+    names = [r[0].strip() for r in below]
+    numbered = all(cell_text(name).isdigit() for name in names)
+    quoted = len(row) > 1 and all(name.startswith('"') for name in names)
+    filled = any(cell_text(r[-1]) for r in below)
+    return (numbered or quoted) and filled and len(set(names)) == len(names)
+
+
+def _is_value(text: str) -> bool:
+    return text in MISSING_CODES or isinstance(as_number(text), float) or text.startswith("{")
+
+
+def _looks_like_headings(row: list[str], below: list[list[str]]) -> bool:
+    names = [cell_text(cell) for cell in row]
+    named = [name for name in names if name]
+    repeated = any(
+        name and name == cell_text(cell)
+        for r in below
+        for name, cell in zip(names, r, strict=False)
+    )
+    values = any(_is_value(name) or as_number(name) is not None for name in named)
+    return bool(below) and len(set(named)) == len(named) and not repeated and not values
