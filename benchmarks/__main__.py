@@ -1,0 +1,37 @@
+"""Run the benchmarks: ``python -m benchmarks [NAME ...]`` from the top of the checkout."""
+
+import argparse
+import importlib
+import subprocess
+import sys
+
+from benchmarks.harness import machine, peak_memory
+
+BENCHMARKS = {
+    "em": "networks:em_iteration",
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"no such benchmark: {', '.join(unknown)}")
+    if arguments.inside:
+        module, function, *words = BENCHMARKS[arguments.names[0]].split(":")
+        getattr(importlib.import_module(f"benchmarks.{module}"), function)(*words)
+        print(f"  peak memory of the process: {peak_memory() / 2**20:,.0f} MB")
+        return 0
+    print(machine())
+    failed = 0
+    for name in arguments.names or BENCHMARKS:
+        print(f"\n{name}", flush=True)
+        # A process of its own gives each benchmark its own peak of memory.
+        failed |= subprocess.call([sys.executable, "-m", "benchmarks", "--inside", name])
+    return failed
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,59 @@
+"""EM on general networks with missing cells."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pgmpy.models import DiscreteBayesianNetwork
+
+import pgmpy_hd as hd
+from benchmarks import agrum
+from benchmarks.data import blurred, draw_cases, example_network
+from benchmarks.harness import check_agreement, compare, duration, say, timed
+
+N_CASES = 10_000
+
+
+def run_em(model: DiscreteBayesianNetwork, data: Any, iterations: int, **options: Any) -> Any:
+    estimator = hd.HyperDirichletEstimator(
+        prior_type="K2", max_iter=iterations, tol=0, n_init=1, show_progress=False, **options
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", hd.ConvergenceWarning)
+        return estimator.fit(model, data)
+
+
+def iteration_time(
+    model: DiscreteBayesianNetwork, data: Any, iterations: int, repeats: int = 3, **options: Any
+) -> tuple[float, float]:
+    """Give the seconds of one whole iteration, and of all that a fit does only once."""
+    short, _ = timed(lambda: run_em(model, data, 1, **options), repeats)
+    long, _ = timed(lambda: run_em(model, data, 1 + iterations, **options), repeats)
+    each = (long - short) / iterations
+    return each, short - 2 * each
+
+
+def em_iteration() -> None:
+    for name, n_for_peer in (("alarm", 300), ("hepar2", 100)):
+        truth = example_network(name)
+        model, data = blurred(truth), draw_cases(truth, N_CASES, missing=0.2)
+        ours = iteration_time(model, data, 100)[0] / N_CASES
+        work = f"{name}, an iteration per case"
+        if agrum.gum is None:
+            say(f"{work}: {duration(ours)}; pyAgrum is not installed")
+            continue
+        compare(work, ours, "pyAgrum", agrum.seconds_per_case(model, data[:n_for_peer]), 5000)
+        _check_against_agrum(model, data[:50], draw_cases(truth, N_CASES)[:50])
+
+
+def _check_against_agrum(
+    model: DiscreteBayesianNetwork, data: pd.DataFrame, complete: pd.DataFrame
+) -> None:
+    # pyAgrum also counts a case for nodes with no finding below them. With the leaves observed
+    # there are none, and one step of each must give the same tables.
+    data = data.assign(**{leaf: complete[leaf] for leaf in model.get_leaves()})
+    theirs = agrum.em(model, data, 1)[1]
+    ours = run_em(model, data, 1).parameters_
+    gap = max(np.abs(cpd.values - theirs[cpd.variable]).max() for cpd in ours)
+    check_agreement("the tables after one step", gap, 1e-9)

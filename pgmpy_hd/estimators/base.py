@@ -1,0 +1,113 @@
+"""What the estimators share: their options, and what they report after a fit."""
+
+import inspect
+import math
+import textwrap
+from typing import Any, ClassVar
+
+import pandas as pd
+from pgmpy.parameter_estimator import DiscreteParameterEstimator
+
+from pgmpy_hd.estimators.problem import Problem
+from pgmpy_hd.learning.em import Run
+
+OPTIONS_DOC = """\
+    prior_type : {"experience", "none", "K2", "Jeffreys", "BDeu", "dirichlet"}, default "experience"
+        "experience" takes the model's own tables and experience as the prior. The others use the
+        model's tables only as the start; "none" is maximum likelihood.
+    base_experience : float, default 1.0
+        Pseudo-cases per cell for a free table without experience.
+    equivalent_sample_size : float or dict, default 5
+        For "BDeu".
+    pseudo_counts : float or dict, optional
+        For "dirichlet". By node: a number, a labelled frame, or an array in pgmpy's layout
+        (states by combinations of the sorted parents).
+    nodes : list, optional
+        The tables to learn. Default: all, except those that `held_` then lists.
+    tied : list of lists, optional
+        Groups of nodes that share one table. Parents match by position.
+    state_names : dict, optional
+        States by node, also for latent ones.
+    latent_card : dict, optional
+        The number of states of latent nodes whose states are not named. Default: 2.
+    max_iter : int, default 10000
+        The most E-steps for each start, after the one that scores the start itself.
+    tol : float, default 1e-6
+        EM stops when three cycles in a row gain less than this in the total objective. With 0 it
+        runs exactly `max_iter` iterations.
+    n_init : int or "auto", default "auto"
+        The number of starts. "auto" is ten if a latent node's states must be told apart at
+        random, and otherwise one.
+    seed : int or None, default 0
+        The same seed gives the same result.
+    on_unknown : {"error", "missing"}, default "error"
+        What to make of a value that is no state of its node.
+    n_jobs : int, default 1
+        The number of threads; -1 is one for each core. The result does not depend on it.
+    memory_limit : int, default 2**30
+        The E-step's budget in bytes.
+    show_progress : bool, default True
+        Show a progress bar, unless pgmpy's ``config.SHOW_PROGRESS`` is off."""
+
+INFERENCE_DOC = """\
+    inference : type, default BatchVariableElimination
+        Or pgmpy's ``VariableElimination``, which is queried case by case and is far slower."""
+
+ATTRIBUTES_DOC = """\
+    parameters_ : list of TabularCPD
+        A table for each node, in the model's order.
+    state_names_ : dict
+        The states of each node.
+    counts_ : dict
+        For each node, a frame of its (expected) counts.
+    held_ : dict
+        For each node that was not learned, the reason.
+    log_likelihood_, aic_, bic_ : float
+        Of the observed data, at the returned tables.
+    n_parameters_ : int
+        The number of free parameters that were learned.
+    converged_ : bool
+    n_iter_ : int
+    history_ : pandas.DataFrame
+        The ``objective`` and ``log_likelihood`` after each iteration of the best start."""
+
+
+def documented(cls: Any) -> Any:
+    """Fill in the parts of a docstring that the estimators share."""
+    parts = {"options": OPTIONS_DOC, "inference": INFERENCE_DOC, "attributes": ATTRIBUTES_DOC}
+    text = inspect.cleandoc(cls.__doc__ or "")
+    for name, part in parts.items():
+        text = text.replace(f"<{name}>", textwrap.dedent(part))
+    cls.__doc__ = text
+    return cls
+
+
+class Estimator(DiscreteParameterEstimator):
+    """The base of the three estimators."""
+
+    _tags: ClassVar = {"supports_latent_variables": True, "supports_weighted_data": True}
+
+    def _keep_options(self, options: dict[str, Any]) -> None:
+        """Store the constructor's arguments unchanged, as ``clone`` needs them."""
+        for name in self.get_param_names():
+            setattr(self, name, options[name])
+        super().__init__(state_names=options["state_names"])
+
+    def _report(self, problem: Problem, run: Run) -> None:
+        """Publish a fit. Nothing is set before this, so a failed fit leaves no trace."""
+        network, point = problem.network, run.point
+        self.parameters_ = problem.cpds(point.values, point.source_counts)
+        self.state_names_ = {node: list(states) for node, states in network.states.items()}
+        self.counts_ = network.frames(point.source_counts)
+        self.held_ = dict(problem.held)
+        self.log_likelihood_ = point.log_likelihood
+        self.n_parameters_ = problem.n_parameters
+        n_cases = problem.tally.total_weight
+        log_cases = math.log(n_cases) if n_cases > 0 else math.nan
+        self.aic_ = 2 * self.n_parameters_ - 2 * self.log_likelihood_
+        self.bic_ = log_cases * self.n_parameters_ - 2 * self.log_likelihood_
+        self.converged_ = run.converged
+        self.n_iter_ = len(run.history)
+        iterations = pd.RangeIndex(1, self.n_iter_ + 1, name="iteration")
+        self.history_ = pd.DataFrame(run.history, iterations, ["objective", "log_likelihood"])
+        self._is_fitted = True

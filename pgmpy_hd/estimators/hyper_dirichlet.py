@@ -1,0 +1,79 @@
+"""The estimator for free tables."""
+
+from typing import Any, Self
+
+from pgmpy.base import DAG
+
+from pgmpy_hd.estimators.base import Estimator, documented
+from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
+from pgmpy_hd.estimators.options import SearchOptions, choice
+from pgmpy_hd.estimators.problem import Problem, read_sample
+from pgmpy_hd.estimators.search import search_by_counting, search_by_em
+from pgmpy_hd.inference.chunks import MEMORY_LIMIT
+
+
+@documented
+class HyperDirichletEstimator(Estimator):
+    """Learns tables with a Dirichlet law on every row: the prior's alphas plus the counts.
+
+    Parameters
+    ----------
+    method : {"em", "counting"}, default "em"
+        EM uses every finding of every case. Counting skips, table by table, the cases that lack
+        the node or a parent, as Netica does; only it takes negative weights, which unlearn.
+    <options>
+    <inference>
+
+    Attributes
+    ----------
+    <attributes>
+    """
+
+    def __init__(
+        self,
+        method: str = "em",
+        *,
+        prior_type: str = "experience",
+        base_experience: float = 1.0,
+        equivalent_sample_size: Any = 5,
+        pseudo_counts: Any = None,
+        nodes: Any = None,
+        tied: Any = None,
+        state_names: dict[Any, Any] | None = None,
+        latent_card: dict[Any, int] | None = None,
+        max_iter: int = 10000,
+        tol: float = 1e-6,
+        n_init: int | str = "auto",
+        seed: int | None = 0,
+        on_unknown: str = "error",
+        inference: type = BatchVariableElimination,
+        n_jobs: int = 1,
+        memory_limit: float = MEMORY_LIMIT,
+        show_progress: bool = True,
+    ) -> None:
+        self._keep_options(locals())
+
+    def fit(self, model: DAG, data: Any, sample_weight: Any = None) -> Self:
+        """Learn the tables, changing neither the model nor the data.
+
+        Parameters
+        ----------
+        model : pgmpy.models.DiscreteBayesianNetwork
+        data : pandas.DataFrame or path
+            The cases, or a case file.
+        sample_weight : array-like, optional
+            A weight for each row. A ``NumCases`` column multiplies it.
+
+        Returns
+        -------
+        self
+        """
+        counting = choice(self.method, "method", ("em", "counting")) == "counting"
+        options = SearchOptions.of(self)
+        network, sample = read_sample(self, model, data, sample_weight, signed=counting)
+        problem = Problem(self, model, network, sample.tally)
+        if counting:
+            self._report(problem, search_by_counting(problem, sample))
+        else:
+            self._report(problem, search_by_em(problem, sample, options))
+        return self

@@ -1,0 +1,1 @@
+"""From expected counts to tables. Everything here works on arrays."""

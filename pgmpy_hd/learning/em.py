@@ -1,0 +1,112 @@
+"""The EM loop, accelerated by squared extrapolation (SQUAREM)."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.learning.parameters import Parameters
+
+EStep = Callable[[Array], tuple[float, Array]]
+
+_QUIET_CYCLES = 3
+_CAP_FACTOR = 4.0
+_ROUNDING = 4 * np.finfo(float).eps
+
+
+@dataclass(frozen=True)
+class Point:
+    """Values of the parameters, and what the E-step says of them."""
+
+    values: Array
+    objective: float
+    log_likelihood: float
+    counts: Array
+    source_counts: Array  # those that the M-step made these values from
+
+
+@dataclass(frozen=True)
+class Run:
+    """The outcome of one start."""
+
+    point: Point
+    history: list[tuple[float, float]]  # the objective and log-likelihood after each iteration
+    converged: bool
+
+
+@dataclass(frozen=True)
+class Climber:
+    """Climbs from a start to a maximum of the objective."""
+
+    e_step: EStep
+    parameters: Parameters
+    max_iter: int
+    tol: float
+    constant_counts: bool  # then one thorough M-step is all there is to do
+    on_iteration: Callable[[float], None]
+
+    def best_of(self, starts: Iterable[Array]) -> Run:
+        best = None
+        for run in map(self.climb, starts):
+            # An earlier start keeps its labels unless a later one is clearly better.
+            if best is None or run.point.objective > best.point.objective + self._margin(best):
+                best = run
+        assert best is not None
+        return best
+
+    def climb(self, start: Array) -> Run:
+        """Run EM. The result always comes from an M-step, so it equals prior plus counts."""
+        history: list[tuple[float, float]] = []
+
+        def record(point: Point) -> Point:
+            history.append((point.objective, point.log_likelihood))
+            self.on_iteration(point.objective)
+            return point
+
+        point, cap, quiet = self._evaluate(start, np.zeros(0)), 1.0, 0
+        while len(history) < self.max_iter and quiet < _QUIET_CYCLES:
+            origin = point
+            point = record(self._step(origin, thorough=self.constant_counts))
+            if self.constant_counts and self.tol > 0:
+                return Run(point, history, True)
+            if self.max_iter - len(history) >= 2:
+                point, cap = self._accelerate(origin, point, cap, record)
+            noise = _ROUNDING * abs(point.objective)
+            settled = self.tol > 0 and point.objective - origin.objective < max(self.tol, noise)
+            quiet = quiet + 1 if settled else 0
+        return Run(point, history, quiet == _QUIET_CYCLES)
+
+    def _accelerate(
+        self, origin: Point, first: Point, cap: float, record: Callable[[Point], Point]
+    ) -> tuple[Point, float]:
+        """Extrapolate along two plain steps, and fall back if the objective would fall."""
+        second = self.parameters.maximize(first.values, first.counts)
+        change = first.values - origin.values
+        bend = second - first.values - change
+        curvature = (bend * bend).sum()
+        length = min(cap, np.sqrt((change * change).sum() / curvature)) if curvature else 1.0
+        grown = cap * _CAP_FACTOR if length == cap else cap
+        if length <= 1:
+            return record(self._evaluate(second, first.counts)), grown
+        far = origin.values + 2 * length * change + length**2 * bend
+        jump = self._evaluate(self.parameters.restrain(far, second), first.counts)
+        record(first)
+        if np.isfinite(jump.objective):
+            landing = self._step(jump)
+            if landing.objective >= first.objective:
+                return record(landing), grown
+            record(first)
+        return first, max(1.0, length / _CAP_FACTOR)
+
+    def _step(self, point: Point, thorough: bool = False) -> Point:
+        values = self.parameters.maximize(point.values, point.counts, thorough)
+        return self._evaluate(values, point.counts)
+
+    def _evaluate(self, values: Array, source_counts: Array) -> Point:
+        log_tables, log_prior = self.parameters.evaluate(values)
+        log_likelihood, counts = self.e_step(log_tables)
+        return Point(values, log_likelihood + log_prior, log_likelihood, counts, source_counts)
+
+    def _margin(self, run: Run) -> float:
+        return max(100 * self.tol, 1e3 * _ROUNDING * abs(run.point.objective))

@@ -1,0 +1,52 @@
+"""Where EM starts. A start that is symmetric in a latent node's states would never leave them so."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.learning.parameters import Parameters
+from pgmpy_hd.tables.network import Network
+
+AUTO_STARTS = 10
+
+
+def symmetric_cells(network: Network, tables: Array, has_finding: Array) -> Array:
+    """Mark the cells under those states of latent nodes that nothing tells apart."""
+    informed = has_finding.copy()
+    for node in reversed(network.order):
+        informed[node] |= informed[network.children[node]].any()
+    cells = np.zeros(network.size, dtype=bool)
+    for node in np.flatnonzero(informed & ~has_finding).tolist():
+        children = [child for child in network.children[node] if informed[child]]
+        by_state = np.hstack([_cells_by_state(network, node, child) for child in children])
+        _, kinds, sizes = np.unique(
+            tables[by_state].round(9), axis=0, return_inverse=True, return_counts=True
+        )
+        cells[by_state[sizes[kinds.ravel()] > 1]] = True
+    return cells
+
+
+def starts(
+    parameters: Parameters,
+    symmetric: Array,
+    unsettled: Array,
+    n_init: int | None,
+    rng: np.random.Generator,
+) -> Iterator[Array]:
+    """Yield the starts. An informative one comes first and unchanged, so states keep their meaning."""
+    if any(block.any() for block in parameters.pool(symmetric)):
+        for _ in range(n_init or AUTO_STARTS):
+            yield parameters.scatter(parameters.start, symmetric, rng)
+        return
+    yield parameters.start
+    if any(block.any() for block in parameters.pool(unsettled)):
+        for _ in range((n_init or 1) - 1):
+            yield parameters.scatter(parameters.start, unsettled, rng)
+
+
+def _cells_by_state(network: Network, node: int, child: int) -> Array:
+    span = network.span(child)
+    cells = np.arange(span.start, span.stop).reshape(network.shapes[child].cards)
+    axis = network.scopes[child].index(node)
+    return np.moveaxis(cells, axis, 0).reshape(network.cards[node], -1)
