@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -115,6 +116,13 @@ class TableShape:
     @property
     def n_rows(self) -> int:
         return math.prod(self.cards[:-1])
+
+    @cached_property
+    def ranks(self) -> Array:
+        """The position of each parent's state, as rows by parents."""
+        cards = self.cards[:-1]
+        narrow = np.min_scalar_type(-max(cards, default=1))
+        return np.indices(cards, dtype=narrow).reshape(len(cards), self.n_rows).T
 
     def row_name(self, row: int) -> str:
         """Spell a row as ``A=a, B=b``."""

@@ -1,0 +1,1 @@
+"""Parametric tables: from parameters to a table, and from counts to parameters."""

@@ -1,0 +1,243 @@
+"""The DiBello family: a rule combines the parents, and a link turns the result into a row."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.families import links
+from pgmpy_hd.families.arguments import in_order, number, reordered
+from pgmpy_hd.families.binding import Binding
+from pgmpy_hd.families.dibello_arguments import (
+    Step,
+    StepArgument,
+    default_betas,
+    default_ln_alphas,
+)
+from pgmpy_hd.families.family import BuiltInFamily
+from pgmpy_hd.families.kernel import Kernel
+from pgmpy_hd.families.order import Scales
+from pgmpy_hd.families.parameter import BuiltInParameter, Parameter
+from pgmpy_hd.families.rules import (
+    ThetaFamily,
+    Thetas,
+    checked_rule,
+    combine,
+    is_kinked,
+    thetas_by_row,
+)
+from pgmpy_hd.tables.shape import TableShape
+
+_MAX_LN_ALPHA = 30.0  # a step function already
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DiBello(ThetaFamily, BuiltInFamily):
+    """Discrete partial credit, DiBello-Samejima and DiBello-normal tables.
+
+    A node with K states has K - 1 steps (one under the normal link). Every list over the steps
+    runs from the highest step down.
+
+    Parameters
+    ----------
+    link : {"partial_credit", "graded_response", "normal"} or callable
+        A function takes rows by steps and gives rows by states, both from the highest down.
+    rule : str, callable or list of these, default "compensatory"
+        Or "conjunctive", "disjunctive", "offset_conjunctive" or "offset_disjunctive"; a list has
+        one for each step. A function takes ``thetas`` (rows by parents), ``alphas`` (one for each
+        parent) and ``beta``, and gives a number for each row.
+    ln_alphas, betas : float, list or list of lists, optional
+        A single number is one shared parameter. A flat list runs over the parents where the rule
+        takes a value for each parent, and otherwise over the steps. A list of lists goes step by
+        step, each inner list covering the parents that `q` selects.
+    link_scale : float, optional
+        The residual standard deviation of the normal link.
+    q : list of lists of bool, optional
+        For each step, the parents that it uses. Default: all.
+    thetas : dict, optional
+        From a parent to its effective thetas, in the order of its states. Default: Netica's levels,
+        or else equally spaced quantiles of the normal distribution.
+    highest_first, fixed, priors
+        See `Family`.
+    """
+
+    link: Any = "partial_credit"
+    rule: Any = "compensatory"
+    ln_alphas: Any = None
+    betas: Any = None
+    link_scale: float | None = None
+    q: Any = None
+    thetas: Any = None
+
+    def parameters(self, shape: TableShape) -> Mapping[str, Parameter]:
+        """Declare the parameters for one node; see `Family.parameters`."""
+        steps = self._steps(shape)
+        result = {}
+        for name, argument in self._arguments(shape).items():
+            starts = _spread(len(steps)) if name == "betas" else [0.0] * len(steps)
+            default = np.zeros(len(argument.values))
+            unused = np.ones(len(argument.values), dtype=bool)
+            for positions, start in zip(argument.positions, starts, strict=True):
+                default[list(positions)], unused[list(positions)] = start, False
+            result[name] = BuiltInParameter(
+                argument.values,
+                labels=argument.labels,
+                default=default,
+                given=getattr(self, name) is not None,
+                redundant=unused,
+                reach=10.0 if name == "betas" else 4.0,
+            )
+        if self.link == "normal":
+            given = self.link_scale is not None
+            scale = number(self.link_scale, "link_scale") if given else 1.0
+            if scale <= 0:
+                raise InputError(f"link_scale must be above 0, not {scale:g}")
+            # With one cut only the ratio of eta to the scale shows in the table.
+            idle = len(shape.states) == 2 and not self.fixed and not self.priors
+            result["link_scale"] = BuiltInParameter(
+                scale, 0, default=1, given=given, redundant=idle
+            )
+        elif self.link_scale is not None:
+            raise InputError('link_scale belongs to link="normal" only')
+        return result
+
+    def _steps(self, ranked: TableShape) -> list[Step]:
+        if not callable(self.link) and self.link not in links.LINKS:
+            raise InputError(
+                f"link must be a function or one of {listed(links.LINKS)}, not {shown(self.link)}"
+            )
+        if len(ranked.states) < 2:
+            raise InputError("the node needs at least two states")
+        names = [str(state) for state in ranked.states[:0:-1]][
+            : 1 if self.link == "normal" else None
+        ]
+        rules = [self.rule] * len(names)
+        if isinstance(self.rule, tuple):
+            rules = in_order(self.rule, names, "rule", "steps")
+        rows = [(True,) * len(ranked.parents)] * len(names)
+        if self.q is not None:
+            rows = in_order(self.q, names, "q", "steps")
+        steps = []
+        for name, rule, row in zip(names, rules, rows, strict=True):
+            marks = in_order(row, ranked.parents, "each row of q", "parents")
+            if not all(mark in (True, False) for mark in marks):
+                raise InputError(f"q must hold only True and False, not {shown(row)}")
+            chosen = tuple(p for p, mark in zip(ranked.parents, marks, strict=True) if mark)
+            steps.append(Step(name, checked_rule(rule), chosen))
+        return steps
+
+    def _arguments(self, ranked: TableShape) -> dict[str, StepArgument]:
+        steps, parents = self._steps(ranked), list(ranked.parents)
+        defaults = {
+            "ln_alphas": default_ln_alphas(steps, len(parents)),
+            "betas": default_betas(steps, _spread(len(steps))),
+        }
+        given = {name: value for name in defaults if (value := getattr(self, name)) is not None}
+        return {
+            n: StepArgument(n, value, steps, parents) for n, value in (defaults | given).items()
+        }
+
+    def _kernel(self, binding: Binding) -> Kernel:
+        ranked = binding.ranked
+        alphas, betas = self._arguments(ranked).values()
+        steps = [
+            _StepKernel(
+                step.rule,
+                tuple(list(ranked.parents).index(parent) for parent in step.parents),
+                own_alphas,
+                tuple(len(alphas.values) + position for position in own_betas),
+            )
+            for step, own_alphas, own_betas in zip(
+                self._steps(ranked), alphas.positions, betas.positions, strict=True
+            )
+        ]
+        thetas = self._ranked_thetas(ranked)
+        return _DiBelloKernel(self.link, tuple(steps[::-1]), thetas, len(ranked.states))
+
+    def _with_estimates(self, binding: Binding, values: Array) -> Self:
+        estimates = binding.arguments(values)
+        for name, argument in self._arguments(binding.ranked).items():
+            estimates[name] = argument.refilled(estimates[name])
+        return self._changed(**estimates, thetas=self._listed_thetas())
+
+    def _moved(self, old: TableShape, new: TableShape) -> Self:
+        q = self.q and [reordered(row, old.parents, new.parents) for row in self.q]
+        moved = self._changed(q=q, thetas=self._moved_thetas(old, new))
+        steps = moved._steps(moved._ranked(new, Scales())[1])
+        arguments = self._arguments(self._ranked(old, Scales())[1])
+        return moved._changed(
+            **{n: a.moved(steps, list(new.parents)) for n, a in arguments.items()}
+        )
+
+
+def _spread(n_steps: int) -> list[float]:
+    """Give betas, from the highest step down, that make the states about equally likely."""
+    return (ndtri(np.arange(n_steps, 0, -1) / (n_steps + 1)) + 0.0).tolist()
+
+
+@dataclass(frozen=True)
+class _StepKernel:
+    rule: Any
+    parents: tuple[int, ...]
+    ln_alphas: tuple[int, ...]  # positions among the values
+    betas: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class _DiBelloKernel(Kernel):
+    link: Any
+    steps: tuple[_StepKernel, ...]  # the lowest first
+    thetas: Thetas
+    n_states: int
+
+    @property
+    def kinked(self) -> bool:
+        return any(is_kinked(step.rule) and len(step.parents) > 1 for step in self.steps)
+
+    @property
+    def can_cross(self) -> bool:
+        return self.link == "graded_response" and self.n_states > 2
+
+    def log_tables(self, values: Array, ranks: Array, softness: float = 0.0) -> Array:
+        etas = np.stack([eta for eta, _, _ in self._combine(values, ranks, softness)], axis=-1)
+        if callable(self.link):
+            return links.user_link(self.link, etas)
+        return self._link(etas, values)[0]
+
+    def scores(
+        self, values: Array, ranks: Array, softness: float = 0.0
+    ) -> tuple[Array, Array] | None:
+        if callable(self.link) or any(callable(step.rule) for step in self.steps):
+            return None
+        combined, unit = self._combine(values, ranks, softness), np.eye(values.shape[1])
+        logs, by_eta, *by_scale = self._link(np.stack([c[0] for c in combined], axis=-1), values)
+        by_value = [
+            by_alpha @ unit[list(step.ln_alphas)] + by_beta @ unit[list(step.betas)]
+            for step, (_, by_alpha, by_beta) in zip(self.steps, combined, strict=True)
+        ]
+        slopes = by_eta @ np.stack(by_value, axis=2)
+        if by_scale:
+            slopes[..., -1] = by_scale[0]
+        return logs, slopes
+
+    def _combine(self, values: Array, ranks: Array, softness: float) -> list[tuple[Array, ...]]:
+        thetas = thetas_by_row(self.thetas, ranks)
+        return [
+            combine(
+                step.rule,
+                thetas[:, step.parents],
+                np.exp(np.minimum(values[:, step.ln_alphas], _MAX_LN_ALPHA)),
+                values[:, step.betas],
+                softness,
+            )
+            for step in self.steps
+        ]
+
+    def _link(self, etas: Array, values: Array) -> tuple[Array, ...]:
+        if self.link == "normal":
+            return links.normal(etas, values[:, -1], self.n_states)
+        return getattr(links, self.link)(etas)

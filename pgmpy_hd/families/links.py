@@ -1,0 +1,68 @@
+"""DiBello's links, from the etas of the steps (the lowest first) to log tables and their slopes."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import log_expit, log_ndtr, ndtri
+
+from pgmpy_hd.arrays import IMPOSSIBLE, LOG_ZERO, Array, safe_log
+from pgmpy_hd.errors import InputError
+from pgmpy_hd.families.kernel import log_one_minus_exp
+
+LINKS = ("partial_credit", "graded_response", "normal")
+_D = 1.7  # brings the logistic curve close to the normal one
+
+
+def partial_credit(etas: Array) -> tuple[Array, Array]:
+    passed = np.tri(etas.shape[-1] + 1, etas.shape[-1], -1)  # states by the steps below them
+    logs = _D * etas @ passed.T
+    logs -= logs.max(axis=-1, keepdims=True)
+    logs -= np.log(np.exp(logs).sum(axis=-1, keepdims=True))
+    return logs, _D * (passed - (np.exp(logs) @ passed)[..., None, :])
+
+
+def graded_response(etas: Array) -> tuple[Array, Array]:
+    # Where curves cross, the lower step's is raised to the higher's, which empties a state.
+    cuts = _D * np.maximum.accumulate(etas[..., ::-1], axis=-1)[..., ::-1]
+    lower, upper = _edges(cuts)
+    logs = log_expit(lower) + log_expit(-upper) + log_one_minus_exp(upper - lower)
+    logs = np.maximum(logs, LOG_ZERO)
+    return logs, _D * _cut_slopes(logs, log_expit(cuts) + log_expit(-cuts))
+
+
+def normal(etas: Array, scales: Array, n_states: int) -> tuple[Array, Array, Array]:
+    """Also give the slopes by the scale, of which there is one for each node."""
+    scales = np.maximum(scales, 1e-12)[:, None, None]
+    cuts = np.clip((etas - ndtri(np.arange(1, n_states) / n_states)) / scales, -1e7, 1e7)
+    lower, upper = _edges(cuts)
+    # Subtract in the tail in which both probabilities are small.
+    flip = lower > -upper
+    larger, smaller = (
+        log_ndtr(np.where(flip, -upper, lower)),
+        log_ndtr(np.where(flip, -lower, upper)),
+    )
+    logs = np.maximum(larger + log_one_minus_exp(np.minimum(smaller - larger, 0)), LOG_ZERO)
+    slopes = _cut_slopes(logs, -(cuts**2 + np.log(2 * np.pi)) / 2) / scales[..., None]
+    return logs, slopes.sum(axis=-1, keepdims=True), -(slopes * cuts[..., None, :]).sum(axis=-1)
+
+
+def user_link(link: Callable[[Array], Array], etas: Array) -> Array:
+    """Call a user's link, which sees steps and states from the highest down."""
+    tables = np.array([link(own[:, ::-1]) for own in etas], dtype=float)
+    if tables.shape != (*etas.shape[:2], etas.shape[2] + 1):
+        raise InputError(f"link must give {etas.shape[1]} rows by {etas.shape[2] + 1} states")
+    return safe_log(tables[..., ::-1])
+
+
+def _edges(cuts: Array) -> tuple[Array, Array]:
+    """Give, for each state, the cut of the step into it and of the step out of it."""
+    end = np.full((*cuts.shape[:-1], 1), np.inf)
+    return np.concatenate([end, cuts], axis=-1), np.concatenate([cuts, -end], axis=-1)
+
+
+def _cut_slopes(logs: Array, log_densities: Array) -> Array:
+    """Raising a cut moves its density from the state below it to the state above."""
+    n_states = logs.shape[-1]
+    signs = np.eye(n_states, n_states - 1, -1) - np.eye(n_states, n_states - 1)
+    ratios = np.exp(np.minimum(log_densities[..., None, :] - logs[..., None], 100))
+    return signs * ratios * (logs[..., None] > IMPOSSIBLE)

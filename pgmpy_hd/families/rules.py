@@ -1,0 +1,113 @@
+"""DiBello's rules, which combine the effective thetas of the parents into one number, eta."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.families.arguments import by_parent, in_order, number, reordered
+from pgmpy_hd.families.order import Scales
+from pgmpy_hd.tables.shape import TableShape
+
+RULES = ("compensatory", "conjunctive", "disjunctive", "offset_conjunctive", "offset_disjunctive")
+Thetas = tuple[tuple[float, ...], ...]  # by parent and rank
+
+
+def checked_rule(rule: Any) -> Any:
+    if not callable(rule) and rule not in RULES:
+        raise InputError(f"rule must be a function or one of {listed(RULES)}, not {shown(rule)}")
+    return rule
+
+
+def is_offset(rule: Any) -> bool:
+    return isinstance(rule, str) and rule.startswith("offset")
+
+
+def is_kinked(rule: Any) -> bool:
+    return isinstance(rule, str) and rule != "compensatory"
+
+
+def combine(
+    rule: Any, thetas: Array, alphas: Array, betas: Array, softness: float
+) -> tuple[Array, Array, Array]:
+    """Give eta as nodes by rows, and its derivatives by each log alpha and each beta.
+
+    ``thetas`` is rows by parents. ``alphas`` and ``betas`` are nodes by parents, or by 1.
+    """
+    shape = (len(betas), len(thetas))
+    lowering = np.full((*shape, 1), -1.0)
+    if not thetas.shape[1]:
+        return lowering[..., 0] * betas, np.zeros((*shape, 0)), lowering
+    if callable(rule):
+        etas = [rule(thetas, own, beta) for own, (beta,) in zip(alphas, betas, strict=True)]
+        if np.shape(etas) != shape:
+            raise InputError(f"rule must give one number for each of the {len(thetas)} rows")
+        return np.array(etas, dtype=float), lowering, lowering  # a kernel differences it instead
+    if is_offset(rule):
+        gap, shares = _extreme(rule, thetas - betas[:, None], softness)
+        return alphas * gap, (alphas * gap)[..., None], -alphas[:, None] * shares
+    terms = alphas[:, None] * thetas
+    if rule == "compensatory":
+        terms = terms / np.sqrt(thetas.shape[1])
+        return terms.sum(axis=2) - betas, terms, lowering
+    extreme, shares = _extreme(rule, terms, softness)
+    return extreme - betas, shares * terms, lowering
+
+
+def _extreme(rule: str, terms: Array, softness: float) -> tuple[Array, Array]:
+    """Give the min or max over the last axis, rounded off by ``softness``, and its derivatives."""
+    sign = -1 if rule.endswith("conjunctive") else 1
+    top = (sign * terms).max(axis=2, keepdims=True)
+    shares = np.exp((sign * terms - top) / softness) if softness else sign * terms == top
+    total = shares.sum(axis=2, keepdims=True)
+    return sign * (top + softness * np.log(total))[..., 0], shares / total
+
+
+def thetas_by_row(thetas: Thetas, ranks: Array) -> Array:
+    result = np.empty(ranks.shape)
+    for parent, own in enumerate(thetas):
+        result[:, parent] = np.take(own, ranks[:, parent])
+    return result
+
+
+class ThetaFamily:
+    """The handling of ``thetas`` that the DiBello families share.
+
+    While a family is bound its thetas are mappings by state, so that no order can mislead them.
+    """
+
+    thetas: Any
+    _changed: Any
+
+    def _unordered(self, shape: TableShape) -> set[Hashable]:
+        return set(self.thetas or {})
+
+    def _with_levels(self, shape: TableShape, scales: Scales) -> Any:
+        levels = {p: scales.levels[p] for p in shape.parents if p in scales.levels}
+        thetas = {}
+        for parent, given in {**levels, **by_parent(self.thetas, shape, "thetas")}.items():
+            name, states = f"thetas[{shown(parent)}]", shape.parents[parent]
+            values = [number(value, name) for value in in_order(given, states, name, "states")]
+            thetas[parent] = dict(zip(states, values, strict=True))
+        return self._changed(thetas=thetas or None)
+
+    def _ranked_thetas(self, ranked: TableShape) -> Thetas:
+        result = []
+        for parent, states in ranked.parents.items():
+            if parent in (self.thetas or {}):
+                result.append(tuple(self.thetas[parent][state] for state in states))
+            else:
+                result.append(tuple(ndtri((np.arange(len(states)) + 0.5) / len(states)).tolist()))
+        return tuple(result)
+
+    def _listed_thetas(self) -> Any:
+        return self.thetas and {parent: list(own.values()) for parent, own in self.thetas.items()}
+
+    def _moved_thetas(self, old: TableShape, new: TableShape) -> Mapping[Hashable, Any] | None:
+        return self.thetas and {
+            parent: reordered(own, old.parents[parent], new.parents[parent])
+            for parent, own in self.thetas.items()
+        }

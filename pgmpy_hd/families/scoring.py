@@ -1,0 +1,204 @@
+"""From counts to parameters, by Fisher scoring, for a batch of nodes of one shape."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pgmpy_hd.arrays import IMPOSSIBLE, Array
+from pgmpy_hd.families.binding import Binding
+from pgmpy_hd.families.kernel import differences
+from pgmpy_hd.families.values import comparable
+
+_MAX_STEP = 2.0  # on the free scale
+_MAX_STEPS = 500
+_HALVINGS = 30
+_NO_GAIN = 1e-15  # per case
+_COOLING = (0.1, 1e-2, 1e-3, 1e-4, 1e-5, 0.0)
+_CELLS_AT_ONCE = 2**22
+
+
+def batch_key(binding: Binding) -> Any:
+    """Give a value that is equal for the nodes that can be solved together."""
+    return binding.kernel, binding.coordinates, binding.ranked.cards
+
+
+class LogPriors:
+    """The densities of ``priors=`` for a batch, each distinct one evaluated in a single call."""
+
+    def __init__(self, priors: Sequence[Sequence[Any]]) -> None:
+        """Take a distribution or None for each node and parameter."""
+        self._groups: dict[Any, tuple[Any, Array]] = {}
+        for node, own in enumerate(priors):
+            for i, prior in enumerate(own):
+                if prior is not None:
+                    marks = np.zeros((len(priors), len(own)), dtype=bool)
+                    self._groups.setdefault(comparable(prior), (prior, marks))[1][node, i] = True
+
+    def __bool__(self) -> bool:
+        return bool(self._groups)
+
+    def densities(self, values: Array, nodes: Array) -> Array:
+        """Give each parameter's log density; ``values`` may have more axes in front."""
+        result = np.zeros(values.shape)
+        for prior, marks in self._groups.values():
+            result[..., marks[nodes]] = prior.logpdf(values[..., marks[nodes]])
+        return np.maximum(result, IMPOSSIBLE)
+
+    def derivatives(self, values: Array, nodes: Array, room: Array) -> tuple[Array, Array, Array]:
+        """Give each parameter's log density, its slope and its curvature (at least 0)."""
+        step = 1e-4 * np.maximum(room, 1e-11)
+        below, at, above = self.densities(np.stack([values - step, values, values + step]), nodes)
+        return at, (above - below) / (2 * step), np.maximum(2 * at - above - below, 0) / step**2
+
+
+@dataclass(frozen=True)
+class Target:
+    """The counts of some of a batch's nodes, in the rows that have any."""
+
+    nodes: Array
+    counts: Array
+    ranks: Array
+
+    def part(self, chosen: Array) -> "Target":
+        return Target(self.nodes[chosen], self.counts[chosen], self.ranks)
+
+    @property
+    def sizes(self) -> Array:
+        totals = self.counts.sum(axis=(1, 2))
+        return np.where(totals > 0, totals, 1)
+
+
+class Batch:
+    """Maximises counts times log tables, plus the log priors, node by node but in one pass."""
+
+    def __init__(self, bindings: Sequence[Binding], priors: LogPriors | None = None) -> None:
+        self.kernel, self.coordinates = bindings[0].kernel, bindings[0].coordinates
+        self.ranks = bindings[0].ranked.ranks
+        own = [[slot.prior for slot in binding.slots] for binding in bindings]
+        self.priors = LogPriors(own) if priors is None else priors
+        self.nodes = np.arange(len(bindings))
+
+    def target(self, counts: Array) -> Target:
+        rows = np.flatnonzero(counts.any(axis=(0, 2)))
+        if len(rows) in (0, len(self.ranks)):
+            return Target(self.nodes, counts, self.ranks)
+        return Target(self.nodes, counts[:, rows], self.ranks[rows])
+
+    def legal(self, values: Array) -> Array:
+        if not self.kernel.can_cross:
+            return np.ones(len(values), dtype=bool)
+        return self.kernel.log_tables(values, self.ranks).min(axis=(1, 2)) > IMPOSSIBLE
+
+    def objective(self, values: Array, target: Target, softness: float = 0.0) -> Array:
+        logs = self.kernel.log_tables(values, target.ranks, softness)
+        total = (target.counts * logs).sum(axis=(1, 2))
+        if self.priors:
+            total += self.priors.densities(values, target.nodes).sum(axis=1)
+        return total
+
+    def scores(self, values: Array, ranks: Array, softness: float = 0.0) -> tuple[Array, Array]:
+        """Give the log tables and their derivatives on the free scale."""
+        kernel, coordinates = self.kernel, self.coordinates
+        if (exact := kernel.scores(values, ranks, softness)) is not None:
+            return exact[0], exact[1] @ coordinates.jacobian(values)[:, None]
+        slopes = differences(
+            lambda free: kernel.log_tables(coordinates.values(free, values), ranks, softness),
+            coordinates.free(values),
+        )
+        return kernel.log_tables(values, ranks, softness), slopes
+
+    def derivatives(
+        self, values: Array, target: Target, softness: float = 0.0
+    ) -> tuple[Array, Array, Array]:
+        """Give the objective, its gradient and the expected information, on the free scale."""
+        n, size = len(values), len(self.coordinates.named)
+        total, gradient, information = np.zeros(n), np.zeros((n, size)), np.zeros((n, size, size))
+        stride = max(1, _CELLS_AT_ONCE // (values.size * target.counts.shape[2]))
+        for start in range(0, len(target.ranks), stride):
+            counts = target.counts[:, start : start + stride]
+            logs, slopes = self.scores(values, target.ranks[start : start + stride], softness)
+            slopes = slopes.reshape(n, -1, size)
+            expected = (counts.sum(axis=2, keepdims=True) * np.exp(logs)).reshape(n, -1, 1)
+            total += (counts * logs).sum(axis=(1, 2))
+            gradient += (counts.reshape(n, 1, -1) @ slopes)[:, 0]
+            information += (expected * slopes).mT @ slopes
+        if self.priors:
+            room, jacobian = self.coordinates.room(values), self.coordinates.jacobian(values)
+            density, slope, curvature = self.priors.derivatives(values, target.nodes, room)
+            total += density.sum(axis=1)
+            gradient += (slope[:, None] @ jacobian)[:, 0]
+            information += (curvature[..., None] * jacobian).mT @ jacobian
+        return total, gradient, information
+
+    def maximize(self, values: Array, counts: Array, thorough: bool) -> Array:
+        """Take one step uphill, or with ``thorough`` go to the top."""
+        if not self.coordinates.named:
+            return values
+        if not self.priors:
+            solved = self.kernel.closed_form(values, counts, self.ranks)
+            if solved is not None:
+                return np.where(self.coordinates.movable, solved, values)
+        target = self.target(counts)
+        climbed, snagged = self._climb(values, target, 0.0, _MAX_STEPS if thorough else 1)
+        if self.kernel.kinked and thorough:
+            return self._better(climbed, self._cool(values, target, _COOLING, 100), target)
+        if self.kernel.kinked and snagged.any():
+            part = target.part(snagged)
+            cooled = self._cool(climbed[snagged], part, _COOLING[1:], 4)
+            climbed[snagged] = self._better(climbed[snagged], cooled, part)
+        return climbed
+
+    def _cool(self, values: Array, target: Target, schedule: Sequence[float], steps: int) -> Array:
+        """Plain scoring stalls on the kink of a min or max. Round it off, ever less."""
+        for softness in schedule:
+            values = self._climb(values, target, softness, steps)[0]
+        return values
+
+    def _better(self, first: Array, second: Array, target: Target) -> Array:
+        wins = self.objective(second, target) > self.objective(first, target)
+        return np.where(wins[:, None], second, first)
+
+    def _climb(
+        self, values: Array, target: Target, softness: float, steps: int
+    ) -> tuple[Array, Array]:
+        """Give the new values, and mark the nodes for which a full step was too long."""
+        values, snagged = values.copy(), np.zeros(len(values), dtype=bool)
+        active = np.arange(len(values))
+        for _ in range(steps):
+            values[active], gains, halved = self._step(
+                values[active], target.part(active), softness
+            )
+            snagged[active] |= halved
+            active = active[gains > max(_NO_GAIN, 1e-4 * softness**2)]
+            if not len(active):
+                break
+        return values, snagged
+
+    def _step(self, values: Array, target: Target, softness: float) -> tuple[Array, Array, Array]:
+        before, gradient, information = self.derivatives(values, target, softness)
+        sizes = target.sizes
+        gradient, information = gradient / sizes[:, None], information / sizes[:, None, None]
+        # This damping bounds the step, copes with flat directions, and vanishes at the top.
+        damping = np.linalg.norm(gradient, axis=1) / _MAX_STEP + 1e-14 * np.trace(information.T)
+        information += (damping + 1e-100)[:, None, None] * np.eye(gradient.shape[1])
+        steps = np.linalg.solve(information, gradient[..., None])[..., 0]
+        promised = (steps * gradient).sum(axis=1)
+        free, was_legal = self.coordinates.free(values), self.legal(values)
+        result, gains, halved = values.copy(), np.zeros(len(values)), np.zeros(len(values), bool)
+        waiting = np.arange(len(values))
+        for share in 0.5 ** np.arange(_HALVINGS):
+            waiting = waiting[share * promised[waiting] > _NO_GAIN / 10]
+            if not len(waiting):
+                break
+            trial = self.coordinates.values(free[waiting] + share * steps[waiting], values[waiting])
+            after = self.objective(trial, target.part(waiting), softness)
+            gain = (after - before[waiting]) / sizes[waiting]
+            good = (gain > 0.1 * share * promised[waiting]) & (
+                self.legal(trial) | ~was_legal[waiting]
+            )
+            result[waiting[good]], gains[waiting[good]] = trial[good], gain[good]
+            waiting = waiting[~good]
+            halved[waiting] = True
+        return result, gains, halved

@@ -1,0 +1,48 @@
+"""Immutable copies of what users pass to a family."""
+
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from pgmpy_hd.tables.labels import plain
+
+
+class FrozenDict(dict[Any, Any]):
+    """A dictionary that cannot change, and so can be hashed."""
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("A family is immutable. Use dataclasses.replace to get a changed one.")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrozenDict, (dict(self),)
+
+
+def frozen(value: Any) -> Any:
+    """Turn lists and arrays into tuples, and mappings into frozen ones, at every depth."""
+    if isinstance(value, Mapping):
+        return FrozenDict({plain(key): frozen(item) for key, item in value.items()})
+    if isinstance(value, np.ndarray | pd.Index):
+        return frozen(value.tolist())
+    if isinstance(value, pd.Series):
+        return frozen(value.tolist() if isinstance(value.index, pd.RangeIndex) else value.to_dict())
+    if isinstance(value, list | tuple | range):
+        return tuple(frozen(item) for item in value)
+    if isinstance(value, set | frozenset):
+        return frozenset(value)
+    return plain(value)
+
+
+def comparable(value: Any) -> Any:
+    """Stand in for a value in comparisons, in which two equal scipy distributions are one."""
+    if isinstance(value, Mapping):
+        return FrozenDict({key: comparable(item) for key, item in value.items()})
+    if hasattr(value, "dist") and hasattr(value, "kwds"):
+        return type(value.dist), frozen(value.args), frozen(value.kwds)
+    return frozen(value)
