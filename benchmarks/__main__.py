@@ -9,6 +9,7 @@ from benchmarks.harness import machine, peak_memory
 
 BENCHMARKS = {
     "em": "networks:em_iteration",
+    "dina": "items:ecpe_dina",
 }
 
 

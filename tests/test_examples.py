@@ -13,3 +13,19 @@ def run(name):
 def test_learn_from_cases_recovers_the_share_of_skilled_people():
     model = run("learn_from_cases")["model"]
     assert model.get_cpds("Skill").get_value(Skill="High") == pytest.approx(0.7, abs=0.06)
+
+
+def test_calibrate_test_recovers_the_difficulties():
+    result = run("calibrate_test")
+    assert (result["estimates"] - result["difficulties"]).abs().max() < 0.15
+    assert result["placed"] > 0.7
+
+
+def test_noisy_max_beats_a_free_table():
+    errors = run("noisy_max")["errors"]
+    assert errors["noisy-MAX"] < errors["free table"] / 2
+
+
+def test_own_family_recovers_its_parameters():
+    family = run("own_family")["model"].get_cpds("Right").family
+    assert (family.floor, family.slope, family.midpoint) == pytest.approx((0.25, 1.5, 4), rel=0.06)

@@ -3,9 +3,10 @@
 import inspect
 import math
 import textwrap
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import pandas as pd
+from pgmpy.base import DAG
 from pgmpy.parameter_estimator import DiscreteParameterEstimator
 
 from pgmpy_hd.estimators.problem import Problem
@@ -86,6 +87,27 @@ class Estimator(DiscreteParameterEstimator):
     """The base of the three estimators."""
 
     _tags: ClassVar = {"supports_latent_variables": True, "supports_weighted_data": True}
+
+    def fit(self, model: DAG, data: Any, sample_weight: Any = None) -> Self:
+        """Learn the tables, changing neither the model nor the data.
+
+        Parameters
+        ----------
+        model : pgmpy.models.DiscreteBayesianNetwork
+        data : pandas.DataFrame or path
+            The cases, or a case file.
+        sample_weight : array-like, optional
+            A weight for each row. A ``NumCases`` column multiplies it.
+
+        Returns
+        -------
+        self
+        """
+        self._fit(model, data, sample_weight)
+        return self
+
+    def _fit(self, model: DAG, data: Any, sample_weight: Any) -> None:
+        raise NotImplementedError
 
     def _keep_options(self, options: dict[str, Any]) -> None:
         """Store the constructor's arguments unchanged, as ``clone`` needs them."""

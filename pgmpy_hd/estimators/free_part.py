@@ -39,23 +39,32 @@ class FreePart:
     ) -> None:
         self._network = network
         self.groups: list[list[Member]] = []
-        alphas = []
+        starts, alphas = [], []
         spans = spans_of([tables[group[0]].rows.size for group in groups])
         for group, span in zip(groups, spans, strict=True):
-            first = network.shapes[group[0]]
-            members, priors = [], []
-            for node in group:
-                shape = network.shapes[node]
-                cells = np.arange(span.stop - span.start)
-                if node != group[0]:
-                    cells = tied_cells(shape, first)
-                priors.append(prior.alphas(shape, tables[node]).ravel()[np.argsort(cells)])
-                members.append(Member(node, span.start + cells.reshape(shape.n_rows, -1)))
+            cells = [self._shared_cells(node, group[0]) for node in group]
+            orders = [np.argsort(own, axis=None).reshape(own.shape) for own in cells]
+            priors = [
+                prior.alphas(network.shapes[node], tables[node]).ravel()[order]
+                for node, order in zip(group, orders, strict=True)
+            ]
             check_equal_priors(network, group, priors)
+            starts.append(tables[group[0]].rows.ravel()[orders[0]])
             alphas.append(priors[0])
-            self.groups.append(members)
-        self.block = FreeTables([tables[group[0]].rows for group in groups], alphas)
+            self.groups.append(
+                [Member(n, span.start + c) for n, c in zip(group, cells, strict=True)]
+            )
+        self.block = self._block(starts, alphas)
         self.n_parameters = int((self.block.row_sizes - 1).sum())
+
+    def _shared_cells(self, node: int, first: int) -> Array:
+        return tied_cells(self._network.shapes[node], self._network.shapes[first])
+
+    def _block(self, tables: list[Array], alphas: list[Array]) -> FreeTables:
+        return FreeTables(tables, alphas)
+
+    def _cpd(self, node: int, rows: Array, experience: Array) -> DirichletCPD:
+        return DirichletCPD._from_rows(self._network.shapes[node], rows, experience)
 
     def cpds(self, values: Array, counts: Array) -> dict[int, DirichletCPD]:
         """Build each node's table, with its prior's alphas plus the counts as its experience."""
@@ -67,10 +76,8 @@ class FreePart:
         values = np.where(untouched, block.given, values)
         posterior = block.posterior(counts)
         return {
-            member.node: DirichletCPD._from_rows(
-                self._network.shapes[member.node],
-                values[member.cells],
-                posterior[member.cells].sum(axis=1),
+            member.node: self._cpd(
+                member.node, values[member.cells], posterior[member.cells].sum(1)
             )
             for group in self.groups
             for member in group

@@ -67,7 +67,7 @@ def tied_cells(shape: TableShape, first: TableShape) -> Array:
     for axis, pair in enumerate(zip(shape.scope.values(), first.scope.values(), strict=True)):
         if (order := permutation(*pair)) is not None:
             cells = cells.take(order, axis=axis)
-    return cells.ravel()
+    return cells.reshape(shape.n_rows, -1)
 
 
 def _given_ties(model: nx.DiGraph, tied: Any) -> list[list[Hashable]]:

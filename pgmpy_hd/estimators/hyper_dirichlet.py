@@ -1,13 +1,14 @@
 """The estimator for free tables."""
 
-from typing import Any, Self
+from typing import Any
 
 from pgmpy.base import DAG
 
 from pgmpy_hd.estimators.base import Estimator, documented
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.estimators.options import SearchOptions, choice
-from pgmpy_hd.estimators.problem import Problem, read_sample
+from pgmpy_hd.estimators.problem import Problem
+from pgmpy_hd.estimators.reading import read
 from pgmpy_hd.estimators.search import search_by_counting, search_by_em
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT
 
@@ -53,27 +54,12 @@ class HyperDirichletEstimator(Estimator):
     ) -> None:
         self._keep_options(locals())
 
-    def fit(self, model: DAG, data: Any, sample_weight: Any = None) -> Self:
-        """Learn the tables, changing neither the model nor the data.
-
-        Parameters
-        ----------
-        model : pgmpy.models.DiscreteBayesianNetwork
-        data : pandas.DataFrame or path
-            The cases, or a case file.
-        sample_weight : array-like, optional
-            A weight for each row. A ``NumCases`` column multiplies it.
-
-        Returns
-        -------
-        self
-        """
+    def _fit(self, model: DAG, data: Any, sample_weight: Any) -> None:
         counting = choice(self.method, "method", ("em", "counting")) == "counting"
         options = SearchOptions.of(self)
-        network, sample = read_sample(self, model, data, sample_weight, signed=counting)
-        problem = Problem(self, model, network, sample.tally)
+        reading = read(self, model, data, sample_weight, signed=counting)
+        problem = Problem(self, model, reading, families=None)
         if counting:
-            self._report(problem, search_by_counting(problem, sample))
+            self._report(problem, search_by_counting(problem, reading.sample))
         else:
-            self._report(problem, search_by_em(problem, sample, options))
-        return self
+            self._report(problem, search_by_em(problem, reading.sample, options))

@@ -1,5 +1,6 @@
 """A model, its data and an estimator's options, turned into arrays to learn from."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -7,59 +8,52 @@ from pgmpy.base import DAG
 from pgmpy.factors.discrete import TabularCPD
 
 from pgmpy_hd.arrays import Array, safe_log
-from pgmpy_hd.cases.coding import warn_of_unknown
-from pgmpy_hd.cases.columns import check_absent_nodes
-from pgmpy_hd.cases.states import given_states, resolve_states
 from pgmpy_hd.errors import InputError, ModelWarning, listed, warn
+from pgmpy_hd.estimators.family_part import FamilyPart, FamilySources
 from pgmpy_hd.estimators.free_part import FreePart
 from pgmpy_hd.estimators.groups import held_nodes, tied_groups
-from pgmpy_hd.estimators.options import DataOptions
+from pgmpy_hd.estimators.monotone_part import monotone_parts
+from pgmpy_hd.estimators.node_families import scale_setters, stored_families
 from pgmpy_hd.estimators.priors import Prior
-from pgmpy_hd.estimators.sample import FrameReader, Sample, Tally, as_frame
+from pgmpy_hd.estimators.reading import Reading
+from pgmpy_hd.families.family import Family
+from pgmpy_hd.families.monotone import Monotone
 from pgmpy_hd.learning.parameters import Parameters
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, as_dirichlet
-from pgmpy_hd.tables.network import Network, flat_rows
+from pgmpy_hd.tables.network import flat_rows
 from pgmpy_hd.tables.tabular import shape_of
 
 
-def read_sample(
-    estimator: Any, model: DAG, data: Any, sample_weight: Any, signed: bool = False
-) -> tuple[Network, Sample]:
-    """Settle every node's states, and code the cases."""
-    if not isinstance(model, DAG):
-        raise InputError(f"model must be a DiscreteBayesianNetwork, not {type(model).__name__}.")
-    options = DataOptions.checked(
-        estimator.on_unknown, estimator.memory_limit, estimator.n_jobs, estimator.inference
-    )
-    frame = as_frame(data)
-    if not len(frame):
-        raise InputError("There are no cases to learn from: the data have no rows.")
-    reader = FrameReader(model, frame, sample_weight, signed)
-    given = given_states(model, estimator.state_names)
-    seen = reader.seen([node for node in model.nodes if node not in given])
-    network = Network(model, resolve_states(model, given, seen, estimator.latent_card))
-    sample = reader.sample(network, options)
-    if not sample.tally.n_rows:
-        raise InputError("There are no cases to learn from: every row has a weight of zero.")
-    check_absent_nodes(model, frame.columns, learning=True)
-    warn_of_unknown(sample.tally.unknown)
-    return network, sample
-
-
 class Problem:
-    """What is learned and what is held. It keeps no cases."""
+    """What is learned and what is held. It keeps no cases.
 
-    def __init__(self, estimator: Any, model: DAG, network: Network, tally: Tally) -> None:
-        self.network, self.tally = network, tally
+    With ``families`` None, every learned table is a free one.
+    """
+
+    def __init__(
+        self, estimator: Any, model: DAG, reading: Reading, families: dict[Hashable, Family] | None
+    ) -> None:
+        self.network, self.tally = network, tally = reading.network, reading.sample.tally
         self.tables = network.tables_of(model)
         self.prior = Prior(estimator, model)
-        self.held = held_nodes(model, estimator.nodes, set())
-        groups = [
-            [network.number[node] for node in group]
-            for group in tied_groups(model, estimator.tied, self.held)
+        given, stored = families or {}, stored_families(network, self.tables)
+        setters = scale_setters(network, self.tables, stored | given, tally.has_finding)
+        self.held = held_nodes(model, estimator.nodes, setters - set(given))
+        if families is None:
+            _warn_of_dropped([node for node in stored if node not in self.held])
+            stored = {}
+        sources = FamilySources(
+            network, self.tables, given, stored, reading.scales, self.prior.type
+        )
+        free, monotone, parametric = _by_kind(
+            sources, tied_groups(model, estimator.tied, self.held)
+        )
+        self.free = FreePart(network, self.tables, free, self.prior) if free else None
+        self.parts: list[FreePart | FamilyPart] = [
+            *([self.free] if self.free else []),
+            *monotone_parts(sources, monotone, self.prior),
+            *sources.parts(parametric),
         ]
-        self.parts = [FreePart(network, self.tables, groups, self.prior)] if groups else []
-        self.free = self.parts[0] if groups else None
         self.n_parameters = sum(part.n_parameters for part in self.parts)
         self.parameters = self._assemble()
         bare = [node for node in self.held if self.tables[network.number[node]].cpd is None]
@@ -92,24 +86,28 @@ class Problem:
         self.free.block.open(self.parameters.pool(cells)[0] > 0)
         self.parameters = self._assemble()
 
+    def by_part(self, values: Array, counts: Array) -> list[tuple[Any, Array, Array]]:
+        """Give each part with its own values and pooled counts."""
+        parameters = self.parameters
+        return list(zip(self.parts, parameters.split(values), parameters.pool(counts), strict=True))
+
     def cpds(self, values: Array, counts: Array) -> list[TabularCPD]:
         """Build every node's table from the learned values and the counts behind them."""
         learned: dict[int, DirichletCPD] = {}
-        pooled = self.parameters.pool(counts)
-        for part, own, its_counts in zip(
-            self.parts, self.parameters.split(values), pooled, strict=True
-        ):
-            learned.update(part.cpds(own, its_counts))
-            if self.prior.type == "experience":
-                for group in part.groups:
-                    if not its_counts[group[0].cells].any() and self._at_rest(group[0].node):
-                        for member in group:
-                            del learned[member.node]
+        for part, own, pooled in self.by_part(values, counts):
+            learned.update(part.cpds(own, pooled))
+            if type(part) is FreePart and self.prior.type == "experience":
+                # A table that no case reached stays just as it is, and gains no experience.
+                for member in (member for group in part.groups for member in group):
+                    if self.tables[member.node].cpd and not pooled[member.cells].any():
+                        del learned[member.node]
         return [learned.get(node) or self._kept(node) for node in range(len(self.tables))]
 
-    def _at_rest(self, node: int) -> bool:
-        """Say whether a node that no case reached can stay just as it is."""
-        return self.tables[node].cpd is not None
+    def runaways(self, values: Array, counts: Array) -> list[str]:
+        parts = [
+            entry for entry in self.by_part(values, counts) if isinstance(entry[0], FamilyPart)
+        ]
+        return [name for part, own, pooled in parts for name in part.runaways(own, pooled)]
 
     def _kept(self, node: int) -> TabularCPD:
         shape, table = self.network.shapes[node], self.tables[node]
@@ -118,3 +116,26 @@ class Problem:
         if shape_of(table.cpd) == shape and set(table.cpd.state_names) >= set(shape.scope):
             return table.cpd.copy()
         return as_dirichlet(table.cpd)._relaid(shape_of(table.cpd, self.network.states), shape)
+
+
+def _by_kind(sources: FamilySources, groups: list[list[Hashable]]) -> list[list[list[int]]]:
+    """Sort groups into those of free, monotone and parametric tables."""
+    kinds: list[list[list[int]]] = [[], [], []]
+    for group in groups:
+        nodes = [sources.network.number[node] for node in group]
+        families = [sources.family(node) for node in nodes]
+        if len(set(map(type, families))) > 1:
+            raise InputError(f"The tied nodes {listed(group)} need the same family.")
+        kinds[0 if families[0] is None else 1 if isinstance(families[0], Monotone) else 2].append(
+            nodes
+        )
+    return kinds
+
+
+def _warn_of_dropped(nodes: list[Hashable]) -> None:
+    if nodes:
+        warn(
+            f"The family of {listed(nodes)} is dropped: this estimator learns free tables. "
+            "ParametricEMEstimator keeps families.",
+            ModelWarning,
+        )

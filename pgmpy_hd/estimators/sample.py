@@ -1,7 +1,7 @@
 """The user's data, read against a network."""
 
 import os
-from collections.abc import Hashable, Iterable
+from collections.abc import Container, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -87,8 +87,10 @@ class FrameReader:
         self._columns = node_columns(model, frame)
         self._weights = case_weights(model, frame, sample_weight, signed)
 
-    def seen(self, nodes: Iterable[Hashable]) -> dict[Hashable, SeenValues]:
-        return {node: SeenValues.of(self._columns[node]) for node in nodes if node in self._columns}
+    def seen(self, declared: Container[Hashable]) -> dict[Hashable, SeenValues]:
+        """Give the values of the columns that must tell their node's states, or can tell their order."""
+        columns = self._columns.items()
+        return {node: SeenValues.of(c) for node, c in columns if c.ordered or node not in declared}
 
     def sample(self, network: Network, options: DataOptions) -> Sample:
         coded = code_cases(

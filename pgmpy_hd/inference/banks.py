@@ -62,6 +62,8 @@ class Bank:
         responses = sparse.csr_array(
             (np.ones(len(indices)), indices, pointers), shape=(len(cases), n_columns)
         )
+        if len(indices) > 0.2 * len(cases) * n_columns:
+            responses = responses.toarray()
         return BankStep(self.variables, cards, cases, message, np.concatenate(inputs), responses)
 
 

@@ -6,6 +6,7 @@ of its messages. Going back, it adds each cell's expected count to the entries t
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -45,13 +46,13 @@ class BankStep:
     cases: Array
     message: slice
     inputs: Array  # responses by latent profiles: the cell of a table that each stands for
-    responses: sparse.csr_array  # cases by responses, one-hot
+    responses: Any  # cases by responses, one-hot: a sparse matrix, or a dense one if that is faster
 
     def cells(self, values: Array) -> Array:
-        return np.ascontiguousarray((self.responses @ values.take(self.inputs)).T)
+        return np.ascontiguousarray(values.take(self.inputs).T @ self.responses.T)
 
     def spread(self, counts: Array, totals: Array) -> None:
-        np.add.at(totals, self.inputs.ravel(), (self.responses.T @ counts.T).ravel())
+        np.add.at(totals, self.inputs.ravel(), (counts @ self.responses).T.ravel())
 
     def beliefs(self, counts: Array) -> dict[int, Array]:
         joint = counts.reshape(*self.cards, -1)

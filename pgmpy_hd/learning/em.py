@@ -85,7 +85,8 @@ class Climber:
         change = first.values - origin.values
         bend = second - first.values - change
         curvature = (bend * bend).sum()
-        length = min(cap, np.sqrt((change * change).sum() / curvature)) if curvature else 1.0
+        # The least-squares length. The ratio of norms is longer, and is rejected more often.
+        length = min(cap, abs((change * bend).sum()) / curvature) if curvature else 1.0
         grown = cap * _CAP_FACTOR if length == cap else cap
         if length <= 1:
             return record(self._evaluate(second, first.counts)), grown

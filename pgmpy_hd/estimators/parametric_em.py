@@ -1,0 +1,69 @@
+"""The estimator for parametric tables."""
+
+from typing import Any
+
+from pgmpy.base import DAG
+
+from pgmpy_hd.estimators.base import Estimator, documented
+from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
+from pgmpy_hd.estimators.node_families import given_families
+from pgmpy_hd.estimators.options import SearchOptions
+from pgmpy_hd.estimators.problem import Problem
+from pgmpy_hd.estimators.reading import read
+from pgmpy_hd.estimators.search import search_by_em
+from pgmpy_hd.families.family import Family
+from pgmpy_hd.families.fitting import warn_of_runaways
+from pgmpy_hd.inference.chunks import MEMORY_LIMIT
+
+
+@documented
+class ParametricEMEstimator(Estimator):
+    """Learns parametric and free tables together, by generalized EM.
+
+    A node with a family is fitted by maximum likelihood. If it has experience, the table at its
+    start values counts as that many cases a row; the family's ``priors`` add their log density.
+
+    Parameters
+    ----------
+    families : dict, optional
+        From node to `Family`. A node that is left out keeps the family of its `ParametricCPD`, or
+        is learned as a free table.
+    <options>
+    <inference>
+
+    Attributes
+    ----------
+    <attributes>
+    """
+
+    def __init__(
+        self,
+        families: dict[Any, Family] | None = None,
+        *,
+        prior_type: str = "experience",
+        base_experience: float = 1.0,
+        equivalent_sample_size: Any = 5,
+        pseudo_counts: Any = None,
+        nodes: Any = None,
+        tied: Any = None,
+        state_names: dict[Any, Any] | None = None,
+        latent_card: dict[Any, int] | None = None,
+        max_iter: int = 10000,
+        tol: float = 1e-6,
+        n_init: int | str = "auto",
+        seed: int | None = 0,
+        on_unknown: str = "error",
+        inference: type = BatchVariableElimination,
+        n_jobs: int = 1,
+        memory_limit: float = MEMORY_LIMIT,
+        show_progress: bool = True,
+    ) -> None:
+        self._keep_options(locals())
+
+    def _fit(self, model: DAG, data: Any, sample_weight: Any) -> None:
+        options = SearchOptions.of(self)
+        reading = read(self, model, data, sample_weight)
+        problem = Problem(self, model, reading, given_families(model, self.families))
+        run = search_by_em(problem, reading.sample, options)
+        warn_of_runaways(problem.runaways(run.point.values, run.point.source_counts))
+        self._report(problem, run)

@@ -1,0 +1,46 @@
+"""The first half of a fit: settling every node's states, and coding the cases."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pgmpy.base import DAG
+
+from pgmpy_hd.cases.coding import warn_of_unknown
+from pgmpy_hd.cases.columns import check_absent_nodes
+from pgmpy_hd.cases.states import given_states, resolve_states
+from pgmpy_hd.errors import InputError
+from pgmpy_hd.estimators.node_families import known_scales
+from pgmpy_hd.estimators.options import DataOptions
+from pgmpy_hd.estimators.sample import FrameReader, Sample, as_frame
+from pgmpy_hd.families.order import Scales
+from pgmpy_hd.tables.network import Network
+
+
+@dataclass(frozen=True)
+class Reading:
+    network: Network
+    sample: Sample
+    scales: Scales
+
+
+def read(
+    estimator: Any, model: DAG, data: Any, sample_weight: Any, signed: bool = False
+) -> Reading:
+    if not isinstance(model, DAG):
+        raise InputError(f"model must be a DiscreteBayesianNetwork, not {type(model).__name__}.")
+    options = DataOptions.checked(
+        estimator.on_unknown, estimator.memory_limit, estimator.n_jobs, estimator.inference
+    )
+    frame = as_frame(data)
+    if not len(frame):
+        raise InputError("There are no cases to learn from: the data have no rows.")
+    reader = FrameReader(model, frame, sample_weight, signed)
+    given = given_states(model, estimator.state_names)
+    seen = reader.seen(given)
+    network = Network(model, resolve_states(model, given, seen, estimator.latent_card))
+    sample = reader.sample(network, options)
+    if not sample.tally.n_rows:
+        raise InputError("There are no cases to learn from: every row has a weight of zero.")
+    check_absent_nodes(model, frame.columns, learning=True)
+    warn_of_unknown(sample.tally.unknown)
+    return Reading(network, sample, known_scales(model, network.states, seen))
