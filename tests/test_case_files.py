@@ -140,3 +140,41 @@ def test_real_case_files(reference):
         elif name.endswith(".cas"):
             with pytest.raises(hd.InputError, match=r"line \d+: "):
                 hd.read_cases(folder / name)
+
+
+@pytest.mark.parametrize("name", [name for name in LAYOUTS if name != "comments"])
+def test_long_files_read_as_short_ones_do(read, name):
+    text = LAYOUTS[name].replace("\r\n", "\n").replace("\r", "\n").rstrip("\n") + "\n"
+    body = text[text.index("\n", text.index("NumCases")) + 1 :]
+    assert_frame_equal(read(text + body * 39), pd.concat([read(CLEAN)] * 40, ignore_index=True))
+
+
+@pytest.mark.parametrize("separator", ",\t ")
+@pytest.mark.parametrize("row", ["x,y", "x,y,z,w"])
+def test_a_ragged_row_deep_in_a_long_file_is_found(read, separator, row):
+    with pytest.raises(hd.InputError, match="line 102: the row has"):
+        read(("A,B,C\n" + "x,y,z\n" * 100 + row + "\nx,y,z\n").replace(",", separator))
+
+
+def test_a_quoted_separator_does_not_hide_a_short_row(read):
+    with pytest.raises(hd.InputError, match="line 102: the row has 2"):
+        read("A,B,C\n" + "x,y,z\n" * 100 + 'x,"y,z"\n')
+
+
+@pytest.mark.parametrize("heading", ["Num Cases", "num_cases", "NUMCASES"])
+def test_weights_are_found_under_a_loosely_typed_heading(read, heading):
+    estimator = fit(network(nodes="A"), read(CLEAN.replace("NumCases", heading)))
+    assert estimator.counts_["A"].iloc[0].to_dict() == {"x": 4.5, "y": 2}
+
+
+def test_a_comma_that_may_mark_thousands_is_not_read_as_decimal(read):
+    with pytest.raises(hd.InputError, match="'1,500': it must be a finite number"):
+        fit(network(nodes="A"), read('A,Ticked,NumCases\nx,"1,2","1,500"\ny,3,20\n'))
+
+
+def test_pieces_of_a_long_file_are_joined_by_label(read, monkeypatch):
+    monkeypatch.setattr("pgmpy_hd.netica.case_rows._PIECE", 50)
+    with pytest.raises(hd.InputError, match="line 93: the row has 1"):
+        read('A,B\n"two\nlines",x\n' + "a,b\n" * 89 + "a\n")
+    cells = [f"0000000{i % 7 + i // 50}" for i in range(300)]
+    assert list(read("A,B\n" + "".join(f"{cell},x\n" for cell in cells) + "\n" * 99)["A"]) == cells

@@ -40,7 +40,7 @@ def code_cases(
 ) -> tuple[Cases, dict[Hashable, int]]:
     """Code the cases, and count by column the unknown values that were taken as missing."""
     lookups = {
-        node: _look_up(FindingReader(network.states[node]), column)
+        node: _look_up(FindingReader(network.states[node], network.notes[node]), column)
         for node, column in columns.items()
     }
     widest = max([network.cards.max(), *(len(lookup.vectors) + 2 for lookup in lookups.values())])
@@ -71,7 +71,9 @@ def warn_of_unknown(unknown: Mapping[Hashable, int]) -> None:
 def _look_up(reader: FindingReader, column: Column) -> _Lookup:
     size = len(column.values) + 1
     lookup = _Lookup(np.full(size, MISSING), np.zeros(size), [], {})
-    for position, value in enumerate(column.values.array):
+    lookup.codes[:-1] = reader.read_numbers(column.values)
+    for position in np.flatnonzero(lookup.codes[:-1] < 0).tolist():
+        value = column.values[position]
         try:
             finding = reader.read(value)
         except InputError as error:

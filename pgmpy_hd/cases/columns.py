@@ -1,6 +1,7 @@
 """Which column belongs to which node, what it holds, and how much each row weighs."""
 
 import difflib
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -44,6 +45,11 @@ class Column:
             ) from None
         small = np.min_scalar_type(-len(values) - 1)
         return cls(series.name, codes.astype(small), values, False, False)
+
+
+def is_heading(column: Hashable, heading: str) -> bool:
+    """Recognise NumCases and IDnum also as "Num Cases" or "id_num", lest weights go unseen."""
+    return re.sub(r"[\W_]", "", str(column)).casefold() == heading.casefold()
 
 
 def match_columns(model: nx.DiGraph, columns: pd.Index) -> dict[Hashable, int]:
@@ -99,7 +105,7 @@ def case_weights(model: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, sig
     sources = [
         (WEIGHT_COLUMN, frame.iloc[:, position])
         for position, column in enumerate(frame.columns)
-        if str(column).strip().casefold() == WEIGHT_COLUMN.casefold() and column not in model
+        if is_heading(column, WEIGHT_COLUMN) and column not in model
     ]
     if len(sources) > 1:
         raise InputError(f"The data have {len(sources)} {WEIGHT_COLUMN} columns. Keep one.")

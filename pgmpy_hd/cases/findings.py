@@ -1,6 +1,6 @@
 """What one cell says about one node."""
 
-import re
+import itertools
 from collections.abc import Hashable
 
 import numpy as np
@@ -8,19 +8,24 @@ import pandas as pd
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import MISSING
+from pgmpy_hd.cases.levels import Levels
 from pgmpy_hd.cases.likelihood import Likelihood
 from pgmpy_hd.cases.syntax import (
+    GAUSSIAN,
+    INTERVAL,
     MISSING_CODES,
     MISSING_UNLESS_STATE,
+    ONE_SIDED,
+    STATE_INDEX,
     Item,
+    as_bound,
     braced_items,
     unquoted,
 )
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.tables.labels import Labels
+from pgmpy_hd.tables.labels import Labels, as_number, permutation
+from pgmpy_hd.tables.notes import NodeNotes
 from pgmpy_hd.tables.shape import States
-
-_INDEX = re.compile(r"#([0-9]{1,9})")
 
 
 class UnknownValueError(InputError):
@@ -44,44 +49,146 @@ def states_named_by(value: Hashable) -> list[Hashable] | None:
 class FindingReader:
     """Reads a cell as a state's position, as ``MISSING`` or as a likelihood vector."""
 
-    def __init__(self, states: States) -> None:
-        self._states = states
-        self._names = Labels(states)
+    def __init__(self, states: States, notes: NodeNotes | None = None) -> None:
+        self._states, self._names, self._titles = states, Labels(states), Labels(())
+        self._levels: Levels | None = None
+        self._other: int | None = None
+        self._continuous = self._takes_indices = False
+        numbers = [as_number(state) for state in states]
+        if all(number is not None and abs(number) < 10**308 for number in numbers):
+            self._levels = Levels.at(tuple(number or 0 for number in numbers))
+        if notes and (order := permutation(states, notes.states)):
+            self._use_notes(notes, order)
+
+    def _use_notes(self, notes: NodeNotes, order: list[int]) -> None:
+        titles = [notes.state_titles[place] for place in order] if notes.state_titles else []
+        self._titles = Labels(titles)
+        self._other = self._names.find("other", loosely=False)
+        self._continuous = notes.thresholds is not None
+        if notes.thresholds or notes.values:
+            own = (
+                Levels.between(notes.thresholds)
+                if notes.thresholds
+                else Levels.at(notes.values or ())
+            )
+            self._levels = Levels(own.lows[order], own.highs[order])
+        else:
+            self._takes_indices = all(
+                as_number(label) is None for label in (*self._states, *titles)
+            )
+
+    def read_numbers(self, values: pd.Index) -> Array:
+        """Place a continuous node's numbers all at once; -1 for what must be read one by one."""
+        if self._continuous and self._levels and values.dtype.kind in "fiu":
+            return self._levels.states_of(
+                np.asarray(values, "f4" if values.dtype == "f4" else float)
+            )
+        return np.full(len(values), -1)
 
     def read(self, value: Hashable) -> int | Array:
         if isinstance(value, Likelihood):
-            vector = np.zeros(len(self._states))
-            for state, weight in value.weights.items():
-                vector = np.maximum(vector, weight * self._vector(state))
-            return vector
-        state = self._names.find(value)
-        if state is not None:
-            return state
-        if is_missing_code(value):
+            return self._combined([(self._part(k), w) for k, w in value.weights.items()], rest=0)
+        if is_missing_code(value) and self._find(value) is None:
             return MISSING
-        if isinstance(value, str) and (items := braced_items(value.strip())) is not None:
-            return self._listed(items, negated=value.strip().startswith("~"))
-        return self._state(value)
+        text = value.strip() if isinstance(value, str) else ""
+        if self._find(value) is None and (items := braced_items(text)) is not None:
+            return self._listed(items, negated=text.startswith("~"))
+        return self._finding(value)
 
     def _listed(self, items: list[Item], negated: bool) -> Array:
-        vector = np.full(len(self._states), -1.0)
+        parts = []
         for item in items:
-            weight = float(not negated) if item.weight is None else item.weight
+            name, weight = unquoted(item.name), item.weight
+            if weight is None or self._find(item.text) is not None:
+                name, weight = unquoted(item.text), float(not negated)
             if not 0 <= weight < np.inf:
                 raise InputError(f"the weight in {shown(item.text)} must be finite, not negative")
-            covered = self._vector(unquoted(item.name))
-            vector = np.where(covered > 0, np.maximum(vector, weight * covered), vector)
-        return np.where(vector < 0, float(negated), vector)
+            parts.append((self._part(name), weight))
+        return self._combined(parts, rest=float(negated))
 
-    def _vector(self, value: Hashable) -> Array:
-        return (np.arange(len(self._states)) == self._state(value)).astype(float)
+    def _combined(self, parts: list[tuple[Array, float]], rest: float) -> Array:
+        """Give each state its highest weight. What no item covers gets ``rest``."""
+        weights, covered = np.zeros((2, len(self._states)))
+        for shares, weight in parts:
+            weights, covered = np.maximum(weights, weight * shares), np.minimum(covered + shares, 1)
+        return weights + rest * (1 - covered)
 
-    def _state(self, value: Hashable) -> int:
-        matches = self._names.matches(value)
-        if len(matches) == 1:
-            return matches[0]
-        index = _INDEX.fullmatch(value.strip()) if isinstance(value, str) else None
-        if index and int(index[1]) < len(self._states):
-            return int(index[1])
-        cause = "fits several" if matches else "is not one"
-        raise UnknownValueError(f"{shown(value)} {cause} of the states [{listed(self._states)}]")
+    def _part(self, value: Hashable) -> Array:
+        finding = self._finding(value)
+        return np.eye(1, len(self._states), finding)[0] if isinstance(finding, int) else finding
+
+    def _finding(self, value: Hashable) -> int | Array:
+        state = self._find(value)
+        if state is not None:
+            return state
+        text = value.strip() if isinstance(value, str) else ""
+        if match := INTERVAL.fullmatch(text):
+            return self._range(match[1].strip(), match[2].strip())
+        if match := ONE_SIDED.fullmatch(text):
+            return self._range(match[2], None) if match[1] == ">" else self._range(None, match[2])
+        if match := GAUSSIAN.fullmatch(text):
+            if self._levels is None:
+                raise self._unknown(value)
+            if not 0 <= float(match[2]) < np.inf:
+                raise InputError(f"the standard deviation in {shown(value)} must not be negative")
+            mean, sd = float(match[1]), float(match[2])
+            return (
+                self._possible(self._levels.gaussian(mean, sd), value)
+                if sd
+                else self._finding(mean)
+            )
+        if self._other is None or self._names.matches(value):
+            raise self._unknown(value)
+        return self._other
+
+    def _range(self, low: str | None, high: str | None) -> Array:
+        ends = [end for end in (low, high) if end is not None]
+        if low == high:
+            return self._part(low)
+        if self._levels and all(as_bound(end) is not None for end in ends):
+            shares = self._levels.interval(
+                as_bound(low or "-inf") or 0, as_bound(high or "inf") or 0
+            )
+            return self._possible(shares, f"[{low or '-inf'}, {high or 'inf'}]")
+        states = []
+        for end in ends:
+            if (state := self._find(end)) is None:
+                raise self._unknown(end)
+            states.append(state)
+        heights = np.arange(len(self._states), dtype=float)
+        if self._levels and not any(end.startswith("#") for end in ends):
+            heights = self._levels.lows
+        least = -np.inf if low is None else heights[states].min()
+        most = np.inf if high is None else heights[states].max()
+        return ((least <= heights) & (heights <= most)).astype(float)
+
+    def _find(self, value: Hashable) -> int | None:
+        """Find the one state that a definite value stands for."""
+        number = None if isinstance(value, bool | np.bool_) else as_number(value)
+        by_number = None
+        if number is not None and self._levels and abs(number) < 10**308:
+            by_number = int(self._levels.states_of(np.array([number], dtype=float))[0])
+            by_number = None if by_number < 0 else by_number
+        if self._continuous and by_number is not None:
+            return by_number
+        for loosely, labels in itertools.product((False, True), (self._names, self._titles)):
+            if matches := labels.matches(value, loosely):
+                return matches[0] if len(matches) == 1 else None
+        if isinstance(value, str) and (match := STATE_INDEX.fullmatch(value.strip())):
+            number = int(match[1])
+        elif not self._takes_indices:
+            return by_number
+        return number if isinstance(number, int) and 0 <= number < len(self._states) else None
+
+    def _possible(self, shares: Array, value: Hashable) -> Array:
+        if not shares.any():
+            raise self._unknown(value)
+        return shares
+
+    def _unknown(self, value: Hashable) -> UnknownValueError:
+        several = self._names.matches(value) or self._titles.matches(value)
+        cause = f"{shown(value)} {'fits several' if several else 'is not one'} of the states"
+        extent = ""
+        if self._continuous and self._levels:
+            extent = f", which cover {self._levels.lows.min():g} to {self._levels.highs.max():g}"
+        return UnknownValueError(f"{cause} [{listed(self._states)}]{extent}")

@@ -8,14 +8,19 @@ from pgmpy_hd.cases.likelihood import Likelihood
 from pgmpy_hd.tables.labels import NUMBER
 
 MISSING_CODES = ("*", "?", "")
-MISSING_UNLESS_STATE = ("N/A", "NA", "#N/A")
+MISSING_UNLESS_STATE = ("N/A", "NA", "#N/A", "NAN")
 
 QUOTED = r'"(?:[^"]|"")*+"'
 BRACED = rf'~?\{{(?:{QUOTED}|[^{{}}"])*+\}}'
 BRACKETED = r"\[[^\[\],]*+,[^\[\],]*+\]"
+INTERVAL = re.compile(r"\[([^\[\],]++),([^\[\],]++)\]")
+ONE_SIDED = re.compile(r"([<>])\s*+(.+)")
+GAUSSIAN = re.compile(rf"({NUMBER})\+-({NUMBER})")
+STATE_INDEX = re.compile(r"#([0-9]{1,9})")
+_BOUND = re.compile(rf"{NUMBER}|[+-]?inf(?:inity)?", re.IGNORECASE)
 _BRACED = re.compile(BRACED)
 _ITEM = re.compile(rf'(?:{QUOTED}|{BRACKETED}|[^,"])++')
-_WEIGHTED = re.compile(rf"(.*\S)\s++({NUMBER})", re.DOTALL)
+_WEIGHTED = re.compile(rf"(.*[^\s<>])\s++({NUMBER})", re.DOTALL)
 _SIMPLE_NAME = re.compile(rf"\w+|{NUMBER}")
 _CANONICAL_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
@@ -27,6 +32,11 @@ class Item:
     text: str  # with its weight, since a title such as "Grade 1" looks weighted too
     name: str
     weight: float | None
+
+
+def as_bound(text: str) -> float | None:
+    """Read a number that may be infinite."""
+    return float(text) if _BOUND.fullmatch(text) else None
 
 
 def unquoted(text: str) -> str:

@@ -20,6 +20,7 @@ _COMMENT_OR_QUOTE = re.compile(
 _ENCLOSED = rf"{QUOTED}|{BRACED}|{BRACKETED}"
 _ENCLOSED_CELL = re.compile(rf"{_CELL_START}(?:{_ENCLOSED})")
 _BLANK_SEPARATED = re.compile(rf"(?:{_ENCLOSED})(?!\S)|\S+")
+_LINE = re.compile(r"^.*$", re.MULTILINE)
 _HAS_CONTENT = re.compile(r'[^\s,;"]')
 _INNER_NEWLINE = "\0"  # stands for a line end between quotes; no text file holds it
 
@@ -36,13 +37,28 @@ def without_comments(text: str) -> str:
             raise InputError(f"line {line}: the comment that starts with /* is never closed.")
         return "\n" * found.count("\n")
 
-    return _COMMENT_OR_QUOTE.sub(replace, text)
+    # Most large files have comments only at the top, and the pattern is slow on all the rest.
+    end = text.find("\n", text.rfind("/") + 1) if "/" in text else 0
+    if '"' in text or "/*" in text[:end] or end < 0:
+        end = len(text) if "/" in text or _has_open_quote(text) else 0
+    return _COMMENT_OR_QUOTE.sub(replace, text[:end]) + text[end:]
 
 
-def filled_lines(text: str) -> Iterator[Line]:
-    """Yield the lines that hold more than separators."""
-    number = 0
-    for line in text.split("\n"):
+def _has_open_quote(text: str) -> bool:
+    return any(line.count('"') % 2 for line in _lines(text))
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (match[0] for match in _LINE.finditer(text))
+
+
+def lines_in(text: str) -> int:
+    return text.count("\n") + text.count(_INNER_NEWLINE)
+
+
+def filled_lines(text: str, number: int = 0) -> Iterator[Line]:
+    """Yield the lines that hold more than separators, counting on from ``number``."""
+    for line in _lines(text):
         number += 1
         if _HAS_CONTENT.search(line):
             yield number, line
@@ -59,6 +75,7 @@ class Dialect:
 
     separator: str  # a blank stands for any run of blanks and tabs
     split: Callable[[str], list[str]]
+    has_empty_cells: bool = False
 
 
 def _delimited(separator: str) -> Callable[[str], list[str]]:
@@ -72,7 +89,7 @@ def _delimited(separator: str) -> Callable[[str], list[str]]:
     return split
 
 
-_DELIMITED = {separator: Dialect(separator, _delimited(separator)) for separator in "\t;,"}
+_DELIMITED = {separator: Dialect(separator, _delimited(separator), True) for separator in "\t;,"}
 _TAB_RUNS = Dialect("\t", lambda line: [c for c in _DELIMITED["\t"].split(line) if c.strip()])
 _BLANKS = Dialect(" ", _BLANK_SEPARATED.findall)
 _ONE_COLUMN = Dialect("\n", lambda line: [line])

@@ -2,9 +2,9 @@
 
 import itertools
 
-import numpy as np
 import pandas as pd
 
+from pgmpy_hd.cases.columns import is_heading
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.netica.case_layout import (
     SAMPLE_LINES,
@@ -14,6 +14,7 @@ from pgmpy_hd.netica.case_layout import (
     find_layout,
     without_comments,
 )
+from pgmpy_hd.netica.case_rows import read_rows
 from pgmpy_hd.netica.case_values import TextColumn, read_decimal_commas
 from pgmpy_hd.netica.files import FilePath, read_text
 
@@ -59,20 +60,10 @@ def _read_columns(text: str) -> tuple[Layout, list[TextColumn]]:
     for dialect in dialects_for(sample):
         try:
             layout = find_layout(sample, dialect)
-            return layout, _split_rows(text, layout)
+            return layout, read_rows(text, layout)
         except InputError as error:
             errors.append(error)
     raise errors[0]
-
-
-def _split_rows(text: str, layout: Layout) -> list[TextColumn]:
-    rows = [layout.cells(line) for line in filled_lines(text) if line[0] > layout.heading_line]
-    cells = np.array(rows, dtype=object).reshape(len(rows), len(layout.headings))
-    columns = []
-    for heading, column in zip(layout.headings, cells.T, strict=True):
-        codes, distinct = pd.factorize(column)
-        columns.append(TextColumn(heading, codes, list(distinct)))
-    return columns
 
 
 def _frame(columns: list[TextColumn]) -> pd.DataFrame:
@@ -81,7 +72,7 @@ def _frame(columns: list[TextColumn]) -> pd.DataFrame:
     if not columns[0].heading:
         index = columns.pop(0).labels()
     for column in columns:
-        if column.heading.casefold() == ID_COLUMN.casefold():
+        if is_heading(column.heading, ID_COLUMN):
             index = column.labels().rename(ID_COLUMN)
             columns.remove(column)
             break

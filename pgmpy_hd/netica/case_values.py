@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_hd.arrays import Array
+from pgmpy_hd.cases.columns import WEIGHT_COLUMN, is_heading
 from pgmpy_hd.cases.syntax import MISSING_CODES, parse_likelihood
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.netica.case_layout import cell_text
@@ -36,7 +37,7 @@ class TextColumn:
             numbers = [np.nan if text in MISSING_CODES else float(text) for text in self.texts]
             return np.array(numbers, dtype=np.int64 if whole else float)[self._codes]
         meanings: dict[str, Hashable] = {text: parse_likelihood(text) or text for text in present}
-        if any(meaning is not text for text, meaning in meanings.items()):
+        if not all(isinstance(meaning, str) for meaning in meanings.values()):
             return np.array([meanings.get(t, np.nan) for t in self.texts], dtype=object)[
                 self._codes
             ]
@@ -47,8 +48,8 @@ class TextColumn:
     def labels(self) -> pd.Index:
         """Give the cells as an index: integers if all are, and otherwise as they were written."""
         values = self.values()
-        if values.dtype == np.int64:
-            return pd.Index(values)
+        if values.dtype.kind in "if" and ((values == values.round()) & (abs(values) < 2**53)).all():
+            return pd.Index(values.astype(np.int64))
         return pd.Index(np.array(self.texts, dtype=object)[self._codes].tolist())
 
 
@@ -57,12 +58,13 @@ def read_decimal_commas(columns: list[TextColumn], separator: str) -> None:
     # Between tabs or blanks nothing makes a number need quotes, so a quoted one is text.
     candidates = (column.texts if separator in ",;" else column.unquoted for column in columns)
     commas = [list(filter(_DECIMAL_COMMA.fullmatch, texts)) for texts in candidates]
-    clear = any(not _GROUPED.fullmatch(text) for texts in commas for text in texts)
-    if not clear and separator != ";":
-        return
+    if separator != ";":
+        commas = [[] if all(map(_GROUPED.fullmatch, texts)) else texts for texts in commas]
+        if not any(commas):
+            return
     for column, texts in zip(columns, commas, strict=True):
         points = [text for text in column.texts if "." in text and _PLAIN_NUMBER.fullmatch(text)]
-        doubtful = any(commas) or column.heading.casefold() == "numcases"
+        doubtful = any(commas) or is_heading(column.heading, WEIGHT_COLUMN)
         if doubtful and points and all(map(_GROUPED.fullmatch, points)):
             raise InputError(
                 f"column {shown(column.heading)}: the point in {shown(points[0])} may mark "

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.columns import Column
+from pgmpy_hd.cases.columns import Column, is_heading
 from pgmpy_hd.cases.likelihood import Likelihood
 from pgmpy_hd.cases.syntax import BRACED, BRACKETED, MISSING_CODES, quoted, spell_likelihood
 from pgmpy_hd.errors import InputError, shown
@@ -34,7 +34,7 @@ def write_cases(frame: pd.DataFrame, path: FilePath) -> None:
     if not isinstance(frame, pd.DataFrame) or isinstance(frame.index, pd.MultiIndex):
         raise InputError("write_cases takes a DataFrame with a single level in its index.")
     series = [frame.iloc[:, position] for position in range(frame.shape[1])]
-    has_ids = any(str(column).casefold() == ID_COLUMN.casefold() for column in frame.columns)
+    has_ids = any(is_heading(column, ID_COLUMN) for column in frame.columns)
     counts_rows = frame.index.name is None and frame.index.equals(pd.RangeIndex(len(frame)))
     if not has_ids and not (counts_rows and series):
         series.insert(0, frame.index.to_series(name=ID_COLUMN))
