@@ -2,9 +2,11 @@
 
 import inspect
 import os
+import re
 import warnings
 from collections.abc import Iterable
 
+_NUMPY_SCALAR = re.compile(r"np\.(?:u?int\d+|float\d+|str_)\(([^()]*)\)")
 _OWN_FRAMES = (os.path.dirname(__file__) + os.sep, os.sep + "pgmpy" + os.sep)
 
 
@@ -42,7 +44,7 @@ def warn(message: str, category: type[PgmpyHdWarning]) -> None:
 
 def shown(value: object) -> str:
     """Quote a user's value for a message, without NumPy's type names and at a readable length."""
-    text = repr(value.item() if getattr(value, "ndim", None) == 0 else value)  # type: ignore[attr-defined]
+    text = _NUMPY_SCALAR.sub(r"\1", repr(value))
     return text if len(text) <= 80 else text[:77] + "..."
 
 

@@ -137,3 +137,17 @@ class Enumeration:
                 belief = self.belief(case, [*table.variables[1:], node])
                 total += weight * belief.reshape(total.shape)
         return total
+
+
+def assert_same_network(first, second):
+    assert list(first.nodes) == list(second.nodes)
+    assert set(first.edges) == set(second.edges)
+    assert first.latents == second.latents
+    for node in first:
+        ours, theirs = first.get_cpds(node), second.get_cpds(node)
+        assert ours.variables == theirs.variables
+        assert repr(ours.state_names) == repr(theirs.state_names)
+        assert np.array_equal(ours.values, theirs.values)
+        experience = [getattr(table, "experience", None) for table in (ours, theirs)]
+        assert np.array_equal(*experience)
+        assert getattr(ours, "family", None) == getattr(theirs, "family", None)

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from family_cases import PARENTS, THREE, TWO
+from family_cases import PARENTS, THREE
 from helpers import cpd, fit, latent_class, network, rows, simulate
 from numpy.testing import assert_allclose, assert_array_equal
 from peer_models import peer_fit
@@ -128,7 +128,8 @@ def test_arguments_left_out_start_from_an_experienced_table():
 
 def test_the_root_that_sets_the_scale_is_held_unless_it_has_experience():
     data = responses(item_bank(5), 300)
-    assert "scale" in gem(model := item_bank(5), data).held_["L"]
+    model = item_bank(5)
+    assert "scale" in gem(model, data).held_["L"]
     assert_array_equal(rows(model, "L"), [[1 / 3] * 3])
     hd.NodeExperience(model)["L"] = 30
     assert gem(model, data).held_ == {}
@@ -168,40 +169,31 @@ def test_a_family_follows_its_parents_own_order_of_states():
     assert_allclose(model.get_cpds("X").to_frame().loc[PARENTS["S"]], table.to_frame(), atol=1e-6)
 
 
-def test_min_rules_do_not_stall_on_a_kink():
-    rng, items = np.random.default_rng(4), [f"X{i}" for i in range(6)]
-    parents = {"S": range(3), "T": range(3)}
-
-    def bank(families):
-        model = network([(p, item) for p in parents for item in items], latents="ST")
-        model.add_cpds(*(cpd(p, [1 / 3] * 3) for p in parents))
-        model.add_cpds(
-            *(f.to_cpd(x, TWO, parents, 2) for x, f in zip(items, families, strict=True))
-        )
-        return model
-
-    truth = bank(
-        [hd.DiBello(rule="offset_conjunctive", betas=[b, -b - 1]) for b in np.linspace(-1, 0, 6)]
+@pytest.mark.parametrize("complete", [True, False])
+@pytest.mark.parametrize(
+    ("rule", "highs"),
+    [
+        ("offset_conjunctive", [0, 4, 21, 33, 5, 16, 31, 48, 11, 33, 49, 47]),
+        ("offset_disjunctive", [4, 5, 3, 9, 17, 19, 25, 37, 42, 44, 46, 47]),
+    ],
+)
+def test_min_and_max_rules_do_not_stall_on_a_kink(rule, highs, complete):
+    ranks = np.indices([3, 4]).reshape(2, 12).T
+    counts = np.column_stack([50 - np.array(highs), highs])
+    cases = [(*ranks[row], x, counts[row, x]) for row in range(12) for x in (0, 1)]
+    data = pd.DataFrame(
+        [*cases, (None, 0, 1, 0 if complete else 1e-9)], columns=[*"STX", "NumCases"]
     )
-    data = simulate(truth, 1500, rng)[items]
-    start = bank(
-        [hd.DiBello(rule="offset_conjunctive", betas=[b, -b]) for b in np.linspace(-0.2, 0.2, 6)]
-    )
-    estimator = hd.ParametricEMEstimator().fit(start, data)
-    assert np.diff(estimator.history_["objective"]).min() > -1e-9
-    for table in estimator.parameters_:
-        if table.variable in items:
-            counts = (
-                estimator.counts_[table.variable] + start.get_cpds(table.variable).alphas
-            ).to_numpy()
+    gem(model := network(["SX", "TX"]), data, families={"X": hd.DiBello(rule=rule)})
 
-            def loss(values, counts=counts):
-                thetas = stats.norm.ppf((np.indices([3, 3]).reshape(2, 9).T + 0.5) / 3)
-                high = expit(1.7 * np.exp(values[0]) * (thetas - values[1:]).min(axis=1))
-                return -(counts * np.log(np.column_stack([high, 1 - high]))).sum()
+    def loss(values):
+        gaps = stats.norm.ppf((ranks + 0.5) / [3, 4]) - values[1:]
+        eta = 1.7 * np.exp(values[0]) * (gaps.min(axis=1) if "con" in rule else gaps.max(axis=1))
+        return (counts * np.logaddexp(0, np.column_stack([eta, -eta]))).sum()
 
-            reached = np.append(table.family.ln_alphas, table.family.betas)
-            assert optimize.minimize(loss, reached, method="Nelder-Mead").fun > loss(reached) - 1e-3
+    starts = np.random.default_rng(0).normal(0, 0.7, (6, 3))
+    best = min(optimize.minimize(loss, start, method="Nelder-Mead").fun for start in starts)
+    assert -(counts * np.log(rows(model, "X"))).sum() < best + 1e-4
 
 
 def test_nodes_of_one_shape_are_solved_together(monkeypatch):

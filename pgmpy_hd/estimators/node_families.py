@@ -11,9 +11,8 @@ from pgmpy_hd.families.dibello import DiBello
 from pgmpy_hd.families.family import Family
 from pgmpy_hd.families.order import Scales, sorted_by
 from pgmpy_hd.tables.experience import node_list
-from pgmpy_hd.tables.labels import Labels, permutation
+from pgmpy_hd.tables.labels import Labels
 from pgmpy_hd.tables.network import ModelTable, Network
-from pgmpy_hd.tables.notes import notes_of
 from pgmpy_hd.tables.parametric_cpd import family_of
 from pgmpy_hd.tables.tabular import shape_of
 
@@ -58,21 +57,16 @@ def scale_setters(
     }
 
 
-def known_scales(
-    model: nx.DiGraph, states: Mapping[Hashable, Any], seen: Mapping[Hashable, SeenValues]
-) -> Scales:
-    """Collect the orders that ordered Categoricals and Netica's levels give."""
-    orders: dict[Hashable, Any] = {}
-    levels = {}
-    for node, own in states.items():
-        if node in seen and seen[node].ordered:
-            orders[node] = sorted_by(own, list(map(Labels(seen[node].values).find, own)))
-        notes = notes_of(model, node)
-        if notes and (places := permutation(own, notes.states)):
-            if notes.values is not None:
-                levels[node] = tuple(notes.values[place] for place in places)
-                orders[node] = sorted_by(own, levels[node]) or orders.get(node)
-            elif notes.thresholds is not None:
-                sign = 1 if notes.thresholds[0] <= notes.thresholds[-1] else -1
-                orders[node] = sorted_by(own, [sign * place for place in places])
-    return Scales({node: order for node, order in orders.items() if order}, levels)
+def known_scales(network: Network, seen: Mapping[Hashable, SeenValues]) -> Scales:
+    """Collect the orders that Netica's levels and ordered Categoricals give."""
+    states = network.states
+    notes = {
+        n: own for n, own in network.notes.items() if own and set(own.states) == set(states[n])
+    }
+    netica, orders = Scales.of_notes(notes), {}
+    for node, column in seen.items():
+        if column.ordered:
+            places = list(map(Labels(column.values).find, states[node]))
+            if order := sorted_by(states[node], places):
+                orders[node] = order
+    return Scales({**orders, **netica.lowest_first}, netica.levels)

@@ -19,9 +19,8 @@ from pgmpy_hd.estimators.reading import Reading
 from pgmpy_hd.families.family import Family
 from pgmpy_hd.families.monotone import Monotone
 from pgmpy_hd.learning.parameters import Parameters
-from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, as_dirichlet
+from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
 from pgmpy_hd.tables.network import flat_rows
-from pgmpy_hd.tables.tabular import shape_of
 
 
 class Problem:
@@ -113,9 +112,7 @@ class Problem:
         shape, table = self.network.shapes[node], self.tables[node]
         if table.cpd is None:
             return DirichletCPD._from_rows(shape, table.rows)
-        if shape_of(table.cpd) == shape and set(table.cpd.state_names) >= set(shape.scope):
-            return table.cpd.copy()
-        return as_dirichlet(table.cpd)._relaid(shape_of(table.cpd, self.network.states), shape)
+        return self.network.relaid(table.cpd)
 
 
 def _by_kind(sources: FamilySources, groups: list[list[Hashable]]) -> list[list[list[int]]]:

@@ -43,4 +43,4 @@ def read(
         raise InputError("There are no cases to learn from: every row has a weight of zero.")
     check_absent_nodes(model, frame.columns, learning=True)
     warn_of_unknown(sample.tally.unknown)
-    return Reading(network, sample, known_scales(model, network.states, seen))
+    return Reading(network, sample, known_scales(network, seen))

@@ -7,6 +7,7 @@ from typing import Any
 
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.tables.labels import as_quantity, permutation
+from pgmpy_hd.tables.notes import NodeNotes
 from pgmpy_hd.tables.shape import States, TableShape
 
 
@@ -15,8 +16,23 @@ class Scales:
     """What the model and the data say about the states of nodes."""
 
     lowest_first: Mapping[Hashable, States] = field(default_factory=dict)
-    levels: Mapping[Hashable, tuple[float, ...]] = field(default_factory=dict)  # by state
+    levels: Mapping[Hashable, Mapping[Hashable, float]] = field(default_factory=dict)  # by state
     as_listed: bool = False  # whether text states are taken to be listed highest first
+
+    @classmethod
+    def of_notes(
+        cls, notes: Mapping[Hashable, NodeNotes | None], as_listed: bool = False
+    ) -> "Scales":
+        """Collect what Netica's levels say. Thresholds give only an order."""
+        orders, levels = {}, {}
+        for node, own in notes.items():
+            if own and own.values:
+                levels[node] = dict(zip(own.states, own.values, strict=True))
+                if order := sorted_by(own.states, own.values):
+                    orders[node] = order
+            elif own and own.thresholds:
+                orders[node] = own.states[:: 1 if own.thresholds[0] <= own.thresholds[-1] else -1]
+        return cls(orders, levels, as_listed)
 
 
 def sorted_by(states: States, values: Any) -> States | None:

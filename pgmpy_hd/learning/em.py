@@ -67,7 +67,9 @@ class Climber:
         point, cap, quiet = self._evaluate(start, np.zeros(0)), 1.0, 0
         while len(history) < self.max_iter and quiet < _QUIET_CYCLES:
             origin = point
-            point = record(self._step(origin, thorough=self.constant_counts))
+            # Before stopping, make sure that no family merely rests on a plateau.
+            thorough = self.constant_counts or quiet == _QUIET_CYCLES - 1
+            point = record(self._step(origin, thorough))
             if self.constant_counts and self.tol > 0:
                 return Run(point, history, True)
             if self.max_iter - len(history) >= 2:

@@ -1,8 +1,11 @@
 """Reading text, and writing it so that a failure leaves the old file."""
 
+import errno
 import os
 import shutil
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pgmpy_hd.errors import InputError
@@ -26,20 +29,26 @@ def read_text(path: FilePath, encoding: str) -> str:
     return text.removeprefix("\ufeff")
 
 
-def write_text(path: FilePath, text: str) -> None:
-    """Write UTF-8 beside the target, and put it in the target's place only when it is whole."""
+@contextmanager
+def replacing(path: FilePath) -> Iterator[Path]:
+    """Give a new file beside the target, which takes the target's place only if all goes well."""
     target = Path(path).resolve()
-    draft = target.parent / f".{uuid.uuid4().hex}.tmp"
+    draft = target.parent / f".{uuid.uuid4().hex}{target.suffix}"
     try:
-        with draft.open("x", encoding="utf-8", newline="\n") as file:
-            file.write(text)
-        if target.exists():
-            if not target.is_file() or not os.access(target, os.W_OK):
-                raise PermissionError(13, "Not a writable file")
-            shutil.copymode(target, draft)
-        draft.replace(target)
+        if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+            raise PermissionError(errno.EACCES, "Not a writable file")
+        draft.touch(exist_ok=False)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    try:
+        yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
     finally:
-        if draft.exists():
-            draft.unlink()
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: FilePath, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")

@@ -1,8 +1,10 @@
 """A network as numbered nodes, with all its tables laid end to end in one vector."""
 
+import copy
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -11,7 +13,8 @@ from pgmpy.factors.discrete import TabularCPD
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
+from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, as_dirichlet
+from pgmpy_hd.tables.notes import notes_of
 from pgmpy_hd.tables.shape import States, TableShape
 from pgmpy_hd.tables.tabular import checked_rows, rows_of, shape_of, states_in
 
@@ -59,6 +62,7 @@ class Network:
             for node in self.nodes
         ]
         self.states = {shape.variable: shape.states for shape in self.shapes}
+        self.notes = {node: notes_of(model, node) for node in self.nodes}
         self.cards = np.array([len(shape.states) for shape in self.shapes])
         self.scopes = [tuple(self.number[node] for node in shape.scope) for shape in self.shapes]
         self.offsets = np.cumsum([0] + [math.prod(shape.cards) for shape in self.shapes])
@@ -97,6 +101,13 @@ class Network:
         cpds = cpds_of(model)
         return [self._aligned(shape, cpds.get(shape.variable)) for shape in self.shapes]
 
+    def relaid(self, cpd: TabularCPD) -> TabularCPD:
+        """Copy a table with its values unchanged, naming and ordering all states as the nodes do."""
+        shape = self.shapes[self.number[cpd.variable]]
+        if shape_of(cpd) == shape and set(cpd.state_names) >= set(shape.scope):
+            return cpd.copy()
+        return as_dirichlet(cpd)._relaid(shape_of(cpd, self.states), shape)
+
     def _aligned(self, shape: TableShape, cpd: TabularCPD | None) -> ModelTable:
         n_states = len(shape.states)
         if cpd is None:
@@ -120,3 +131,14 @@ def _parents(model: nx.DiGraph, node: Hashable, cpds: dict[Hashable, TabularCPD]
     if node in cpds and set(cpds[node].variables[1:]) == set(parents):
         return list(cpds[node].variables[1:])
     return parents
+
+
+def copy_structure(model: nx.DiGraph, empty: Any) -> Any:
+    """Fill an empty network with a model's nodes, edges and attributes, but not its tables."""
+    empty.graph.update(model.graph)
+    for node, attributes in model.nodes(data=True):
+        nx.DiGraph.add_nodes_from(empty, [(node, {k: copy.copy(v) for k, v in attributes.items()})])
+    # pgmpy's own method searches for a cycle at every edge.
+    edges = [(parent, node, data) for node in model for parent, data in model.pred[node].items()]
+    nx.DiGraph.add_edges_from(empty, edges)
+    return empty

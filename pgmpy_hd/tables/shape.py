@@ -14,6 +14,7 @@ from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.tables.labels import Labels, permutation, plain
 
 MAX_CELLS = 2**25
+MAX_PARENTS = 50  # pgmpy's einsum has 52 axes
 States = tuple[Hashable, ...]
 
 
@@ -39,6 +40,8 @@ def check_size(node: Hashable, cards: Iterable[int]) -> None:
             f"The table of {shown(node)} is too large: its {len(cards) - 1} parents give it "
             f"{size} cells, and the limit is {MAX_CELLS:,}. Give it fewer parents or states."
         )
+    if len(cards) > MAX_PARENTS + 1:
+        raise InputError(f"{shown(node)} has {len(cards) - 1} parents; the limit is {MAX_PARENTS}.")
 
 
 def as_amounts(values: Any, what: str) -> Array:

@@ -1,0 +1,36 @@
+"""The escapes and encodings of strings in .dne files."""
+
+import re
+
+_ESCAPE = re.compile(rb"\\(?:([0-9A-F]{2})|\s+|(.))", re.DOTALL)
+_UNESCAPED = {b"n": b"\n", b"t": b"\t", b"f": b"\f", b"b": b"\b", b"r": b"\r", b"|": b""}
+_ESCAPED = {ord("\n"): r"\n", ord("\t"): r"\t", ord('"'): r"\"", ord("\\"): r"\\"}
+_UTF16_MARK = b"\xff\xfe"
+
+
+def decode(token: str) -> str:
+    """Give the text of a quoted string. Netica has stored three encodings in these escapes."""
+
+    def unescape(match: re.Match[bytes]) -> bytes:
+        return (
+            bytes.fromhex(match[1].decode())
+            if match[1]
+            else _UNESCAPED.get(match[2], match[2] or b"")
+        )
+
+    data = _ESCAPE.sub(unescape, token[1:-1].encode())
+    if data.startswith(_UTF16_MARK):
+        return data.decode("utf-16", "replace")
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
+
+
+def encode(text: str) -> str:
+    """Quote text in ASCII. Other characters go as UTF-16, as Netica itself writes them."""
+    data = text.encode() if text.isascii() else _UTF16_MARK + text.encode("utf-16-le", "replace")
+    parts = (
+        _ESCAPED.get(byte) or (chr(byte) if 32 <= byte < 127 else f"\\{byte:02X}") for byte in data
+    )
+    return '"' + "".join(parts) + '"'
