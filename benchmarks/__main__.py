@@ -10,6 +10,8 @@ from benchmarks.harness import machine, peak_memory
 BENCHMARKS = {
     "em": "networks:em_iteration",
     "dina": "items:ecpe_dina",
+    "read-cases": "files:case_file",
+    "read-dne": "files:network_file",
 }
 
 

@@ -19,7 +19,9 @@ answers <- data.ecpe$data[, -1]
 q <- data.ecpe$q.matrix
 write.csv(answers, "answers.csv", row.names = FALSE)
 write.csv(q, "q.csv", row.names = FALSE)
-fit <- function(crit) din(answers, q, conv.crit = crit, dev.crit = crit, maxit = 1e5, progress = FALSE)$loglike
+fit <- function(crit) {
+  din(answers, q, conv.crit = crit, dev.crit = crit, maxit = 1e5, progress = FALSE)$loglike
+}
 best <- fit(1e-9)
 for (crit in 10^seq(-3, -9, by = -0.25)) if (fit(crit) > best - 1e-3) break
 report(best, quickest(function() fit(crit)))

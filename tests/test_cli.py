@@ -1,0 +1,111 @@
+import io
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from helpers import cpd, network
+from numpy.testing import assert_allclose
+
+import pgmpy_hd as hd
+from pgmpy_hd.cli import main
+
+pytestmark = pytest.mark.filterwarnings("always::pgmpy_hd.PgmpyHdWarning")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    item = hd.DINA(0.2, 0.1).to_cpd("B", ["yes", "no"], {"A": ["on", "off"]}, experience=10)
+    model = network(["AB"], cpds=[cpd("A", [0.5, 0.5], states=["on", "off"], experience=2), item])
+    hd.write_dne(model, "net.dne")
+    model.save("net.bif")
+    (tmp_path / "one.cas").write_text("IDnum A B NumCases\n5 on yes 3\n6 off no 1\n")
+    (tmp_path / "two.csv").write_text("b,a\nno,on\n")
+    (tmp_path / "gaps.cas").write_text("A B\n* yes\n* no\n")
+    (tmp_path / "typo.cas").write_text("A B\non yes\nof no\n")
+    (tmp_path / "bad.bif").write_text("variable { ]")
+
+    def run(words):
+        return main(words.split()), *capsys.readouterr()
+
+    return run
+
+
+def test_learn_joins_the_files_and_keeps_families(run):
+    code, out, err = run("learn net.dne one.cas two.csv -o out.dne")
+    assert (code, err) == (0, "")
+    assert "3 rows, of total weight 5" in out
+    assert "Converged: yes" in out
+    model = hd.read_dne("out.dne")
+    assert_allclose(model.get_cpds("A").alphas, [[5, 2]])
+    assert model.get_cpds("B").family.slip == pytest.approx(2 / 14)
+
+
+def test_learn_in_place_with_options(run):
+    assert run("learn net.dne one.cas -o net.dne --nodes a --fade 1 --method counting -q") == (
+        0,
+        "",
+        "",
+    )
+    assert_allclose(hd.read_dne("net.dne").get_cpds("A").alphas, [[4, 2]])
+
+
+def test_pgmpys_formats(run):
+    code, _, err = run("learn net.bif one.cas -o out.bif --prior-type none")
+    assert code == 0
+    assert "keeps neither experience" in err
+    assert run("score out.bif gaps.cas --nodes B")[1].splitlines()[1] == "0,0.75,0.25"
+
+
+def test_not_converging_has_its_own_exit_code(run, tmp_path):
+    code, out, err = run("learn net.dne gaps.cas -o out.dne --max-iter 1")
+    assert code == 3
+    assert "Converged: no" in out
+    assert err.startswith("pgmpy-hd: warning: EM did not converge")
+    assert (tmp_path / "out.dne").exists()
+
+
+def test_score_predicts_from_the_other_columns(run):
+    beliefs = pd.read_csv(io.StringIO(run("score net.dne one.cas --nodes A")[1]), index_col="IDnum")
+    assert beliefs["P(A=on)"].to_dict() == pytest.approx({5: 9 / 11, 6: 1 / 9})
+
+
+def test_a_label_is_not_written_as_a_formula(run, tmp_path):
+    (tmp_path / "odd.cas").write_text("IDnum,B\n=1+1,yes\n")
+    assert run("score net.dne odd.cas --nodes A -o out.csv")[0] == 0
+    assert (tmp_path / "out.csv").read_text().splitlines()[1].startswith("'=1+1,")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("learn none.dne one.cas -o out.dne", "none.dne: No such file"),
+        ("learn net.dne one.cas -o nowhere/out.dne", "nowhere/out.dne: No such file"),
+        ("learn net.dne one.cas -o one.cas", "one of the input files"),
+        ("learn one.cas net.dne -o out.dne", "one.cas, line 1"),
+        ("learn bad.bif one.cas -o out.dne", "bad.bif: pgmpy"),
+        ("learn net.dne one.cas typo.cas -o out.dne", "('typo.cas', 1), column 'A': 'of'"),
+        ("learn net.dne one.cas -o out.dne --n-init many", "n_init"),
+        ("learn net.dne one.cas -o out.dne --encoding none", "encoding"),
+        ("score net.dne one.cas --nodes C", "--nodes names 'C'"),
+    ],
+)
+def test_mistakes_get_one_line_and_leave_no_file(run, tmp_path, words, message):
+    before = set(tmp_path.iterdir())
+    code, out, err = run(words)
+    assert (code, out, err.count("\n")) == (1, "", 1)
+    assert message in err
+    assert set(tmp_path.iterdir()) == before
+
+
+def test_help_does_not_import_pgmpy():
+    program = "import atexit, sys, pgmpy_hd.cli as c; atexit.register(lambda: print(*sys.modules)); c.main()"
+    result = subprocess.run(
+        [sys.executable, "-c", program, "learn", "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "--prior-type" in result.stdout
+    assert not {"pgmpy", "numpy", "pandas"} & set(result.stdout.split())
