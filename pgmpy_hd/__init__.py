@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pgmpy_hd import diagnostics, plots
     from pgmpy_hd.cases.likelihood import Likelihood
     from pgmpy_hd.errors import (
         ConvergenceWarning,
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     )
     from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
     from pgmpy_hd.estimators.hyper_dirichlet import HyperDirichletEstimator
+    from pgmpy_hd.estimators.mcmc import MCMCEstimator
     from pgmpy_hd.estimators.parametric_em import ParametricEMEstimator
     from pgmpy_hd.families.dibello import DiBello
     from pgmpy_hd.families.dibello_dirichlet import DiBelloDirichlet
@@ -42,6 +44,7 @@ _HOMES = {
     "PgmpyHdWarning": "errors",
     "BatchVariableElimination": "estimators.batch_inference",
     "HyperDirichletEstimator": "estimators.hyper_dirichlet",
+    "MCMCEstimator": "estimators.mcmc",
     "ParametricEMEstimator": "estimators.parametric_em",
     "DiBello": "families.dibello",
     "DiBelloDirichlet": "families.dibello_dirichlet",
@@ -77,6 +80,7 @@ __all__ = [
     "HyperDirichletEstimator",
     "InputError",
     "Likelihood",
+    "MCMCEstimator",
     "ModelWarning",
     "Monotone",
     "NodeExperience",
@@ -88,6 +92,8 @@ __all__ = [
     "ParametricCPD",
     "ParametricEMEstimator",
     "PgmpyHdWarning",
+    "diagnostics",
+    "plots",
     "read_cases",
     "read_dne",
     "write_cases",
@@ -96,6 +102,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("diagnostics", "plots"):
+        return importlib.import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -7,10 +7,19 @@ from typing import Any, ClassVar, Self
 
 import pandas as pd
 from pgmpy.base import DAG
+from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy.parameter_estimator import DiscreteParameterEstimator
 
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.errors import InputError
+from pgmpy_hd.estimators.fit import Fit
+from pgmpy_hd.estimators.normal_posterior import NormalPosterior
 from pgmpy_hd.estimators.problem import Problem
+from pgmpy_hd.estimators.sample import Sample
+from pgmpy_hd.estimators.summaries import Summaries
 from pgmpy_hd.learning.em import Run
+from pgmpy_hd.netica.network import NeticaNetwork
+from pgmpy_hd.tables.network import copy_structure
 
 OPTIONS_DOC = """\
     prior_type : {"experience", "none", "K2", "Jeffreys", "BDeu", "dirichlet"}, default "experience"
@@ -83,7 +92,7 @@ def documented(cls: Any) -> Any:
     return cls
 
 
-class Estimator(DiscreteParameterEstimator):
+class Estimator(Summaries, DiscreteParameterEstimator):
     """The base of the three estimators."""
 
     _tags: ClassVar = {"supports_latent_variables": True, "supports_weighted_data": True}
@@ -115,10 +124,18 @@ class Estimator(DiscreteParameterEstimator):
             setattr(self, name, options[name])
         super().__init__(state_names=options["state_names"])
 
-    def _report(self, problem: Problem, run: Run) -> None:
+    def _report(
+        self, model: DAG, problem: Problem, sample: Sample, run: Run, unsettled: Array
+    ) -> None:
         """Publish a fit. Nothing is set before this, so a failed fit leaves no trace."""
         network, point = problem.network, run.point
         self.parameters_ = problem.cpds(point.values, point.source_counts)
+        empty = NeticaNetwork() if isinstance(model, NeticaNetwork) else DiscreteBayesianNetwork()
+        self._fitted = Fit(
+            problem, copy_structure(model, empty), point.values, point.source_counts, unsettled
+        )
+        self._posterior, self._sample = NormalPosterior(self._fitted), sample.unplanned()
+        self._complete = not sample.unsettled().any()
         self.state_names_ = {node: list(states) for node, states in network.states.items()}
         self.counts_ = network.frames(point.source_counts)
         self.held_ = dict(problem.held)
@@ -133,3 +150,32 @@ class Estimator(DiscreteParameterEstimator):
         iterations = pd.RangeIndex(1, self.n_iter_ + 1, name="iteration")
         self.history_ = pd.DataFrame(run.history, iterations, ["objective", "log_likelihood"])
         self._is_fitted = True
+
+
+class PointEstimator(Estimator):
+    """The base of the two estimators that find a maximum."""
+
+    def log_marginal_likelihood(self) -> float:
+        """Give the log probability of complete data, with the free tables integrated over their prior.
+
+        Returns
+        -------
+        float
+
+        Raises
+        ------
+        InputError
+            If there is no closed form: with missing values, a family, or a prior of zero.
+        """
+        self._checked_fit()
+        if not self._complete:
+            raise InputError("The marginal likelihood needs complete data. Compare bic_ instead.")
+        return float(self._posterior.log_marginal_likelihood(self.log_likelihood_))
+
+
+def fit_of(estimator: Any) -> Fit:
+    if not isinstance(estimator, Estimator):
+        raise InputError(
+            f"estimator must be a fitted estimator of pgmpy_hd, not {type(estimator).__name__}."
+        )
+    return estimator._checked_fit()

@@ -4,7 +4,7 @@ from typing import Any
 
 from pgmpy.base import DAG
 
-from pgmpy_hd.estimators.base import Estimator, documented
+from pgmpy_hd.estimators.base import PointEstimator, documented
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.estimators.options import SearchOptions, choice
 from pgmpy_hd.estimators.problem import Problem
@@ -14,7 +14,7 @@ from pgmpy_hd.inference.chunks import MEMORY_LIMIT
 
 
 @documented
-class HyperDirichletEstimator(Estimator):
+class HyperDirichletEstimator(PointEstimator):
     """Learns tables with a Dirichlet law on every row: the prior's alphas plus the counts.
 
     Parameters
@@ -59,7 +59,10 @@ class HyperDirichletEstimator(Estimator):
         options = SearchOptions.of(self)
         reading = read(self, model, data, sample_weight, signed=counting)
         problem = Problem(self, model, reading, families=None)
-        if counting:
-            self._report(problem, search_by_counting(problem, reading.sample))
-        else:
-            self._report(problem, search_by_em(problem, reading.sample, options))
+        sample = reading.sample
+        run = (
+            search_by_counting(problem, sample)
+            if counting
+            else search_by_em(problem, sample, options)
+        )
+        self._report(model, problem, sample, run, sample.unsettled() & (not counting))

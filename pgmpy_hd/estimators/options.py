@@ -50,6 +50,12 @@ class DataOptions:
     query_engine: type | None = None  # a class of pgmpy's, to be asked case by case
 
     @classmethod
+    def of(cls, estimator: Any) -> "DataOptions":
+        return cls.checked(
+            estimator.on_unknown, estimator.memory_limit, estimator.n_jobs, estimator.inference
+        )
+
+    @classmethod
     def checked(
         cls, on_unknown: Any, memory_limit: Any, n_jobs: Any, inference: Any = None
     ) -> "DataOptions":

@@ -4,7 +4,7 @@ from typing import Any
 
 from pgmpy.base import DAG
 
-from pgmpy_hd.estimators.base import Estimator, documented
+from pgmpy_hd.estimators.base import PointEstimator, documented
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.estimators.node_families import given_families
 from pgmpy_hd.estimators.options import SearchOptions
@@ -17,7 +17,7 @@ from pgmpy_hd.inference.chunks import MEMORY_LIMIT
 
 
 @documented
-class ParametricEMEstimator(Estimator):
+class ParametricEMEstimator(PointEstimator):
     """Learns parametric and free tables together, by generalized EM.
 
     A node with a family is fitted by maximum likelihood. If it has experience, the table at its
@@ -66,4 +66,4 @@ class ParametricEMEstimator(Estimator):
         problem = Problem(self, model, reading, given_families(model, self.families))
         run = search_by_em(problem, reading.sample, options)
         warn_of_runaways(problem.runaways(run.point.values, run.point.source_counts))
-        self._report(problem, run)
+        self._report(model, problem, reading.sample, run, reading.sample.unsettled())

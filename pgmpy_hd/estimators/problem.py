@@ -1,6 +1,7 @@
 """A model, its data and an estimator's options, turned into arrays to learn from."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from pgmpy_hd.estimators.priors import Prior
 from pgmpy_hd.estimators.reading import Reading
 from pgmpy_hd.families.family import Family
 from pgmpy_hd.families.monotone import Monotone
+from pgmpy_hd.learning.gibbs import PosteriorBatch
 from pgmpy_hd.learning.parameters import Parameters
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
 from pgmpy_hd.tables.network import flat_rows
@@ -33,7 +35,8 @@ class Problem:
         self, estimator: Any, model: DAG, reading: Reading, families: dict[Hashable, Family] | None
     ) -> None:
         self.network, self.tally = network, tally = reading.network, reading.sample.tally
-        self.tables = network.tables_of(model)
+        # What is held must outlast later changes to the model.
+        self.tables = [replace(t, cpd=t.cpd and t.cpd.copy()) for t in network.tables_of(model)]
         self.prior = Prior(estimator, model)
         given, stored = families or {}, stored_families(network, self.tables)
         setters = scale_setters(network, self.tables, stored | given, tally.has_finding)
@@ -101,6 +104,26 @@ class Problem:
                     if self.tables[member.node].cpd and not pooled[member.cells].any():
                         del learned[member.node]
         return [learned.get(node) or self._kept(node) for node in range(len(self.tables))]
+
+    def drawn_cpds(self, values: Array) -> list[TabularCPD]:
+        """Build every node's table from one draw of the values, the learned ones without experience."""
+        learned: dict[int, DirichletCPD] = {}
+        for part, own, pooled in self.by_part(values, np.zeros(self.network.size)):
+            learned.update(part.cpds(own, pooled))
+        for cpd in learned.values():
+            cpd.experience = None
+        return [learned.get(node) or self._kept(node) for node in range(len(self.tables))]
+
+    def make_proper(self) -> None:
+        """Give a weak prior to whatever has none, as a sampler needs it."""
+        for part in self.parts:
+            if isinstance(part, FamilyPart):
+                part.block.batch = PosteriorBatch(part.first_bindings)
+            else:
+                part.block.alphas = np.where(
+                    (part.block.alphas == 0) & (part.block.start > 0), 1, part.block.alphas
+                )
+        self.parameters = self._assemble()
 
     def runaways(self, values: Array, counts: Array) -> list[str]:
         parts = [

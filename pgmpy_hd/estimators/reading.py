@@ -28,9 +28,7 @@ def read(
 ) -> Reading:
     if not isinstance(model, DAG):
         raise InputError(f"model must be a DiscreteBayesianNetwork, not {type(model).__name__}.")
-    options = DataOptions.checked(
-        estimator.on_unknown, estimator.memory_limit, estimator.n_jobs, estimator.inference
-    )
+    options = DataOptions.of(estimator)
     frame = as_frame(data)
     if not len(frame):
         raise InputError("There are no cases to learn from: the data have no rows.")
@@ -44,3 +42,9 @@ def read(
     check_absent_nodes(model, frame.columns, learning=True)
     warn_of_unknown(sample.tally.unknown)
     return Reading(network, sample, known_scales(network, seen))
+
+
+def reread(estimator: Any, model: DAG, network: Network, data: Any, sample_weight: Any) -> Sample:
+    """Code the cases again, for a network whose states are settled."""
+    reader = FrameReader(model, as_frame(data), sample_weight, signed=False)
+    return reader.sample(network, DataOptions.of(estimator)).unplanned()

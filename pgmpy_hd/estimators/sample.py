@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Container, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -72,8 +72,16 @@ class Sample:
     def observed_counts(self) -> Array:
         return self._elimination.observed
 
-    def expect(self, log_tables: Array) -> tuple[float, Array]:
-        return self._elimination.expect(log_tables)
+    def expect(
+        self, log_tables: Array, rng: np.random.Generator | None = None
+    ) -> tuple[float, Array]:
+        return self._elimination.expect(log_tables, rng)
+
+    def unplanned(self) -> "Sample":
+        """Give the same cases without their plans, which may be large, and for the fast engine."""
+        return Sample(
+            self._network, self.cases, self.tally.unknown, replace(self._options, query_engine=None)
+        )
 
     def blockage(self, log_tables: Array, openable: Array) -> Blockage:
         return find_blockage(self._elimination, log_tables, openable, self._options.memory_limit)

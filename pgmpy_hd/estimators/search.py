@@ -15,10 +15,24 @@ from pgmpy_hd.learning.starts import starts, symmetric_cells
 
 
 def search_by_em(problem: Problem, sample: Sample, options: SearchOptions) -> Run:
+    open_zeros(problem, sample)
+    run = climb(problem, sample, options)
+    if not run.converged:
+        advice = "Raise max_iter." if options.tol else "With tol=0 it never does."
+        warn(
+            f"EM did not converge within max_iter={options.max_iter}. {advice}", ConvergenceWarning
+        )
+    return run
+
+
+def open_zeros(problem: Problem, sample: Sample) -> None:
     blockage = _blockage(problem, sample)
     if blockage is not None:
         _warn_of_opening(blockage.cells, blockage)
         problem.open(blockage.cells)
+
+
+def climb(problem: Problem, sample: Sample, options: SearchOptions) -> Run:
     parameters, tally = problem.parameters, problem.tally
     unsettled = problem.cells_of(sample.unsettled())
     constant = not any(cells.any() for cells in parameters.pool(unsettled))
@@ -33,13 +47,7 @@ def search_by_em(problem: Problem, sample: Sample, options: SearchOptions) -> Ru
             bar.update()
 
         climber = Climber(sample.expect, parameters, options.max_iter, tol, constant, on_iteration)
-        run = climber.best_of(starts(parameters, symmetric, unsettled, options.n_init, rng))
-    if not run.converged:
-        advice = "Raise max_iter." if options.tol else "With tol=0 it never does."
-        warn(
-            f"EM did not converge within max_iter={options.max_iter}. {advice}", ConvergenceWarning
-        )
-    return run
+        return climber.best_of(starts(parameters, symmetric, unsettled, options.n_init, rng))
 
 
 def search_by_counting(problem: Problem, sample: Sample) -> Run:

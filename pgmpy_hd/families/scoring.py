@@ -73,11 +73,14 @@ class Target:
 class Batch:
     """Maximises counts times log tables, plus the log priors, node by node but in one pass."""
 
-    def __init__(self, bindings: Sequence[Binding], priors: LogPriors | None = None) -> None:
+    exact_maximum = (
+        True  # whether a kernel's closed form maximises this objective, if there are no priors
+    )
+
+    def __init__(self, bindings: Sequence[Binding]) -> None:
         self.kernel, self.coordinates = bindings[0].kernel, bindings[0].coordinates
         self.ranks = bindings[0].ranked.ranks
-        own = [[slot.prior for slot in binding.slots] for binding in bindings]
-        self.priors = LogPriors(own) if priors is None else priors
+        self.priors = LogPriors([[slot.prior for slot in binding.slots] for binding in bindings])
         self.nodes = np.arange(len(bindings))
 
     def target(self, counts: Array) -> Target:
@@ -93,10 +96,10 @@ class Batch:
 
     def objective(self, values: Array, target: Target, softness: float = 0.0) -> Array:
         logs = self.kernel.log_tables(values, target.ranks, softness)
-        total = (target.counts * logs).sum(axis=(1, 2))
-        if self.priors:
-            total += self.priors.densities(values, target.nodes).sum(axis=1)
-        return total
+        return (target.counts * logs).sum(axis=(1, 2)) + self.log_prior(values, target.nodes)
+
+    def log_prior(self, values: Array, nodes: Array) -> Array:
+        return self.priors.densities(values, nodes).sum(axis=1)
 
     def scores(self, values: Array, ranks: Array, softness: float = 0.0) -> tuple[Array, Array]:
         """Give the log tables and their derivatives on the free scale."""
@@ -136,7 +139,7 @@ class Batch:
         """Take one step uphill, or with ``thorough`` go to the top."""
         if not self.coordinates.named:
             return values
-        if not self.priors:
+        if self.exact_maximum and not self.priors:
             solved = self.kernel.closed_form(values, counts, self.ranks)
             if solved is not None:
                 return np.where(self.coordinates.movable, solved, values)

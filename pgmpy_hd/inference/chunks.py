@@ -51,8 +51,10 @@ class Chunks:
         self._keep = (total_kept <= memory_limit - for_work) | (len(self.slices) == 1)
         self._plans: dict[int, Plan] = {}
 
-    def map(self, work: Callable[[Plan], Result], once: bool = False) -> Iterator[Result]:
-        """Run ``work`` on each chunk's plan, in order. With ``once``, keep no new plan."""
+    def map(
+        self, work: Callable[[Plan], Result], once: bool = False, threads: bool = True
+    ) -> Iterator[Result]:
+        """Yield ``work`` of each chunk's plan, in order. With ``once``, keep no new plan."""
 
         def run(number: int) -> Result:
             plan = self._plans.get(number)
@@ -62,7 +64,7 @@ class Chunks:
                     self._plans[number] = plan
             return work(plan)
 
-        if self._n_threads == 1:
+        if self._n_threads == 1 or not threads:
             yield from map(run, range(len(self.slices)))
         else:
             with ThreadPoolExecutor(self._n_threads) as pool:

@@ -49,13 +49,15 @@ class Elimination:
     ) -> tuple[float, Array]:
         """Give the weighted log-likelihood and the expected counts.
 
-        With ``rng`` (and one thread), the counts are those of one joint draw of all unobserved
+        With ``rng``, the counts are those of one joint draw of all unobserved
         values, a case of weight five being five cases.
         """
         total = weighted_log_sum(self.observed, log_tables) + float(self._log_scale)
         counts = self.observed.copy()
         if self._chunks is not None:
-            for part, more in self._chunks.map(lambda plan: plan.expect(log_tables, rng)):
+            for part, more in self._chunks.map(
+                lambda plan: plan.expect(log_tables, rng), threads=rng is None
+            ):
                 total += part
                 counts += more
         return total, counts

@@ -29,9 +29,10 @@ class FamilyTables:
         return self.batch.kernel.log_tables(self.by_node(values), self.batch.ranks).ravel()
 
     def log_prior(self, values: Array) -> float:
-        if not self.batch.priors:
-            return 0.0
-        return float(self.batch.priors.densities(self.by_node(values), self.batch.nodes).sum())
+        return float(self.batch.log_prior(self.by_node(values), self.batch.nodes).sum())
+
+    def legal(self, values: Array) -> bool:
+        return bool(self.batch.legal(self.by_node(values)).all())
 
     def maximize(self, values: Array, counts: Array, thorough: bool) -> Array:
         return self.batch.maximize(self.by_node(values), self.posterior(counts), thorough).ravel()
@@ -71,6 +72,13 @@ class MonotoneBlock(FreeTables):
     def maximize(self, values: Array, counts: Array, thorough: bool) -> Array:
         parts = (self.posterior(counts), self.given, values)
         return self.order.fit(*map(self.by_node, parts)).ravel()
+
+    def pooled_cells(self, values: Array) -> Array:
+        """Mark the cells of the rows that lie on a constraint."""
+        nodes, pairs, _ = (self.order.margins(self.by_node(values)) < 1e-6).nonzero()
+        marks = np.zeros(self.by_node(values).shape, dtype=bool)
+        marks[nodes, self.order.lower[pairs]] = marks[nodes, self.order.upper[pairs]] = True
+        return marks.ravel()
 
     def scatter(self, values: Array, cells: Array, rng: np.random.Generator) -> Array:
         marked = self.by_node(cells).any(axis=(1, 2), keepdims=True)

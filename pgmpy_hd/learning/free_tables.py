@@ -48,6 +48,9 @@ class FreeTables:
     def log_prior(self, values: Array) -> float:
         return 0.0
 
+    def legal(self, values: Array) -> bool:
+        return True
+
     def maximize(self, values: Array, counts: Array, thorough: bool) -> Array:
         return self.normalized(self.posterior(counts))
 

@@ -18,6 +18,9 @@ class Block(Protocol):
     def log_prior(self, values: Array) -> float:
         """Give the part of the log prior that is not pseudo-counts."""
 
+    def legal(self, values: Array) -> bool:
+        """Say whether no graded curves cross."""
+
     def maximize(self, values: Array, counts: Array, thorough: bool) -> Array:
         """Raise the objective given these counts; if ``thorough``, to its maximum."""
 
@@ -61,6 +64,11 @@ class Parameters:
     def restrain(self, proposal: Array, plain: Array) -> Array:
         parts = zip(self.blocks, self.split(proposal), self.split(plain), strict=True)
         return _join([block.restrain(far, near) for block, far, near in parts])
+
+    def legal(self, values: Array) -> bool:
+        return all(
+            block.legal(part) for block, part in zip(self.blocks, self.split(values), strict=True)
+        )
 
     def scatter(self, values: Array, cells: Array, rng: np.random.Generator) -> Array:
         parts = zip(self.blocks, self.split(values), self.pool(cells), strict=True)

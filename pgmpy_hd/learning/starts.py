@@ -19,7 +19,7 @@ def symmetric_cells(network: Network, tables: Array, has_finding: Array) -> Arra
     cells = np.zeros(network.size, dtype=bool)
     for node in np.flatnonzero(informed & ~has_finding).tolist():
         children = [child for child in network.children[node] if informed[child]]
-        by_state = np.hstack([_cells_by_state(network, node, child) for child in children])
+        by_state = np.hstack([cells_by_state(network, node, child) for child in children])
         _, kinds, sizes = np.unique(
             tables[by_state].round(9), axis=0, return_inverse=True, return_counts=True
         )
@@ -45,7 +45,7 @@ def starts(
             yield parameters.scatter(parameters.start, unsettled, rng)
 
 
-def _cells_by_state(network: Network, node: int, child: int) -> Array:
+def cells_by_state(network: Network, node: int, child: int) -> Array:
     span = network.span(child)
     cells = np.arange(span.start, span.stop).reshape(network.shapes[child].cards)
     axis = network.scopes[child].index(node)

@@ -1,0 +1,110 @@
+"""The estimator that draws from the posterior."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from pgmpy.base import DAG
+
+from pgmpy_hd.errors import InputError
+from pgmpy_hd.estimators.base import Estimator, documented
+from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
+from pgmpy_hd.estimators.chains import ChainOptions, check_mixing, check_weights, run_chains
+from pgmpy_hd.estimators.drawn_posterior import DrawnPosterior
+from pgmpy_hd.estimators.node_families import given_families
+from pgmpy_hd.estimators.options import DataOptions, SearchOptions
+from pgmpy_hd.estimators.problem import Problem
+from pgmpy_hd.estimators.reading import read
+from pgmpy_hd.estimators.search import climb, open_zeros
+from pgmpy_hd.extras import import_extra
+from pgmpy_hd.families.family import Family
+from pgmpy_hd.inference.chunks import MEMORY_LIMIT
+from pgmpy_hd.learning.em import Point, Run
+
+
+@documented
+class MCMCEstimator(Estimator):
+    """Draws free and parametric tables from their posterior. It needs the ``mcmc`` extra.
+
+    EM first finds the mode, around which the chains start; `max_iter`, `tol` and `n_init` are for
+    that search. What has no proper prior gets a weak one, and weights must be whole numbers.
+    `parameters_` is the posterior mean, and for a family the table at the mean parameters.
+
+    Parameters
+    ----------
+    families : dict, optional
+        As in `ParametricEMEstimator`.
+    n_draws : int, default 1000
+        For each chain, after its warm-up.
+    n_warmup : int, default 500
+    n_chains : int, default 4
+        `n_jobs` of them run at a time, in processes of their own.
+    <options>
+    inference : type, default BatchVariableElimination
+        Only this one can draw.
+
+    Attributes
+    ----------
+    draws_ : xarray.Dataset
+        As ArviZ takes it: for each learned node, chains by draws by its cells or parameters.
+    <attributes>
+
+    Notes
+    -----
+    `converged_` says that every R-hat is at most 1.05 and every effective sample size at least 100.
+    `history_` has a row for each iteration, warm-up included, averaged over the chains.
+    """
+
+    _extra_columns: ClassVar = ("r_hat", "ess")
+
+    def __init__(
+        self,
+        families: dict[Any, Family] | None = None,
+        n_draws: int = 1000,
+        n_warmup: int = 500,
+        n_chains: int = 4,
+        *,
+        prior_type: str = "experience",
+        base_experience: float = 1.0,
+        equivalent_sample_size: Any = 5,
+        pseudo_counts: Any = None,
+        nodes: Any = None,
+        tied: Any = None,
+        state_names: dict[Any, Any] | None = None,
+        latent_card: dict[Any, int] | None = None,
+        max_iter: int = 10000,
+        tol: float = 1e-6,
+        n_init: int | str = "auto",
+        seed: int | None = 0,
+        on_unknown: str = "error",
+        inference: type = BatchVariableElimination,
+        n_jobs: int = 1,
+        memory_limit: float = MEMORY_LIMIT,
+        show_progress: bool = True,
+    ) -> None:
+        self._keep_options(locals())
+
+    def _fit(self, model: DAG, data: Any, sample_weight: Any) -> None:
+        for module in ("arviz_stats", "xarray"):
+            import_extra(module, "mcmc", "MCMCEstimator")
+        search, options = SearchOptions.of(self), ChainOptions.of(self)
+        if DataOptions.of(self).query_engine is not None:
+            raise InputError(
+                "MCMCEstimator needs inference=BatchVariableElimination, which can draw."
+            )
+        reading = read(self, model, data, sample_weight)
+        sample = reading.sample
+        check_weights(sample)
+        problem = Problem(self, model, reading, given_families(model, self.families))
+        open_zeros(problem, sample)
+        problem.make_proper()
+        draws, history = run_chains(
+            problem, sample, climb(problem, sample, search).point, options, search
+        )
+        converged = check_mixing(problem, draws)
+        means = np.where(np.ptp(draws, axis=(0, 1)) == 0, draws[0, 0], draws.mean(axis=(0, 1)))
+        log_tables, log_prior = problem.parameters.evaluate(means)
+        log_likelihood, counts = sample.expect(log_tables)
+        point = Point(means, log_likelihood + log_prior, log_likelihood, counts, counts)
+        self._report(model, problem, sample, Run(point, history, converged), sample.unsettled())
+        self._posterior, self._sample = DrawnPosterior(self._fitted, draws), None
+        self.draws_ = self._posterior.dataset()

@@ -1,0 +1,200 @@
+"""What every estimator can say about its uncertainty."""
+
+from collections.abc import Hashable
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from pgmpy.models import DiscreteBayesianNetwork
+
+from pgmpy_hd.errors import EstimateWarning, InputError, abridged, shown, warn
+from pgmpy_hd.estimators.fit import Fit
+from pgmpy_hd.estimators.normal_posterior import Source
+from pgmpy_hd.estimators.options import whole_number
+from pgmpy_hd.estimators.reading import reread
+from pgmpy_hd.learning.em import EStep
+from pgmpy_hd.tables.network import copy_structure
+from pgmpy_hd.tables.shape import flat_index, product_index
+
+_MAX_COVARIANCE = 10_000
+
+
+class Summaries:
+    """Each of these is computed when it is first asked for."""
+
+    _extra_columns: ClassVar[tuple[str, ...]] = ()
+    _fitted: Fit
+    _posterior: Any
+    _sample: Any
+    log_likelihood_: float
+
+    def table_summary(
+        self, node: Hashable, level: float = 0.95, *, data: Any = None, sample_weight: Any = None
+    ) -> pd.DataFrame:
+        """Give the mean, standard deviation and interval of every cell of a table.
+
+        Parameters
+        ----------
+        node : hashable
+        level : float, default 0.95
+        data, sample_weight : optional
+            Those of the fit. Only an estimator that was pickled may need them again.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row per cell, indexed by the parents' states and then the node's, with ``mean``,
+            ``sd``, ``lower`` and ``upper``; MCMC adds ``r_hat`` and ``ess``. A cell that lies on a
+            boundary or is not identified has NaN for all but its mean, and a warning names it.
+        """
+        fit = self._checked_fit(level)
+        number = fit.number(node)
+        shape, place = fit.problem.network.shapes[number], fit.places.get(number)
+        if place is None:
+            means = fit.problem.tables[number].rows.ravel()
+            columns = {"mean": means, "sd": 0.0, "lower": means, "upper": means}
+            columns |= dict.fromkeys(self._extra_columns, np.nan)
+        else:
+            columns = self._posterior.cells(place, level, self._source(data, sample_weight))
+        frame = pd.DataFrame(columns, product_index(shape.scope))
+        _warn_of_unknown(
+            [shape.cell_name(cell) for cell in np.flatnonzero(frame["sd"].isna()).tolist()]
+        )
+        return frame
+
+    def summary(
+        self, level: float = 0.95, *, data: Any = None, sample_weight: Any = None
+    ) -> pd.DataFrame:
+        """Give the estimate, standard deviation and interval of every parameter of a family.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+        data, sample_weight : optional
+            As in `table_summary`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by (node, parameter), with ``estimate``, ``sd``, ``lower`` and ``upper``; MCMC
+            adds ``r_hat`` and ``ess``. A fixed parameter has an ``sd`` of 0, and one on a boundary
+            or not identified has NaN. ``attrs["held"]`` lists the nodes that were not learned.
+        """
+        fit, source = self._checked_fit(level), self._source(data, sample_weight)
+        names = ["estimate", "sd", "lower", "upper", *self._extra_columns]
+        labels, rows = [], [np.zeros((0, len(names)))]
+        for node, place in fit.places.items():
+            if place.slots:
+                columns = self._posterior.parameters(place, level, source)
+                rows.append(np.column_stack([columns[name] for name in names]))
+                labels += [(fit.problem.network.nodes[node], slot.label) for slot in place.slots]
+        frame = pd.DataFrame(np.vstack(rows), _parameter_index(labels), names)
+        frame.attrs["held"] = dict(fit.problem.held)
+        _warn_of_unknown(
+            [f"{label} of {shown(node)}" for node, label in frame.index[frame["sd"].isna()]]
+        )
+        return frame
+
+    def covariance(self, *, data: Any = None, sample_weight: Any = None) -> pd.DataFrame:
+        """Give the joint covariance of all free parameters, on the scales on which they are named.
+
+        Parameters
+        ----------
+        data, sample_weight : optional
+            As in `table_summary`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Labelled by (node, parameter) on both axes. A free table's parameters are its cells,
+            such as ``P(X=a | Y=b)``, but for the last of each row. Tied nodes appear once.
+        """
+        fit = self._checked_fit()
+        if fit.problem.n_parameters > _MAX_COVARIANCE:
+            raise InputError(
+                f"covariance is limited to {_MAX_COVARIANCE:,} free parameters, and this fit has "
+                f"{fit.problem.n_parameters:,}. Use sample_models, or the draws of MCMCEstimator."
+            )
+        free, nodes = fit.free_parameters(), fit.problem.network.nodes
+        chosen = [(place, places) for _, place, places, _ in free]
+        values = self._posterior.covariance(chosen, self._source(data, sample_weight))
+        index = _parameter_index(
+            [(nodes[node], label) for node, _, _, own in free for label in own]
+        )
+        _warn_of_unknown(
+            [f"{label} of {shown(node)}" for node, label in index[np.isnan(values.diagonal())]]
+        )
+        return pd.DataFrame(values, index, index)
+
+    def sample_models(
+        self, n: int, seed: int | None = None, *, data: Any = None, sample_weight: Any = None
+    ) -> list[DiscreteBayesianNetwork]:
+        """Draw networks from the posterior, to carry its uncertainty into any query.
+
+        Parameters
+        ----------
+        n : int
+        seed : int, optional
+        data, sample_weight : optional
+            As in `table_summary`.
+
+        Returns
+        -------
+        list of pgmpy.models.DiscreteBayesianNetwork
+            Their learned tables have no experience. What has no standard error stays at its estimate.
+        """
+        fit, rng = self._checked_fit(), np.random.default_rng(seed)
+        models = []
+        for values in self._posterior.draws(
+            whole_number(n, "n", 0), rng, self._source(data, sample_weight)
+        ):
+            models.append(copy_structure(fit.structure, type(fit.structure)()))
+            models[-1].cpds = fit.problem.drawn_cpds(values)
+        return models
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_sample": None}
+
+    def _checked_fit(self, level: float = 0.5) -> Fit:
+        if not hasattr(self, "_fitted"):
+            raise InputError(f"This {type(self).__name__} is not fitted yet: call fit first.")
+        if not (isinstance(level, Real) and 0 < level < 1):
+            raise InputError(f"level must lie between 0 and 1, such as 0.95, not {shown(level)}.")
+        return self._fitted
+
+    def _source(self, data: Any, sample_weight: Any) -> Source:
+        def source() -> EStep:
+            fit = self._fitted
+            if data is None and self._sample is None:
+                raise InputError(
+                    "A pickled estimator holds no cases, and this needs them: pass data=."
+                )
+            if data is None:
+                return self._sample.unplanned().expect
+            sample = reread(self, fit.structure, fit.problem.network, data, sample_weight)
+            log_likelihood = sample.expect(fit.problem.parameters.evaluate(fit.values)[0])[0]
+            if not np.isclose(log_likelihood, self.log_likelihood_, rtol=1e-9, atol=0):
+                raise InputError(
+                    "data= and sample_weight= must be those of the fit, but their likelihood differs."
+                )
+            return sample.expect
+
+        return source
+
+
+def _parameter_index(labels: list[tuple[Hashable, str]]) -> pd.MultiIndex:
+    """Make an index whose levels keep the order of the model."""
+    parts = [pd.factorize(flat_index(label[level] for label in labels)) for level in (0, 1)]
+    return pd.MultiIndex(
+        [part[1] for part in parts], [part[0] for part in parts], names=["node", "parameter"]
+    )
+
+
+def _warn_of_unknown(names: list[str]) -> None:
+    if names:
+        warn(
+            f"On a boundary or not identified, and so without a standard error: "
+            f"{abridged(names, 12, '; ')}. A prior, or MCMCEstimator, gives them one.",
+            EstimateWarning,
+        )
