@@ -12,6 +12,9 @@ BENCHMARKS = {
     "dina": "items:ecpe_dina",
     "read-cases": "files:case_file",
     "read-dne": "files:network_file",
+    "jags": "sampling:against_jags",
+    "coverage": "calibration:coverage",
+    "sbc": "calibration:rank_calibration",
 }
 
 

@@ -1,12 +1,15 @@
 """Networks that come with pgmpy, and cases drawn from them."""
 
 import warnings
+from typing import Any
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy.utils import get_example_model
+
+import pgmpy_hd as hd
 
 
 def example_network(name: str) -> DiscreteBayesianNetwork:
@@ -45,3 +48,26 @@ def blurred(model: DiscreteBayesianNetwork) -> DiscreteBayesianNetwork:
     for cpd in start.cpds:
         cpd.values = (cpd.values / cpd.values.sum(axis=0) + 1 / cpd.variable_card) / 2
     return start
+
+
+def table(node: str, rows: Any, parents: dict[str, int], experience: Any = None) -> hd.DirichletCPD:
+    """Build a table with numbered states from its rows; ``parents`` gives their numbers of states."""
+    values = np.atleast_2d(rows).T
+    cards = list(parents.values()) or None
+    return hd.DirichletCPD(
+        node, len(values), values, list(parents) or None, cards, None, experience
+    )
+
+
+def network_of(cpds: list[Any], latents: Any) -> DiscreteBayesianNetwork:
+    model = DiscreteBayesianNetwork()
+    model.add_nodes_from(cpd.variable for cpd in cpds)
+    model.add_edges_from((parent, cpd.variable) for cpd in cpds for parent in cpd.variables[1:])
+    model.cpds, model.latents = cpds, set(latents)
+    return model
+
+
+def one_skill_test(families: list[hd.Family]) -> DiscreteBayesianNetwork:
+    """Give right-or-wrong items under a latent skill with five equally likely states."""
+    items = [f.to_cpd(f"Item{i}", [0, 1], {"Skill": range(5)}) for i, f in enumerate(families)]
+    return network_of([table("Skill", [0.2] * 5, {}), *items], ["Skill"])

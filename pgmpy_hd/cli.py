@@ -117,6 +117,11 @@ def _add_learn_options(add: Any) -> None:
         default="em",
         help="counting skips incomplete families",
     )
+    add(
+        "--report",
+        metavar="PAGE",
+        help="also write an HTML page with the summary, warnings and pictures",
+    )
     priors = ["experience", "none", "k2", "jeffreys", "bdeu"]
     add(
         "--prior-type",

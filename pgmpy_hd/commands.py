@@ -1,8 +1,10 @@
 """What ``pgmpy-hd learn`` and ``pgmpy-hd score`` do."""
 
 import sys
+import warnings
 from argparse import Namespace
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +22,12 @@ from pgmpy_hd.errors import InputError, ModelWarning, listed, warn
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.estimators.hyper_dirichlet import HyperDirichletEstimator
 from pgmpy_hd.estimators.parametric_em import ParametricEMEstimator
+from pgmpy_hd.extras import import_extra
 from pgmpy_hd.netica.case_reader import read_cases
 from pgmpy_hd.netica.dne_reader import read_dne
 from pgmpy_hd.netica.dne_writer import write_dne
 from pgmpy_hd.netica.files import replacing, write_text
+from pgmpy_hd.plots.report import report
 from pgmpy_hd.tables.experience import NodeExperience, node_list
 from pgmpy_hd.tables.labels import Labels
 from pgmpy_hd.tables.shape import flat_index
@@ -46,31 +50,64 @@ _LEARN_OPTIONS = (
 def learn(arguments: Namespace) -> bool:
     """Learn and write a network, and say whether EM converged."""
     _refuse_overwriting(arguments.output, arguments.cases)
-    # Opening the output first finds an unwritable path before a long fit.
-    with replacing(arguments.output) as draft:
-        model = _read_network(arguments.network, arguments.encoding)
-        model.latents = model.latents | set(_nodes(model, arguments.latent, "--latent"))
-        cases, weights = _joined_cases(model, arguments)
-        if arguments.fade is not None:
-            NodeExperience(model).fade(arguments.fade)
-        estimator = _estimator(model, arguments)
-        model.fit(cases, estimator=estimator, sample_weight=weights)
-        _write_network(model, draft)
-    if not arguments.quiet:
-        print(
-            f"Cases used: {int((weights != 0).sum()):,} rows, of total weight {weights.sum():,.10g}"
-        )
-        print(f"Tables learned: {len(model) - len(estimator.held_)} of {len(model)}")
-        for reason in dict.fromkeys(estimator.held_.values()):
-            print(
-                f"Held, as {reason}: {listed(n for n, r in estimator.held_.items() if r == reason)}"
+    with ExitStack() as files:
+        # Opening the outputs first finds an unwritable path before a long fit.
+        draft, page = files.enter_context(replacing(arguments.output)), None
+        if arguments.report:
+            import_extra("matplotlib", "plot", "--report")
+            _refuse_overwriting(
+                arguments.report, [*arguments.cases, arguments.network, arguments.output]
             )
-        print(f"Log-likelihood: {estimator.log_likelihood_:.4f}")
-        print(
-            f"Converged: {'yes' if estimator.converged_ else 'no'} (iterations: {estimator.n_iter_})"
-        )
-        print(f"Written to {arguments.output}")
+            page = files.enter_context(replacing(arguments.report))
+        with _noting_warnings() as messages:
+            model, estimator, weights = _fitted(arguments)
+            _write_network(model, draft)
+        summary = _summary(estimator, weights)
+        if page is not None:
+            inputs = [f"Network: {arguments.network}", f"Case files: {', '.join(arguments.cases)}"]
+            page.write_text(report(estimator, inputs + summary, messages), "utf-8", "replace")
+    if not arguments.quiet:
+        print(*summary, f"Written to {arguments.output}", sep="\n")
     return bool(estimator.converged_)
+
+
+def _fitted(arguments: Namespace) -> tuple[DiscreteBayesianNetwork, Any, Any]:
+    model = _read_network(arguments.network, arguments.encoding)
+    model.latents = model.latents | set(_nodes(model, arguments.latent, "--latent"))
+    cases, weights = _joined_cases(model, arguments)
+    if arguments.fade is not None:
+        NodeExperience(model).fade(arguments.fade)
+    estimator = _estimator(model, arguments)
+    return model.fit(cases, estimator=estimator, sample_weight=weights), estimator, weights
+
+
+def _summary(estimator: Any, weights: Any) -> list[str]:
+    held, n_nodes = estimator.held_, len(estimator.parameters_)
+    return [
+        f"Cases used: {int((weights != 0).sum()):,} rows, of total weight {weights.sum():,.10g}",
+        f"Tables learned: {n_nodes - len(held)} of {n_nodes}",
+        *(
+            f"Held, as {why}: {listed(n for n in held if held[n] == why)}"
+            for why in dict.fromkeys(held.values())
+        ),
+        f"Log-likelihood: {estimator.log_likelihood_:.4f}",
+        f"Converged: {'yes' if estimator.converged_ else 'no'} (iterations: {estimator.n_iter_})",
+    ]
+
+
+@contextmanager
+def _noting_warnings() -> Iterator[list[str]]:
+    """Show warnings as usual, and keep their texts."""
+    messages: list[str] = []
+    show = warnings.showwarning
+
+    def show_and_note(message: Any, *details: Any, **named: Any) -> None:
+        messages.append(str(message))
+        show(message, *details, **named)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show_and_note
+        yield messages
 
 
 def score(arguments: Namespace) -> None:
@@ -103,7 +140,9 @@ def _inert(label: object) -> str:
 
 def _refuse_overwriting(output: str, inputs: list[str]) -> None:
     if Path(output).resolve() in [Path(path).resolve() for path in inputs]:
-        raise InputError(f"{output} is one of the input files. Choose another output.")
+        raise InputError(
+            f"{output} is one of the input files, or another output. Choose another name."
+        )
 
 
 def _nodes(model: DiscreteBayesianNetwork, words: list[str], option: str) -> list[Hashable]:

@@ -77,6 +77,15 @@ class FindingReader:
                 as_number(label) is None for label in (*self._states, *titles)
             )
 
+    def state_values(self) -> Array:
+        """Give each state's number: its value, or the middle or the finite end of its bin; else NaN."""
+        if self._levels is None:
+            return np.full(len(self._states), np.nan)
+        lows, highs = (
+            np.where(np.isfinite(e), e, np.nan) for e in (self._levels.lows, self._levels.highs)
+        )
+        return (np.fmin(lows, highs) + np.fmax(lows, highs)) / 2
+
     def read_numbers(self, values: pd.Index) -> Array:
         """Place a continuous node's numbers all at once; -1 for what must be read one by one."""
         if self._continuous and self._levels and values.dtype.kind in "fiu":

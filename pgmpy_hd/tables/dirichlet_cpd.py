@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import html
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self
 
@@ -162,6 +163,19 @@ class DirichletCPD(TabularCPD):
         if inplace:
             self.__dict__.update(reordered.__dict__)
         return reordered.get_values()
+
+    def _repr_html_(self) -> str:
+        frame = self.to_frame()
+        if self._experience is not None:
+            frame.insert(frame.shape[1], "(experience)", self._experience, allow_duplicates=True)
+        given = ", ".join(map(str, self.variables[1:]))
+        caption = f"P({self.variable} | {given})" if given else f"P({self.variable})"
+        if family := getattr(self, "family", None):
+            caption += f", {type(family).__name__}"
+        table = frame.to_html(
+            max_rows=60, max_cols=30, index=bool(given), float_format="{:.4g}".format
+        )
+        return table.replace(">", f"><caption>{html.escape(caption)}</caption>", 1)
 
     def _relaid(self, old: TableShape, shape: TableShape) -> Self:
         """Give the same table with its parents and states in another order."""

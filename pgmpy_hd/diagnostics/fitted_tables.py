@@ -1,0 +1,128 @@
+"""The counts of a fit against its tables and its prior."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from scipy.special import rel_entr
+
+from pgmpy_hd.arrays import Array, ratio
+from pgmpy_hd.estimators.base import fit_of
+from pgmpy_hd.estimators.fit import Fit
+from pgmpy_hd.learning.family_tables import MonotoneBlock
+from pgmpy_hd.tables.shape import flat_index, product_index
+
+
+def table_fit(estimator: Any) -> pd.DataFrame:
+    """Compare each table with its (expected) counts.
+
+    Parameters
+    ----------
+    estimator
+        A fitted estimator.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per node: ``cases``, ``g_squared``, ``df``, ``p_value``, ``worst_row`` and ``note``.
+        Where a p-value would be invalid, as under a latent parent, it is NaN and the note says why.
+    """
+    fit = fit_of(estimator)
+    network, rows = fit.problem.network, []
+    for node, shape in enumerate(network.shapes):
+        counts, _, g_squared = _compared(fit, node)
+        df, note = _degrees_of_freedom(fit, node, counts)
+        worst = shape.row_name(int(g_squared.argmax())) if g_squared.max() > 1e-9 else ""
+        p_value = np.nan if note else stats.chi2.sf(g_squared.sum(), df)
+        rows.append((counts.sum(), g_squared.sum(), df, p_value, worst, note))
+    columns = ["cases", "g_squared", "df", "p_value", "worst_row", "note"]
+    return pd.DataFrame(rows, flat_index(network.nodes, "node"), columns)
+
+
+def row_fit(estimator: Any, node: Hashable) -> pd.DataFrame:
+    """Compare each row of one table with its (expected) counts.
+
+    Parameters
+    ----------
+    estimator
+        A fitted estimator.
+    node : hashable
+
+    Returns
+    -------
+    pandas.DataFrame
+        The worst row first, indexed by the parents' states: ``cases``, ``g_squared``, and for each
+        state its ``counted`` and its ``fitted`` number of cases.
+    """
+    fit = fit_of(estimator)
+    shape = fit.problem.network.shapes[fit.number(node)]
+    counts, fitted, g_squared = _compared(fit, fit.number(node))
+    columns = [
+        "cases",
+        "g_squared",
+        *(f"{kind} {s}" for kind in ("counted", "fitted") for s in shape.states),
+    ]
+    values = np.column_stack([counts.sum(axis=1), g_squared, counts, fitted])
+    frame = pd.DataFrame(values, product_index(shape.parents), columns)
+    return frame.sort_values("g_squared", ascending=False, kind="stable")
+
+
+def prior_shares(estimator: Any, above: float = 0.5) -> pd.DataFrame:
+    """List the learned rows that rest mostly on the prior.
+
+    Parameters
+    ----------
+    estimator
+        A fitted estimator.
+    above : float, default 0.5
+        List a row if the prior's share of its experience is above this.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``node``, ``row``, the ``prior``'s pseudo-cases, the ``cases`` and the ``prior_share``, the
+        largest share first. A row with neither prior nor cases has a share of 1.
+    """
+    fit, rows = fit_of(estimator), []
+    for node, place in fit.places.items():
+        shape = fit.problem.network.shapes[node]
+        prior, cases = (
+            fit.prior_alphas(node).sum(axis=1),
+            fit.pooled_counts[place.block][place.cells].sum(axis=1),
+        )
+        shares = ratio(prior, prior + cases, 1.0)
+        for row in np.flatnonzero(shares > above).tolist():
+            rows.append((shape.variable, shape.row_name(row), prior[row], cases[row], shares[row]))
+    frame = pd.DataFrame(rows, columns=["node", "row", "prior", "cases", "prior_share"])
+    return frame.sort_values("prior_share", ascending=False, kind="stable", ignore_index=True)
+
+
+def _compared(fit: Fit, node: int) -> tuple[Array, Array, Array]:
+    """Give the counts, what the table makes of each row's cases, and each row's G-squared."""
+    network = fit.problem.network
+    counts = np.maximum(network.rows(fit.counts, node), 0)
+    fitted = counts.sum(axis=1, keepdims=True) * network.rows(fit.tables, node)
+    return counts, fitted, np.maximum(2 * rel_entr(counts, fitted).sum(axis=1), 0)
+
+
+def _degrees_of_freedom(fit: Fit, node: int, counts: Array) -> tuple[int, str]:
+    """Give them, and the reason if no chi-squared test holds."""
+    place = fit.places.get(node)
+    df = np.count_nonzero(counts.sum(axis=1)) * (counts.shape[1] - 1)
+    if place is not None:
+        df = (
+            0 if place.slots is None else max(0, df - len(fit.block(place).batch.coordinates.named))
+        )
+    if fit.unsettled[node]:
+        latent = not fit.problem.tally.has_finding[list(fit.problem.network.scopes[node])].all()
+        cause = "the node or a parent is latent" if latent else "values are missing"
+        return int(
+            df
+        ), f"p-value invalid: {cause}, so the counts come from the model and flatter it"
+    if place is not None and (place.tied_with or isinstance(fit.block(place), MonotoneBlock)):
+        return int(
+            df
+        ), "no p-value: the table is tied or monotone, and has no degrees of freedom of its own"
+    return int(df), "" if df else "no p-value: the table can fit any counts"

@@ -1,0 +1,76 @@
+"""Where raising a parent lowers the node."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pgmpy.models import DiscreteBayesianNetwork
+
+from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.families.isotonic import MonotoneTables
+from pgmpy_hd.families.order import Scales, ranked_shape, sorted_by
+from pgmpy_hd.families.values import frozen
+from pgmpy_hd.tables.experience import node_list
+from pgmpy_hd.tables.network import ModelTable, Network, declared_states
+from pgmpy_hd.tables.parametric_cpd import family_of
+from pgmpy_hd.tables.shape import TableShape
+from pgmpy_hd.tables.tabular import shape_of
+
+_ROUNDING = 1e-9
+
+
+def monotonicity_breaks(
+    model: DiscreteBayesianNetwork, nodes: Any = None, highest_first: Any = None
+) -> pd.DataFrame:
+    """List the neighbouring rows in which raising a parent lowers P(state >= k).
+
+    Parameters
+    ----------
+    model : pgmpy.models.DiscreteBayesianNetwork
+    nodes : list, optional
+        Default: every node with parents.
+    highest_first : list of lists, optional
+        As in `Family`; needed for text states whose order neither a family nor Netica gives.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``node``, ``parent``, ``lower_row``, ``higher_row``, the state ``at_least`` and the ``drop``
+        in its tail probability, the largest first.
+    """
+    states = declared_states(model)
+    if len(states) < len(model):
+        raise InputError("monotonicity_breaks needs a model with tables.")
+    network, rows = Network(model, states), []
+    tables, netica = network.tables_of(model), Scales.of_notes(network.notes)
+    for node in network.nodes if nodes is None else node_list(model, nodes, "nodes"):
+        shape, table = network.shapes[network.number[node]], tables[network.number[node]]
+        if not shape.parents:
+            continue
+        ranked = _ranked(shape, table, highest_first, netica)
+        order = MonotoneTables(ranked.cards, (1,) * len(shape.parents))
+        margins = order.margins(table.rows.ravel()[ranked.cells_in(shape, "The table")][None])[0]
+        for pair, step in np.argwhere(margins < -_ROUNDING).tolist():
+            lower, higher = order.lower[pair], order.upper[pair]
+            parent = list(ranked.parents)[np.argmax(ranked.ranks[lower] != ranked.ranks[higher])]
+            names = (ranked.row_name(lower), ranked.row_name(higher))
+            rows.append((node, parent, *names, ranked.states[step + 1], -margins[pair, step]))
+    frame = pd.DataFrame(
+        rows, columns=["node", "parent", "lower_row", "higher_row", "at_least", "drop"]
+    )
+    return frame.sort_values("drop", ascending=False, kind="stable", ignore_index=True)
+
+
+def _ranked(shape: TableShape, table: ModelTable, highest_first: Any, netica: Scales) -> TableShape:
+    orders = dict(netica.lowest_first)
+    if (family := family_of(table.cpd)) is not None and family.ordered:
+        own = shape_of(table.cpd)
+        unordered, thetas = family._unordered(own), getattr(family, "thetas", None) or {}
+        orders |= {
+            n: s for n, s in family._ranked(own, Scales())[1].scope.items() if n not in unordered
+        }
+        orders |= {p: order for p, t in thetas.items() if (order := sorted_by(own.parents[p], t))}
+    try:
+        return ranked_shape(shape, frozen(highest_first), Scales(orders), set())
+    except InputError as error:
+        raise InputError(f"monotonicity_breaks for {shown(shape.variable)}: {error}.") from None

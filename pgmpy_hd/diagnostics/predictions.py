@@ -1,0 +1,157 @@
+"""Scoring cases, and testing a network with cases whose outcome is known."""
+
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pgmpy.models import DiscreteBayesianNetwork
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.cases.coding import code_cases, node_columns
+from pgmpy_hd.cases.columns import case_weights
+from pgmpy_hd.cases.findings import FindingReader
+from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
+from pgmpy_hd.estimators.sample import as_frame
+from pgmpy_hd.tables.experience import node_list
+from pgmpy_hd.tables.network import Network, declared_states
+from pgmpy_hd.tables.shape import flat_index
+
+
+def score_cases(
+    model: DiscreteBayesianNetwork, data: Any, nodes: Any, predict: bool = False, **options: Any
+) -> pd.DataFrame:
+    """Give each case's beliefs, with its most probable state and its expected value.
+
+    Parameters
+    ----------
+    model : pgmpy.models.DiscreteBayesianNetwork
+    data : pandas.DataFrame or path
+    nodes : list
+    predict : bool, default False
+        Ignore the columns of `nodes` themselves.
+    **options
+        For `BatchVariableElimination`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        As `BatchVariableElimination.beliefs`, with two more columns for each node: ``most_probable``
+        and ``expected_value``. A state's value is its Netica level, the middle of its bin (or the
+        finite end), or the number that it spells; without these the expected value is NaN.
+    """
+    names, columns, labels = node_list(model, nodes, "nodes"), [], []
+    beliefs = BatchVariableElimination(model, **options).beliefs(data, names, predict)
+    network = Network(model, declared_states(model))
+    for node, own in _by_node(network, names, beliefs):
+        states = network.states[node]
+        values = FindingReader(states, network.notes[node]).state_values()
+        columns += [*own.T, flat_index(states)[own.argmax(axis=1)].array, own @ values]
+        labels += [(node, label) for label in (*states, "most_probable", "expected_value")]
+    levels = [flat_index(label[level] for label in labels) for level in (0, 1)]
+    frame = pd.DataFrame(dict(enumerate(columns)), beliefs.index)
+    return frame.set_axis(pd.MultiIndex.from_arrays(levels, names=beliefs.columns.names), axis=1)
+
+
+def prediction_scores(
+    model: DiscreteBayesianNetwork, data: Any, nodes: Any, sample_weight: Any = None, **options: Any
+) -> pd.DataFrame:
+    """Predict nodes from the other columns and score the predictions, as Netica's "test with cases".
+
+    Parameters
+    ----------
+    model : pgmpy.models.DiscreteBayesianNetwork
+    data : pandas.DataFrame or path
+        Held-out cases. One without a definite value for a node does not count for it.
+    nodes : list
+        The targets. None of them is used to predict another.
+    sample_weight : array-like, optional
+        A ``NumCases`` column multiplies it.
+    **options
+        For `BatchVariableElimination`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per node: ``cases``, ``error_rate``, ``log_loss`` (natural), ``brier`` (summed over
+        the states, 0 to 2) and ``spherical`` (1 is best).
+    """
+    names, rows = node_list(model, nodes, "nodes"), []
+    for beliefs, actual, weights in _tested(model, data, names, sample_weight, options):
+        hit, squares = beliefs[np.arange(len(actual)), actual], (beliefs**2).sum(axis=1)
+        with np.errstate(divide="ignore"):
+            scores = (
+                beliefs.argmax(axis=1) != actual,
+                -np.log(hit),
+                1 - 2 * hit + squares,
+                hit / np.sqrt(squares),
+            )
+        rows.append([weights.sum(), *(np.average(score, weights=weights) for score in scores)])
+    return pd.DataFrame(
+        rows, flat_index(names, "node"), ["cases", "error_rate", "log_loss", "brier", "spherical"]
+    )
+
+
+def confusion_matrix(
+    model: DiscreteBayesianNetwork,
+    data: Any,
+    node: Hashable,
+    sample_weight: Any = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Count the cases by a node's actual state and the state that the other columns make most probable.
+
+    Parameters
+    ----------
+    model, data, sample_weight, **options
+        As in `prediction_scores`.
+    node : hashable
+
+    Returns
+    -------
+    pandas.DataFrame
+        Actual states by predicted ones.
+    """
+    ((beliefs, actual, weights),) = _tested(
+        model, data, node_list(model, [node], "node"), sample_weight, options
+    )
+    states = declared_states(model)[node]
+    counts = np.zeros((len(states), len(states)))
+    np.add.at(counts, (actual, beliefs.argmax(axis=1)), weights)
+    return pd.DataFrame(counts, flat_index(states, "actual"), flat_index(states, "predicted"))
+
+
+def _by_node(
+    network: Network, names: list[Hashable], beliefs: pd.DataFrame
+) -> Iterator[tuple[Hashable, Array]]:
+    ends = np.cumsum([len(network.states[node]) for node in names])
+    return zip(names, np.split(beliefs.to_numpy(), ends, axis=1), strict=False)
+
+
+def _tested(
+    model: DiscreteBayesianNetwork,
+    data: Any,
+    names: list[Hashable],
+    sample_weight: Any,
+    options: dict[str, Any],
+) -> Iterator[tuple[Array, Array, Array]]:
+    """Yield each node's beliefs, actual states and weights, in the cases that show its state."""
+    frame = as_frame(data)
+    beliefs = BatchVariableElimination(model, **options).beliefs(frame, names, predict=True)
+    network, weights = (
+        Network(model, declared_states(model)),
+        case_weights(model, frame, sample_weight, False),
+    )
+    columns = {node: column for node, column in node_columns(model, frame).items() if node in names}
+    cases, _ = code_cases(
+        network, columns, frame.index, weights, options.get("on_unknown") == "missing"
+    )
+    for node, own in _by_node(network, names, beliefs):
+        actual = cases.codes[network.number[node]]
+        known = (actual >= 0) & (weights > 0)
+        if not known.any():
+            raise InputError(
+                f"No case shows the state of {shown(node)}, so there is nothing to test against."
+            )
+        yield own[known], actual[known], weights[known]

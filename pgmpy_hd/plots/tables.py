@@ -1,0 +1,229 @@
+"""Pictures of one table."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from pgmpy_hd.arrays import ratio
+from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.estimators.base import fit_of
+from pgmpy_hd.estimators.fit import Fit
+from pgmpy_hd.plots.axes import BLUE, GREY, ORANGE, axes_or_new, legend, literal
+from pgmpy_hd.tables.labels import Labels
+from pgmpy_hd.tables.shape import TableShape
+
+MAX_CELLS = 30
+_MAX_CURVES = 10
+
+
+def cell(
+    estimator: Any,
+    node: Hashable,
+    state: Hashable,
+    given: Mapping[Any, Any] | None = None,
+    ax: Any = None,
+) -> Any:
+    """Draw the prior, the likelihood and the posterior of one probability.
+
+    The likelihood is that of the (expected) counts, scaled to an area of 1. The posterior is the beta
+    distribution with the mean and sd of ``table_summary``, which is exact for complete data.
+
+    Parameters
+    ----------
+    estimator
+        A fitted estimator.
+    node, state : hashable
+    given : dict, optional
+        The state of each parent.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    fit = fit_of(estimator)
+    number = fit.number(node)
+    shape = fit.problem.network.shapes[number]
+    position = _position(shape, {**(given or {}), node: state})
+    row, column = divmod(position, len(shape.states))
+    prior, counts = fit.prior_alphas(number)[row], fit.problem.network.rows(fit.counts, number)[row]
+    mean, sd = estimator.table_summary(node).iloc[position][["mean", "sd"]]
+    size = mean * (1 - mean) / sd**2 - 1 if sd > 0 else 0
+    curves = [
+        ("Prior", prior[column], prior.sum() - prior[column], {"color": GREY, "linestyle": "--"}),
+        (
+            "Likelihood",
+            counts[column] + 1,
+            counts.sum() - counts[column] + 1,
+            {"color": ORANGE, "linestyle": ":"},
+        ),
+        ("Posterior", mean * size, (1 - mean) * size, {"color": BLUE}),
+    ]
+    ax, entries = axes_or_new(ax, 3), []
+    for label, a, b, style in curves:
+        if a > 0 and b > 0:
+            grid = np.union1d(
+                np.linspace(0, 1, 201), stats.beta.ppf(np.linspace(0.001, 0.999, 99), a, b)
+            )
+            grid = np.clip(grid, *((0.002, 0.998) if min(a, b) < 1 else (0, 1)))
+            entries.append((ax.plot(grid, stats.beta.pdf(grid, a, b), **style)[0], label))
+    if size <= 0:
+        entries.append((ax.axvline(mean, color=BLUE), "Estimate"))
+    ax.set(
+        xlim=(0, 1),
+        ylim=(0, None),
+        xlabel=f"P({_cell_label(shape, position)}) of {literal(node, 24)}",
+        ylabel="Density",
+    )
+    legend(ax, entries)
+    return ax
+
+
+def table(estimator: Any, node: Hashable, level: float | None = 0.95, ax: Any = None) -> Any:
+    """Draw a table before and after learning, with intervals.
+
+    Of a table with more than 30 cells, those that moved most are drawn.
+
+    Parameters
+    ----------
+    estimator
+        A fitted estimator.
+    node : hashable
+    level : float or None, default 0.95
+        None draws no intervals.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    fit = fit_of(estimator)
+    number, network = fit.number(node), fit.problem.network
+    shape = network.shapes[number]
+    start, after = before(fit, number).ravel(), fit.tables[network.span(number)]
+    # With two states, the second only mirrors the first.
+    cells = np.arange(0, len(after), 2 if len(shape.states) == 2 else 1)
+    drawn = np.sort(cells[np.argsort(-np.abs(after - start)[cells], kind="stable")[:MAX_CELLS]])
+    ax, heights = axes_or_new(ax, table_height(shape)), np.arange(len(drawn))
+    entries = [
+        (
+            ax.plot(start[drawn], heights, "o", color=GREY, fillstyle="none", clip_on=False)[0],
+            "Before",
+        )
+    ]
+    entries.append(
+        (ax.plot(after[drawn], heights, "o", color=BLUE, markersize=4, clip_on=False)[0], "After")
+    )
+    if level is not None:
+        summary = estimator.table_summary(node, level).iloc[drawn]
+        entries.append(
+            (
+                ax.hlines(heights, summary["lower"], summary["upper"], color=BLUE),
+                f"{level:.0%} interval",
+            )
+        )
+    ax.set_yticks(heights, [_cell_label(shape, position) for position in drawn], fontsize="small")
+    given = (
+        f" | {', '.join(literal(p, 50 // len(shape.parents) + 4) for p in shape.parents)}"
+        if shape.parents
+        else ""
+    )
+    part = (
+        f"\n(the {len(drawn)} of {len(cells)} cells that moved most)"
+        if len(drawn) < len(cells)
+        else ""
+    )
+    ax.set(xlim=(0, 1), ylim=(len(drawn) - 0.5, -0.5))
+    ax.set_xlabel(f"P({literal(node, 24)}{given}){part}", fontsize="small")
+    ax.grid(axis="x", color="#eeeeee")
+    legend(ax, entries)
+    return ax
+
+
+def response_curves(estimator: Any, node: Hashable, parent: Hashable = None, ax: Any = None) -> Any:
+    """Draw, along one parent, the observed share of each state against the fitted one.
+
+    Other parents are averaged over, as the cases weigh them. Under a latent parent the observed
+    shares are those of the expected counts.
+
+    Parameters
+    ----------
+    estimator
+        A fitted estimator.
+    node : hashable
+    parent : hashable, optional
+        Default: the first.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    fit = fit_of(estimator)
+    number, network = fit.number(node), fit.problem.network
+    shape = network.shapes[number]
+    parent = next(iter(shape.parents), None) if parent is None else parent
+    if parent not in shape.parents:
+        raise InputError(
+            f"parent must be one of the parents of {shown(node)}, [{listed(shape.parents)}]."
+        )
+    counts = network.rows(fit.counts, number)
+    fitted = (counts.sum(axis=1, keepdims=True) + 1e-12) * network.rows(fit.tables, number)
+    others = tuple(axis for axis, p in enumerate(shape.parents) if p != parent)
+    counts, fitted = (own.reshape(shape.cards).sum(axis=others) for own in (counts, fitted))
+    sizes, steps = counts.sum(axis=1), np.arange(len(counts))
+    areas = 12 + 50 * ratio(sizes, sizes.max())
+    ax, entries = axes_or_new(ax, 3.2), []
+    for column in np.sort(np.argsort(-counts.sum(axis=0), kind="stable")[:_MAX_CURVES]):
+        (line,) = ax.plot(steps, fitted[:, column] / fitted.sum(axis=1), marker="_")
+        ax.scatter(
+            steps, ratio(counts[:, column], sizes, np.nan), areas, color=line.get_color(), alpha=0.7
+        )
+        entries.append((line, literal(shape.states[column], 20)))
+    ticks = steps[:: -(-len(steps) // 12)]
+    labels = [literal(shape.parents[parent][tick], 16) for tick in ticks]
+    slant = {"rotation": 25, "ha": "right"} if sum(map(len, labels)) > 40 else {}
+    ax.set_xticks(ticks, labels, fontsize="small", **slant)
+    ax.set(ylim=(-0.04, 1.04), xlabel=literal(parent, 50), ylabel=f"P({literal(node, 22)})")
+    observed = "expected counts" if fit.unsettled[number] else "observed"
+    ax.set_title(f"Lines: fitted. Dots: {observed}.", loc="left", fontsize="small")
+    legend(ax, entries)
+    return ax
+
+
+def table_height(shape: TableShape) -> float:
+    n_states = len(shape.states)
+    return 1.2 + 0.2 * min(MAX_CELLS, shape.n_rows * (1 if n_states == 2 else n_states))
+
+
+def before(fit: Fit, node: int) -> Any:
+    """Give the prior's mean, and where there is no prior the start."""
+    alphas, network = fit.prior_alphas(node), fit.problem.network
+    start = np.exp(
+        network.rows(fit.problem.parameters.evaluate(fit.problem.parameters.start)[0], node)
+    )
+    return ratio(alphas, alphas.sum(axis=1, keepdims=True), start)
+
+
+def _cell_label(shape: TableShape, position: int) -> str:
+    places = np.unravel_index(position, shape.cards)
+    width = max(6, 42 // len(places))
+    *given, state = (
+        literal(states[p], width) for states, p in zip(shape.scope.values(), places, strict=True)
+    )
+    return f"{state} | {', '.join(given)}" if given else state
+
+
+def _position(shape: TableShape, states: Mapping[Any, Any]) -> int:
+    if set(states) != set(shape.scope):
+        raise InputError(f"given must hold a state for each of [{listed(shape.parents)}].")
+    places = []
+    for node, own in shape.scope.items():
+        if (place := Labels(own).find(states[node])) is None:
+            raise InputError(
+                f"{shown(states[node])} is not a state of {shown(node)}, [{listed(own)}]."
+            )
+        places.append(place)
+    return int(np.ravel_multi_index(places, shape.cards))

@@ -1,0 +1,83 @@
+import base64
+import io
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import cpd, fit, network
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import pgmpy_hd as hd
+from pgmpy_hd.cli import main
+
+NODE, STATES = r"<script>$\nope$", ["<img src=x>", "_$a^^$"]
+DATA = pd.DataFrame({"A": [0] * 10 + [1] * 4, NODE: [STATES[0]] * 7 + [STATES[1]] * 7})
+
+
+def model():
+    return network(
+        [("A", NODE)], cpds=[cpd(NODE, [[0.5, 0.5]] * 2, {"A": [0, 1]}, STATES, experience=8)]
+    )
+
+
+def drawn(plot, *arguments):
+    ax = Figure().subplots()
+    assert plot(fit(model(), DATA), *arguments, ax=ax) is ax
+    ax.figure.savefig(io.BytesIO())  # a name that was taken for a formula would fail here
+    return ax
+
+
+def test_cell_shows_prior_likelihood_and_posterior():
+    lines = drawn(hd.plots.cell, NODE, STATES[0], {"A": 0}).lines
+    for line, alphas in zip(lines, [(4, 4), (8, 4), (11, 7)], strict=True):
+        assert_allclose(line.get_ydata(), stats.beta(*alphas).pdf(line.get_xdata()))
+
+
+def test_table_shows_before_after_and_intervals():
+    ax = drawn(hd.plots.table, NODE)
+    assert_allclose([line.get_xdata() for line in ax.lines], [[0.5, 0.5], [11 / 18, 4 / 12]])
+    assert_allclose(ax.collections[0].get_segments()[0][:, 0], stats.beta(11, 7).interval(0.95))
+
+
+def test_response_curves_show_observed_and_fitted():
+    ax = drawn(hd.plots.response_curves, NODE)
+    assert_allclose(ax.lines[0].get_ydata(), [11 / 18, 4 / 12])
+    assert_allclose(ax.collections[0].get_offsets()[:, 1], [0.7, 0])
+    assert len(ax.get_legend().texts) == 2
+
+
+def test_convergence_shows_what_was_still_to_gain():
+    estimator = fit(model(), DATA.assign(A=np.where(DATA.index % 3, DATA["A"], np.nan)))
+    objective = estimator.history_["objective"]
+    assert_allclose(
+        hd.plots.convergence(estimator, Figure().subplots()).lines[0].get_ydata(),
+        objective.iloc[-1] - objective,
+    )
+
+
+def test_a_table_displays_as_labelled_html():
+    page = model().get_cpds(NODE)._repr_html_()
+    assert "&lt;img src=x&gt;" in page
+    assert "<script" not in page
+    assert "(experience)" in page
+
+
+@pytest.mark.filterwarnings("always::pgmpy_hd.PgmpyHdWarning")
+def test_the_report_is_self_contained_and_names_stay_text(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    net = model()
+    net.add_cpds(cpd("A", [0.5, 0.5]))
+    hd.write_dne(net, "net.dne")
+    hd.write_cases(DATA[[NODE]], "cases.cas")
+    assert main(["learn", "net.dne", "cases.cas", "-o", "out.dne", "--report", "fit.html"]) == 0
+    page = (tmp_path / "fit.html").read_text("utf-8")
+    assert "no column for &#x27;A&#x27;" in page
+    assert "Log-likelihood" in page
+    assert not re.search("<script|<img src|https?:", page)
+    images = [base64.b64decode(text) for text in re.findall(r'base64,([^"]+)', page)]
+    assert len(images) == 6
+    assert any(NODE in "".join(ElementTree.fromstring(image).itertext()) for image in images)
