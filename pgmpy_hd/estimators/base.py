@@ -12,10 +12,10 @@ from pgmpy.parameter_estimator import DiscreteParameterEstimator
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError
+from pgmpy_hd.estimators.cluster import AnySample
 from pgmpy_hd.estimators.fit import Fit
 from pgmpy_hd.estimators.normal_posterior import NormalPosterior
 from pgmpy_hd.estimators.problem import Problem
-from pgmpy_hd.estimators.sample import Sample
 from pgmpy_hd.estimators.summaries import Summaries
 from pgmpy_hd.learning.em import Run
 from pgmpy_hd.netica.network import NeticaNetwork
@@ -103,8 +103,8 @@ class Estimator(Summaries, DiscreteParameterEstimator):
         Parameters
         ----------
         model : pgmpy.models.DiscreteBayesianNetwork
-        data : pandas.DataFrame or path
-            The cases, or a case file.
+        data : pandas.DataFrame, path or dask.dataframe.DataFrame
+            The cases, or a case file. MCMC takes no Dask DataFrame.
         sample_weight : array-like, optional
             A weight for each row. A ``NumCases`` column multiplies it.
 
@@ -125,7 +125,7 @@ class Estimator(Summaries, DiscreteParameterEstimator):
         super().__init__(state_names=options["state_names"])
 
     def _report(
-        self, model: DAG, problem: Problem, sample: Sample, run: Run, unsettled: Array
+        self, model: DAG, problem: Problem, sample: AnySample, run: Run, unsettled: Array
     ) -> None:
         """Publish a fit. Nothing is set before this, so a failed fit leaves no trace."""
         network, point = problem.network, run.point

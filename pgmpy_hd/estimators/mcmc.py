@@ -14,6 +14,7 @@ from pgmpy_hd.estimators.node_families import given_families
 from pgmpy_hd.estimators.options import DataOptions, SearchOptions
 from pgmpy_hd.estimators.problem import Problem
 from pgmpy_hd.estimators.reading import read
+from pgmpy_hd.estimators.sample import Sample, as_frame
 from pgmpy_hd.estimators.search import climb, open_zeros
 from pgmpy_hd.extras import import_extra
 from pgmpy_hd.families.family import Family
@@ -91,8 +92,9 @@ class MCMCEstimator(Estimator):
             raise InputError(
                 "MCMCEstimator needs inference=BatchVariableElimination, which can draw."
             )
-        reading = read(self, model, data, sample_weight)
+        reading = read(self, model, as_frame(data), sample_weight)
         sample = reading.sample
+        assert isinstance(sample, Sample)
         check_weights(sample)
         problem = Problem(self, model, reading, given_families(model, self.families))
         open_zeros(problem, sample)

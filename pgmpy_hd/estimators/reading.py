@@ -9,9 +9,10 @@ from pgmpy_hd.cases.coding import warn_of_unknown
 from pgmpy_hd.cases.columns import check_absent_nodes
 from pgmpy_hd.cases.states import given_states, resolve_states
 from pgmpy_hd.errors import InputError
+from pgmpy_hd.estimators.cluster import AnySample, ClusterReader, is_dask
 from pgmpy_hd.estimators.node_families import known_scales
 from pgmpy_hd.estimators.options import DataOptions
-from pgmpy_hd.estimators.sample import FrameReader, Sample, as_frame
+from pgmpy_hd.estimators.sample import FrameReader, as_frame
 from pgmpy_hd.families.order import Scales
 from pgmpy_hd.tables.network import Network
 
@@ -19,7 +20,7 @@ from pgmpy_hd.tables.network import Network
 @dataclass(frozen=True)
 class Reading:
     network: Network
-    sample: Sample
+    sample: AnySample
     scales: Scales
 
 
@@ -29,22 +30,27 @@ def read(
     if not isinstance(model, DAG):
         raise InputError(f"model must be a DiscreteBayesianNetwork, not {type(model).__name__}.")
     options = DataOptions.of(estimator)
-    frame = as_frame(data)
-    if not len(frame):
-        raise InputError("There are no cases to learn from: the data have no rows.")
-    reader = FrameReader(model, frame, sample_weight, signed)
+    reader = _reader(model, data, sample_weight, signed)
     given = given_states(model, estimator.state_names)
     seen = reader.seen(given)
     network = Network(model, resolve_states(model, given, seen, estimator.latent_card))
     sample = reader.sample(network, options)
     if not sample.tally.n_rows:
-        raise InputError("There are no cases to learn from: every row has a weight of zero.")
-    check_absent_nodes(model, frame.columns, learning=True)
+        raise InputError("There are no cases to learn from: the data have no row with a weight.")
+    check_absent_nodes(model, reader.columns, learning=True)
     warn_of_unknown(sample.tally.unknown)
     return Reading(network, sample, known_scales(network, seen))
 
 
-def reread(estimator: Any, model: DAG, network: Network, data: Any, sample_weight: Any) -> Sample:
+def reread(
+    estimator: Any, model: DAG, network: Network, data: Any, sample_weight: Any
+) -> AnySample:
     """Code the cases again, for a network whose states are settled."""
-    reader = FrameReader(model, as_frame(data), sample_weight, signed=False)
+    reader = _reader(model, data, sample_weight, signed=False)
     return reader.sample(network, DataOptions.of(estimator)).unplanned()
+
+
+def _reader(model: DAG, data: Any, sample_weight: Any, signed: bool) -> FrameReader | ClusterReader:
+    if is_dask(data):
+        return ClusterReader(model, data, sample_weight, signed)
+    return FrameReader(model, as_frame(data), sample_weight, signed)

@@ -29,7 +29,7 @@ def as_frame(data: Any) -> pd.DataFrame:
         return read_cases(data)
     if not isinstance(data, pd.DataFrame):
         raise InputError(
-            f"data must be a DataFrame or the path of a case file, not {type(data).__name__}."
+            f"data must be a pandas DataFrame or the path of a case file, not {type(data).__name__}."
         )
     return data
 
@@ -91,7 +91,7 @@ class FrameReader:
     """Reads a frame in two stages, since the network may need its states from the data."""
 
     def __init__(self, model: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, signed: bool):
-        self._labels = frame.index
+        self.columns, self._labels = frame.columns, frame.index
         self._columns = node_columns(model, frame)
         self._weights = case_weights(model, frame, sample_weight, signed)
 

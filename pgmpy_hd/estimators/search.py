@@ -5,16 +5,16 @@ from tqdm.auto import tqdm
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import ConvergenceWarning, DataWarning, InputError, ModelWarning, warn
+from pgmpy_hd.estimators.cluster import AnySample
 from pgmpy_hd.estimators.options import SearchOptions
 from pgmpy_hd.estimators.problem import Problem
-from pgmpy_hd.estimators.sample import Sample
 from pgmpy_hd.inference.chunks import CaseTooLargeError
 from pgmpy_hd.inference.zeros import Blockage
 from pgmpy_hd.learning.em import Climber, Point, Run
 from pgmpy_hd.learning.starts import starts, symmetric_cells
 
 
-def search_by_em(problem: Problem, sample: Sample, options: SearchOptions) -> Run:
+def search_by_em(problem: Problem, sample: AnySample, options: SearchOptions) -> Run:
     open_zeros(problem, sample)
     run = climb(problem, sample, options)
     if not run.converged:
@@ -25,14 +25,14 @@ def search_by_em(problem: Problem, sample: Sample, options: SearchOptions) -> Ru
     return run
 
 
-def open_zeros(problem: Problem, sample: Sample) -> None:
+def open_zeros(problem: Problem, sample: AnySample) -> None:
     blockage = _blockage(problem, sample)
     if blockage is not None:
         _warn_of_opening(blockage.cells, blockage)
         problem.open(blockage.cells)
 
 
-def climb(problem: Problem, sample: Sample, options: SearchOptions) -> Run:
+def climb(problem: Problem, sample: AnySample, options: SearchOptions) -> Run:
     parameters, tally = problem.parameters, problem.tally
     unsettled = problem.cells_of(sample.unsettled())
     constant = not any(cells.any() for cells in parameters.pool(unsettled))
@@ -50,7 +50,7 @@ def climb(problem: Problem, sample: Sample, options: SearchOptions) -> Run:
         return climber.best_of(starts(parameters, symmetric, unsettled, options.n_init, rng))
 
 
-def search_by_counting(problem: Problem, sample: Sample) -> Run:
+def search_by_counting(problem: Problem, sample: AnySample) -> Run:
     parameters = problem.parameters
     counts = sample.observed_counts()
     _check_unlearning(problem, counts)
@@ -84,7 +84,7 @@ def _start_tables(problem: Problem) -> Array:
     return np.exp(problem.parameters.evaluate(problem.parameters.start)[0])
 
 
-def _blockage(problem: Problem, sample: Sample) -> Blockage | None:
+def _blockage(problem: Problem, sample: AnySample) -> Blockage | None:
     """Find the zeros that cases need opened, and refuse a case that the other tables rule out."""
     log_tables = problem.parameters.evaluate(problem.parameters.start)[0]
     blockage = sample.blockage(log_tables, problem.free_cells())

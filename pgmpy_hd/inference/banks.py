@@ -13,6 +13,7 @@ from pgmpy_hd.inference.steps import BankStep
 from pgmpy_hd.tables.network import Network
 
 _MOSTLY = 0.9  # the share of cases in which a variable must be unobserved to count as latent
+_DENSE = 0.1
 _MAX_PROFILES = 4096
 _MAX_INPUTS = 2**21
 
@@ -24,6 +25,8 @@ class Bank:
     variables: list[int]
     tables: list[int]
     n_profiles: int
+    n_responses: int
+    dense: bool  # whether so many responses are given that a dense product is faster
 
     def closed_cases(self, network: Network, codes: Array, relevant: Array) -> Array:
         """Mark the cases in which the bank's variables, and nothing next to them, are unobserved."""
@@ -62,7 +65,7 @@ class Bank:
         responses = sparse.csr_array(
             (np.ones(len(indices)), indices, pointers), shape=(len(cases), n_columns)
         )
-        if len(indices) > 0.2 * len(cases) * n_columns:
+        if self.dense:
             responses = responses.toarray()
         return BankStep(self.variables, cards, cases, message, np.concatenate(inputs), responses)
 
@@ -80,11 +83,17 @@ def find_banks(network: Network, unobserved: Array) -> list[Bank]:
             continue
         tables = sorted(group.union(*(network.children[v] for v in group)))
         scopes = [set(network.scopes[table]) for table in tables]
-        n_inputs = n_profiles * sum(_extent(network, scope - group) for scope in scopes)
+        n_responses = sum(_extent(network, scope - group) for scope in scopes)
         # A cell of a bank costs a small part of a cell of a bucket.
         bucket_cells = sum(_extent(network, scope & group) for scope in scopes)
-        if n_inputs <= _MAX_INPUTS and n_profiles * len(tables) <= 40 * bucket_cells:
-            banks.append(Bank(sorted(group), tables, n_profiles))
+        if (
+            n_profiles * n_responses <= _MAX_INPUTS
+            and n_profiles * len(tables) <= 40 * bucket_cells
+        ):
+            given = sum(1 if table in group else 1 - unobserved[table] for table in tables)
+            banks.append(
+                Bank(sorted(group), tables, n_profiles, n_responses, given > _DENSE * n_responses)
+            )
     return banks
 
 

@@ -55,8 +55,9 @@ class Planner:
         costs = Costs(np.full(len(cases), 32.0), np.zeros(len(cases)), set())
         largest_step = np.zeros(len(cases))
         for bank, members, relevant in evidence.banked:
-            costs.kept[members] += 12 * relevant[bank.tables].sum(axis=0) + 32
-            costs.working[members] += 24 * bank.n_profiles + 8 * len(bank.tables)
+            given = 12 * relevant[bank.tables].sum(axis=0)
+            costs.kept[members] += 32 + (8 * bank.n_responses if bank.dense else given)
+            costs.working[members] += 24 * bank.n_profiles + 8 * len(bank.tables) + given
             costs.steps.add(bank.variables[0])
         for bucket in self._buckets(evidence, self._network.size):
             cells = bucket.true_sizes * bucket.n_states
