@@ -7,8 +7,21 @@ import sys
 
 from benchmarks.harness import machine, peak_memory
 
+LARGE = ("andes", "pigs", "pathfinder", "barley", "munin1", "link")
 BENCHMARKS = {
     "em": "networks:em_iteration",
+    **{name: f"networks:large_network:{name}:20" for name in LARGE},
+    **{
+        f"{name}-50": f"networks:large_network:{name}:50"
+        for name in ("alarm", "hepar2", "andes", "pigs")
+    },
+    "complete": "complete_data:million_cases",
+    "mirt": "items:against_mirt",
+    "bank": "items:large_bank",
+    "small": "items:small_fit",
+    "threads": "scaling:threads",
+    "scaling": "scaling:ten_times",
+    "budget": "scaling:budget",
     "dina": "items:ecpe_dina",
     "read-cases": "files:case_file",
     "read-dne": "files:network_file",

@@ -71,3 +71,17 @@ def one_skill_test(families: list[hd.Family]) -> DiscreteBayesianNetwork:
     """Give right-or-wrong items under a latent skill with five equally likely states."""
     items = [f.to_cpd(f"Item{i}", [0, 1], {"Skill": range(5)}) for i, f in enumerate(families)]
     return network_of([table("Skill", [0.2] * 5, {}), *items], ["Skill"])
+
+
+def item_bank(n_items: int, skills: dict[str, int], spread: float) -> DiscreteBayesianNetwork:
+    """Give two-parameter items that each need one or two skills. With no ``spread`` all are alike."""
+    rng, names = np.random.default_rng(0), list(skills)
+    cpds = [table(skill, [1 / card] * card, {}) for skill, card in skills.items()]
+    for i in range(n_items):
+        needs = {names[i % len(names)]: None, names[i // len(names) % len(names)]: None}
+        slopes, difficulty = spread * rng.normal(0, 0.3, len(needs)), spread * rng.normal(0, 0.8)
+        family = hd.DiBello(ln_alphas=slopes, betas=difficulty)
+        cpds.append(
+            family.to_cpd(f"Item{i}", [0, 1], {skill: range(skills[skill]) for skill in needs})
+        )
+    return network_of(cpds, skills)

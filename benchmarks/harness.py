@@ -62,6 +62,10 @@ def compare(work: str, ours: float, peer: str, theirs: float, target: float) -> 
     )
 
 
+def at_most(what: str, value: float, target: float) -> None:
+    say(f"{what}: {value:.3g} (target at most {target:g}: {verdict(value <= target)})")
+
+
 def check_agreement(what: str, difference: float, tolerance: float) -> None:
     say(f"{what} differ by {difference:.1e}")
     if not abs(difference) <= tolerance:

@@ -10,7 +10,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 import pgmpy_hd as hd
 from benchmarks import agrum
 from benchmarks.data import blurred, draw_cases, example_network
-from benchmarks.harness import check_agreement, compare, duration, say, timed
+from benchmarks.harness import at_most, check_agreement, compare, duration, peak_memory, say, timed
 
 N_CASES = 10_000
 
@@ -20,7 +20,7 @@ def run_em(model: DiscreteBayesianNetwork, data: Any, iterations: int, **options
         prior_type="K2", max_iter=iterations, tol=0, n_init=1, show_progress=False, **options
     )
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", hd.ConvergenceWarning)
+        warnings.simplefilter("ignore", hd.PgmpyHdWarning)
         return estimator.fit(model, data)
 
 
@@ -45,6 +45,35 @@ def em_iteration() -> None:
             continue
         compare(work, ours, "pyAgrum", agrum.seconds_per_case(model, data[:n_for_peer]), 5000)
         _check_against_agrum(model, data[:50], draw_cases(truth, N_CASES)[:50])
+
+
+def large_network(name: str, percent_missing: str) -> None:
+    truth = example_network(name)
+    model, data = blurred(truth), draw_cases(truth, N_CASES, int(percent_missing) / 100)
+    each, once = iteration_time(model, data, 10 if percent_missing == "20" else 2, repeats=1)
+    at_most("peak memory, GB", peak_memory() / 1e9, 2)
+    work = f"{percent_missing}% missing, an iteration per case"
+    if percent_missing != "20" or agrum.gum is None:
+        say(
+            f"{work}: {duration(each / N_CASES)}"
+            + ("" if agrum.gum else "; pyAgrum is not installed")
+        )
+    else:
+        alarm = example_network("alarm")
+        theirs = agrum.seconds_per_case(blurred(alarm), draw_cases(alarm, 100, missing=0.2))
+        compare(work, each / N_CASES, "pyAgrum on alarm", theirs, 50)
+        at_most("coding, ordering and planning, in iterations", once / each, 100)
+    _check_against_query(model, data[:1])
+
+
+def _check_against_query(model: DiscreteBayesianNetwork, case: pd.DataFrame) -> None:
+    evidence, hidden = case.iloc[0].dropna().to_dict(), list(case.columns[case.iloc[0].isna()][:2])
+    engine = hd.BatchVariableElimination(model)
+    beliefs = engine.beliefs(case, hidden)
+    gap = max(
+        np.abs(beliefs[n].to_numpy() - engine.query([n], evidence).values).max() for n in hidden
+    )
+    check_agreement("beliefs and pgmpy's query", gap, 1e-9)
 
 
 def _check_against_agrum(

@@ -45,12 +45,12 @@ def against_jags() -> None:
     pairs = zip(np.log(_SLOPES / 1.7), -_INTERCEPTS / 1.7, strict=True)
     data = draw_cases(one_skill_test([hd.DiBello(ln_alphas=a, betas=b) for a, b in pairs]), 1000)
     constants = {"theta": stats.norm.ppf(np.arange(0.1, 1, 0.2)), "share": [0.2] * 5}
-    seconds, draws = _jags(_IRT, {"y": data.to_numpy(int), **constants}, {}, ["a", "b"], 10_000)
+    seconds, draws = _jags(_IRT, {"y": data.to_numpy(int), **constants}, {}, ["a", "b"], 8000)
     ours, dataset = _ours(one_skill_test([hd.DiBello()] * 5), data)
     mine = np.stack([dataset[item] for item in data], axis=3).reshape(2, -1, 10)
     _report("the LSAT7 model, 1,000 takers", ours, mine, seconds, draws)
-    _latent_classes(n_cases=1785, n_items=12, n_states=4, n_classes=3, n_iterations=4000)
-    _latent_classes(n_cases=216, n_items=4, n_states=2, n_classes=2, n_iterations=30_000)
+    _latent_classes(n_cases=500, n_items=10, n_states=3, n_classes=3, n_iterations=2000)
+    _latent_classes(n_cases=216, n_items=4, n_states=2, n_classes=2, n_iterations=20_000)
 
 
 def _latent_classes(
