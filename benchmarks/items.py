@@ -12,7 +12,7 @@ import pgmpy_hd as hd
 from benchmarks.data import draw_cases, item_bank
 from benchmarks.harness import at_most, check_agreement, compare, duration, peak_memory, say, timed
 from benchmarks.rpeer import r_version, run_r
-from pgmpy_hd.estimators.reading import read
+from pgmpy_hd.fitting.reading import read
 
 # CDM gets the loosest stopping rule that ends within 1e-3 of the maximum.
 _CDM = """

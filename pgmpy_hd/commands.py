@@ -28,8 +28,9 @@ from pgmpy_hd.netica.dne_reader import read_dne
 from pgmpy_hd.netica.dne_writer import write_dne
 from pgmpy_hd.netica.files import replacing, write_text
 from pgmpy_hd.plots.report import report
-from pgmpy_hd.tables.experience import NodeExperience, node_list
+from pgmpy_hd.tables.experience import NodeExperience
 from pgmpy_hd.tables.labels import Labels
+from pgmpy_hd.tables.nodes import node_list
 from pgmpy_hd.tables.shape import flat_index
 
 _PGMPY_FORMATS = {f".{name}": name for name in ("bif", "net", "uai", "xdsl", "xmlbif")} | {

@@ -5,6 +5,7 @@ import pytest
 from pgmpy import config
 
 config.set_show_progress(False)
+os.environ["MPLBACKEND"] = "agg"
 
 
 @pytest.fixture

@@ -178,3 +178,13 @@ def test_pieces_of_a_long_file_are_joined_by_label(read, monkeypatch):
         read('A,B\n"two\nlines",x\n' + "a,b\n" * 89 + "a\n")
     cells = [f"0000000{i % 7 + i // 50}" for i in range(300)]
     assert list(read("A,B\n" + "".join(f"{cell},x\n" for cell in cells) + "\n" * 99)["A"]) == cells
+
+
+@pytest.mark.parametrize("heading", [2.5, "1e-3", "*", "{x"])
+def test_a_heading_that_would_not_be_read_back_is_not_written(tmp_path, heading):
+    with pytest.raises(hd.InputError, match="heading .* would be read as a value"):
+        hd.write_cases(
+            pd.DataFrame([[0, 1]], columns=pd.Index(["A", heading], dtype=object)),
+            tmp_path / "a.cas",
+        )
+    assert not list(tmp_path.iterdir())

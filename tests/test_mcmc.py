@@ -12,7 +12,7 @@ from scipy.special import expit
 
 import pgmpy_hd as hd
 from pgmpy_hd.arrays import safe_log
-from pgmpy_hd.estimators.reading import read
+from pgmpy_hd.fitting.reading import read
 from pgmpy_hd.learning import sampler
 from pgmpy_hd.tables.network import flat_rows
 

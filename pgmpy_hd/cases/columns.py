@@ -133,7 +133,9 @@ def case_weights(model: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, sig
 
 
 def _as_row_series(sample_weight: Any, index: pd.Index) -> pd.Series:
-    values = np.ravel(sample_weight)
+    values = (
+        np.ravel(sample_weight) if np.ndim(sample_weight) else np.full(len(index), sample_weight)
+    )
     if len(values) != len(index):
         raise InputError(f"sample_weight has {len(values)} values for {len(index)} rows of data.")
     if isinstance(sample_weight, pd.Series) and not sample_weight.index.equals(index):

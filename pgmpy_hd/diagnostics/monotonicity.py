@@ -10,8 +10,8 @@ from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.families.isotonic import MonotoneTables
 from pgmpy_hd.families.order import Scales, ranked_shape, sorted_by
 from pgmpy_hd.families.values import frozen
-from pgmpy_hd.tables.experience import node_list
 from pgmpy_hd.tables.network import ModelTable, Network, declared_states
+from pgmpy_hd.tables.nodes import node_list
 from pgmpy_hd.tables.parametric_cpd import family_of
 from pgmpy_hd.tables.shape import TableShape
 from pgmpy_hd.tables.tabular import shape_of

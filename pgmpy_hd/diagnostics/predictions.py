@@ -13,9 +13,9 @@ from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.cases.findings import FindingReader
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
-from pgmpy_hd.estimators.sample import as_frame
-from pgmpy_hd.tables.experience import node_list
+from pgmpy_hd.fitting.sample import as_frame
 from pgmpy_hd.tables.network import Network, declared_states
+from pgmpy_hd.tables.nodes import node_list
 from pgmpy_hd.tables.shape import flat_index
 
 

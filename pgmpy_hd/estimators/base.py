@@ -12,13 +12,13 @@ from pgmpy.parameter_estimator import DiscreteParameterEstimator
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.estimators.cluster import AnySample
-from pgmpy_hd.estimators.fit import Fit
-from pgmpy_hd.estimators.normal_posterior import NormalPosterior
-from pgmpy_hd.estimators.problem import Problem
 from pgmpy_hd.estimators.summaries import Summaries
+from pgmpy_hd.fitting.cluster import AnySample
+from pgmpy_hd.fitting.problem import Problem
 from pgmpy_hd.learning.em import Run
 from pgmpy_hd.netica.network import NeticaNetwork
+from pgmpy_hd.posterior.fit import Fit
+from pgmpy_hd.posterior.normal import NormalPosterior
 from pgmpy_hd.tables.network import copy_structure
 
 OPTIONS_DOC = """\
@@ -105,8 +105,8 @@ class Estimator(Summaries, DiscreteParameterEstimator):
         model : pgmpy.models.DiscreteBayesianNetwork
         data : pandas.DataFrame, path or dask.dataframe.DataFrame
             The cases, or a case file. MCMC takes no Dask DataFrame.
-        sample_weight : array-like, optional
-            A weight for each row. A ``NumCases`` column multiplies it.
+        sample_weight : float or array-like, optional
+            A weight for each row, or one for all. A ``NumCases`` column multiplies it.
 
         Returns
         -------

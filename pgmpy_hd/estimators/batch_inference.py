@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pgmpy.inference import VariableElimination
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array, safe_log
@@ -13,13 +12,14 @@ from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.cases.coding import code_cases, node_columns, warn_of_unknown
 from pgmpy_hd.cases.columns import case_weights, check_absent_nodes
 from pgmpy_hd.errors import InputError, listed
-from pgmpy_hd.estimators.options import DataOptions
-from pgmpy_hd.estimators.sample import as_frame
+from pgmpy_hd.fitting.options import DataOptions
+from pgmpy_hd.fitting.sample import as_frame
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT, CaseTooLargeError
 from pgmpy_hd.inference.elimination import Elimination
+from pgmpy_hd.inference.queries import VariableElimination
 from pgmpy_hd.inference.zeros import find_blockage
-from pgmpy_hd.tables.experience import node_list
 from pgmpy_hd.tables.network import Network, cpds_of, declared_states, flat_rows
+from pgmpy_hd.tables.nodes import node_list
 from pgmpy_hd.tables.shape import flat_index
 
 

@@ -6,10 +6,10 @@ from pgmpy.base import DAG
 
 from pgmpy_hd.estimators.base import PointEstimator, documented
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
-from pgmpy_hd.estimators.options import SearchOptions, choice
-from pgmpy_hd.estimators.problem import Problem
-from pgmpy_hd.estimators.reading import read
-from pgmpy_hd.estimators.search import search_by_counting, search_by_em
+from pgmpy_hd.fitting.options import SearchOptions, choice
+from pgmpy_hd.fitting.problem import Problem
+from pgmpy_hd.fitting.reading import read
+from pgmpy_hd.fitting.search import search_by_counting, search_by_em
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT
 
 

@@ -8,18 +8,18 @@ from pgmpy.base import DAG
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.estimators.base import Estimator, documented
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
-from pgmpy_hd.estimators.chains import ChainOptions, check_mixing, check_weights, run_chains
-from pgmpy_hd.estimators.drawn_posterior import DrawnPosterior
-from pgmpy_hd.estimators.node_families import given_families
-from pgmpy_hd.estimators.options import DataOptions, SearchOptions
-from pgmpy_hd.estimators.problem import Problem
-from pgmpy_hd.estimators.reading import read
-from pgmpy_hd.estimators.sample import Sample, as_frame
-from pgmpy_hd.estimators.search import climb, open_zeros
 from pgmpy_hd.extras import import_extra
 from pgmpy_hd.families.family import Family
+from pgmpy_hd.fitting.node_families import given_families
+from pgmpy_hd.fitting.options import DataOptions, SearchOptions
+from pgmpy_hd.fitting.problem import Problem
+from pgmpy_hd.fitting.reading import read
+from pgmpy_hd.fitting.sample import Sample, as_frame
+from pgmpy_hd.fitting.search import climb, open_zeros
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT
 from pgmpy_hd.learning.em import Point, Run
+from pgmpy_hd.posterior.chains import ChainOptions, check_mixing, check_weights, run_chains
+from pgmpy_hd.posterior.drawn import DrawnPosterior
 
 
 @documented

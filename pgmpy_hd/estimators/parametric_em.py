@@ -6,13 +6,13 @@ from pgmpy.base import DAG
 
 from pgmpy_hd.estimators.base import PointEstimator, documented
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
-from pgmpy_hd.estimators.node_families import given_families
-from pgmpy_hd.estimators.options import SearchOptions
-from pgmpy_hd.estimators.problem import Problem
-from pgmpy_hd.estimators.reading import read
-from pgmpy_hd.estimators.search import search_by_em
+from pgmpy_hd.families.estimates import warn_of_runaways
 from pgmpy_hd.families.family import Family
-from pgmpy_hd.families.fitting import warn_of_runaways
+from pgmpy_hd.fitting.node_families import given_families
+from pgmpy_hd.fitting.options import SearchOptions
+from pgmpy_hd.fitting.problem import Problem
+from pgmpy_hd.fitting.reading import read
+from pgmpy_hd.fitting.search import search_by_em
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT
 
 

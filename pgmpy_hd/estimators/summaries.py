@@ -9,11 +9,11 @@ import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.errors import EstimateWarning, InputError, abridged, shown, warn
-from pgmpy_hd.estimators.fit import Fit
-from pgmpy_hd.estimators.normal_posterior import Source
-from pgmpy_hd.estimators.options import whole_number
-from pgmpy_hd.estimators.reading import reread
+from pgmpy_hd.fitting.options import whole_number
+from pgmpy_hd.fitting.reading import reread
 from pgmpy_hd.learning.em import EStep
+from pgmpy_hd.posterior.fit import Fit
+from pgmpy_hd.posterior.normal import Source
 from pgmpy_hd.tables.network import copy_structure
 from pgmpy_hd.tables.shape import flat_index, product_index
 

@@ -12,7 +12,7 @@ import pandas as pd
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.families.binding import Binding, blaming
-from pgmpy_hd.families.fitting import fit_counts
+from pgmpy_hd.families.estimates import fit_counts
 from pgmpy_hd.families.kernel import Kernel, UserKernel
 from pgmpy_hd.families.order import Scales, ranked_shape, scales_of
 from pgmpy_hd.families.parameter import Parameter

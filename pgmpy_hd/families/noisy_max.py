@@ -9,10 +9,11 @@ import numpy as np
 from pgmpy_hd.arrays import IMPOSSIBLE, LOG_ZERO, Array, ratio, safe_log, starts_of
 from pgmpy_hd.errors import shown
 from pgmpy_hd.families.arguments import by_parent, distribution, in_order, leaning, like
-from pgmpy_hd.families.binding import Binding, as_floats
+from pgmpy_hd.families.binding import Binding
 from pgmpy_hd.families.family import BuiltInFamily
 from pgmpy_hd.families.kernel import Kernel, log_one_minus_exp
 from pgmpy_hd.families.parameter import BuiltInParameter, Parameter
+from pgmpy_hd.families.slots import as_floats
 from pgmpy_hd.tables.shape import States, TableShape
 
 

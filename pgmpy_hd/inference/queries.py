@@ -1,6 +1,7 @@
 """The E-step by its definition: pgmpy's own ``query``, for each case and family."""
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,20 @@ from pgmpy_hd.inference.elimination import Elimination
 from pgmpy_hd.inference.findings import relevant_nodes
 from pgmpy_hd.tables.network import Network
 
+with warnings.catch_warnings():
+    # This module of pgmpy imports one that pgmpy itself has deprecated; users can do nothing.
+    warnings.filterwarnings("ignore", "`pgmpy.estimators", FutureWarning)
+    from pgmpy.inference import VariableElimination
+
 _LOG_UNDERFLOW = math.log(np.finfo(float).tiny) + 20  # some room above the subnormal numbers
 
 
 class QueryElimination(Elimination):
     """Takes every count and log-likelihood from an inference class of pgmpy."""
 
-    def __init__(self, network: Network, cases: Cases, memory_limit: float, engine: type) -> None:
+    def __init__(
+        self, network: Network, cases: Cases, memory_limit: float, engine: type[VariableElimination]
+    ) -> None:
         super().__init__(network, cases, memory_limit)
         self._engine = engine
         self._distinct, _ = cases.merged(list(range(len(network.nodes))))

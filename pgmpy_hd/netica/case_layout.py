@@ -143,7 +143,7 @@ def find_layout(sample: list[Line], dialect: Dialect) -> Layout:
     if at and not _looks_like_headings(rows[at], rows[at + 1 :]):
         at = 0  # what looked like a title is a row of headings that does not fit its rows
     headings = [cell_text(cell) for cell in rows[at]]
-    if any(_is_value(heading) for heading in headings if heading):
+    if any(is_value(heading) for heading in headings if heading):
         raise InputError(
             f"line {sample[at][0]}: expected a row of headings, but found {listed(headings)}."
         )
@@ -178,7 +178,8 @@ def _has_row_names(row: list[str], below: list[list[str]]) -> bool:
     return (numbered or quoted) and filled and len(set(names)) == len(names)
 
 
-def _is_value(text: str) -> bool:
+def is_value(text: str) -> bool:
+    """Say whether a cell can only be a value, and so shows that its row holds no headings."""
     return text in MISSING_CODES or isinstance(as_number(text), float) or text.startswith("{")
 
 
@@ -190,5 +191,5 @@ def _looks_like_headings(row: list[str], below: list[list[str]]) -> bool:
         for r in below
         for name, cell in zip(names, r, strict=False)
     )
-    values = any(_is_value(name) or as_number(name) is not None for name in named)
+    values = any(is_value(name) or as_number(name) is not None for name in named)
     return bool(below) and len(set(named)) == len(named) and not repeated and not values

@@ -9,8 +9,16 @@ import pandas as pd
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.columns import Column, is_heading
 from pgmpy_hd.cases.likelihood import Likelihood
-from pgmpy_hd.cases.syntax import BRACED, BRACKETED, MISSING_CODES, quoted, spell_likelihood
+from pgmpy_hd.cases.syntax import (
+    BRACED,
+    BRACKETED,
+    MISSING_CODES,
+    quoted,
+    spell_likelihood,
+    unquoted,
+)
 from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.netica.case_layout import is_value
 from pgmpy_hd.netica.case_reader import ID_COLUMN
 from pgmpy_hd.netica.files import FilePath, write_text
 from pgmpy_hd.tables.labels import as_number
@@ -38,9 +46,16 @@ def write_cases(frame: pd.DataFrame, path: FilePath) -> None:
     counts_rows = frame.index.name is None and frame.index.equals(pd.RangeIndex(len(frame)))
     if not has_ids and not (counts_rows and series):
         series.insert(0, frame.index.to_series(name=ID_COLUMN))
-    headings = "\t".join(_spell(column.name, "A heading") for column in series)
+    headings = "\t".join(_spell_heading(column.name) for column in series)
     rows = map("\t".join, zip(*map(_spell_column, series), strict=True))
     write_text(path, "\n".join([_STAMP, headings, *rows, ""]))
+
+
+def _spell_heading(name: Hashable) -> str:
+    text = _spell(name, "A heading")
+    if is_value(unquoted(text).strip()):
+        raise InputError(f"The heading {shown(name)} would be read as a value. Rename its column.")
+    return text
 
 
 def _spell_column(series: pd.Series) -> Array:

@@ -1,29 +1,17 @@
 """A model's experience as a mapping."""
 
-from collections.abc import Hashable, Iterable, Iterator, MutableMapping
+from collections.abc import Hashable, Iterator, MutableMapping
 from numbers import Real
 from typing import Any
 
-import networkx as nx
 import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, as_dirichlet
+from pgmpy_hd.tables.nodes import node_list
 from pgmpy_hd.tables.notes import notes_of
 from pgmpy_hd.tables.shape import as_amounts
-
-
-def node_list(model: nx.DiGraph, nodes: Any, option: str) -> list[Hashable]:
-    """Give one node, or several, as a list without repeats, refusing any that the model lacks."""
-    single = nodes in model or isinstance(nodes, str) or not isinstance(nodes, Iterable)
-    nodes = [nodes] if single else list(nodes)
-    unknown = [node for node in nodes if node not in model]
-    if unknown:
-        raise InputError(
-            f"{option} names {listed(unknown)}, but the model's nodes are {listed(model.nodes)}."
-        )
-    return list(dict.fromkeys(nodes))
 
 
 class NodeExperience(MutableMapping[Hashable, pd.Series]):

@@ -76,6 +76,11 @@ def product_index(levels: Mapping[Hashable, States]) -> pd.Index:
     )
 
 
+def _level(index: pd.Index, position: int) -> pd.Index:
+    # pandas would take the position for a name if a parent were named by that integer.
+    return index.set_names([None] * index.nlevels).get_level_values(position)
+
+
 @dataclass(frozen=True)
 class TableShape:
     """The labels of a table. Its values are arrays of rows by states, the last parent fastest."""
@@ -101,7 +106,7 @@ class TableShape:
                 f"it (see DataFrame.set_index), but its levels are named {listed(names)}."
             )
         parents = {
-            name: checked_states(name, frame.index.get_level_values(level).unique())
+            name: checked_states(name, _level(frame.index, level).unique())
             for level, name in enumerate(names)
         }
         return cls(variable, checked_states(variable, frame.columns), parents)
@@ -198,9 +203,7 @@ class TableShape:
             )
         rows = np.zeros(len(index), dtype=int)
         for parent, states in self.parents.items():
-            codes, seen = pd.factorize(
-                index.get_level_values(names.index(parent)), use_na_sentinel=False
-            )
+            codes, seen = pd.factorize(_level(index, names.index(parent)), use_na_sentinel=False)
             positions = list(map(Labels(states).find, seen))
             if None in positions:
                 raise InputError(

@@ -16,7 +16,7 @@ from pgmpy_hd.cases.coding import code_cases, node_columns
 from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.cases.states import SeenValues
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.estimators.options import DataOptions
+from pgmpy_hd.fitting.options import DataOptions
 from pgmpy_hd.inference.elimination import Elimination
 from pgmpy_hd.inference.queries import QueryElimination
 from pgmpy_hd.inference.zeros import Blockage, find_blockage

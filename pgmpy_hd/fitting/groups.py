@@ -9,8 +9,8 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.tables.experience import node_list
 from pgmpy_hd.tables.labels import permutation
+from pgmpy_hd.tables.nodes import node_list
 from pgmpy_hd.tables.notes import notes_of
 from pgmpy_hd.tables.shape import TableShape
 

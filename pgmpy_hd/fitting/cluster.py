@@ -15,9 +15,9 @@ from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.columns import match_columns
 from pgmpy_hd.cases.states import SeenValues
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.estimators.options import DataOptions
-from pgmpy_hd.estimators.sample import FrameReader, Sample, Tally
 from pgmpy_hd.extras import import_extra
+from pgmpy_hd.fitting.options import DataOptions
+from pgmpy_hd.fitting.sample import FrameReader, Sample, Tally
 from pgmpy_hd.inference.zeros import Blockage
 from pgmpy_hd.tables.network import Network, copy_structure
 from pgmpy_hd.tables.notes import NOTES

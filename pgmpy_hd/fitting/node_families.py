@@ -10,9 +10,9 @@ from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.families.dibello import DiBello
 from pgmpy_hd.families.family import Family
 from pgmpy_hd.families.order import Scales, sorted_by
-from pgmpy_hd.tables.experience import node_list
 from pgmpy_hd.tables.labels import Labels
 from pgmpy_hd.tables.network import ModelTable, Network
+from pgmpy_hd.tables.nodes import node_list
 from pgmpy_hd.tables.parametric_cpd import family_of
 from pgmpy_hd.tables.tabular import shape_of
 

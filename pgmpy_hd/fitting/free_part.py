@@ -6,8 +6,8 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, shown
-from pgmpy_hd.estimators.groups import tied_cells
-from pgmpy_hd.estimators.priors import Prior
+from pgmpy_hd.fitting.groups import tied_cells
+from pgmpy_hd.fitting.priors import Prior
 from pgmpy_hd.learning.free_tables import FreeTables
 from pgmpy_hd.learning.parameters import spans_of
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD

@@ -10,15 +10,15 @@ from pgmpy.factors.discrete import TabularCPD
 
 from pgmpy_hd.arrays import Array, safe_log
 from pgmpy_hd.errors import InputError, ModelWarning, listed, warn
-from pgmpy_hd.estimators.family_part import FamilyPart, FamilySources
-from pgmpy_hd.estimators.free_part import FreePart
-from pgmpy_hd.estimators.groups import held_nodes, tied_groups
-from pgmpy_hd.estimators.monotone_part import monotone_parts
-from pgmpy_hd.estimators.node_families import scale_setters, stored_families
-from pgmpy_hd.estimators.priors import Prior
-from pgmpy_hd.estimators.reading import Reading
 from pgmpy_hd.families.family import Family
 from pgmpy_hd.families.monotone import Monotone
+from pgmpy_hd.fitting.family_part import FamilyPart, FamilySources
+from pgmpy_hd.fitting.free_part import FreePart
+from pgmpy_hd.fitting.groups import held_nodes, tied_groups
+from pgmpy_hd.fitting.monotone_part import monotone_parts
+from pgmpy_hd.fitting.node_families import scale_setters, stored_families
+from pgmpy_hd.fitting.priors import Prior
+from pgmpy_hd.fitting.reading import Reading
 from pgmpy_hd.learning.gibbs import PosteriorBatch
 from pgmpy_hd.learning.parameters import Parameters
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD

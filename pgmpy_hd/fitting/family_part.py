@@ -8,13 +8,13 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.estimators.free_part import Member, check_equal_priors
 from pgmpy_hd.families.binding import Binding
+from pgmpy_hd.families.estimates import fitted_cpd, pseudo_counts, runaways
 from pgmpy_hd.families.family import Family
-from pgmpy_hd.families.fitting import fitted_cpd, pseudo_counts, runaways
 from pgmpy_hd.families.order import Scales
 from pgmpy_hd.families.scoring import Batch, batch_key
 from pgmpy_hd.families.values import comparable
+from pgmpy_hd.fitting.free_part import Member, check_equal_priors
 from pgmpy_hd.learning.family_tables import FamilyTables
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
 from pgmpy_hd.tables.network import ModelTable, Network

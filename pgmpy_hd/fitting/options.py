@@ -7,9 +7,9 @@ from numbers import Integral, Real
 from typing import Any
 
 from pgmpy import config
-from pgmpy.inference import VariableElimination
 
 from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.inference.queries import VariableElimination
 
 
 def choice(value: Any, name: str, choices: tuple[str, ...]) -> str:

@@ -4,11 +4,11 @@ from collections import defaultdict
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed
-from pgmpy_hd.estimators.family_part import FamilySources
-from pgmpy_hd.estimators.free_part import FreePart
-from pgmpy_hd.estimators.priors import Prior
 from pgmpy_hd.families.isotonic import MonotoneTables
 from pgmpy_hd.families.monotone import Monotone, MonotoneBinding
+from pgmpy_hd.fitting.family_part import FamilySources
+from pgmpy_hd.fitting.free_part import FreePart
+from pgmpy_hd.fitting.priors import Prior
 from pgmpy_hd.learning.family_tables import MonotoneBlock
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
 from pgmpy_hd.tables.parametric_cpd import ParametricCPD

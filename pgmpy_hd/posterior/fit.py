@@ -9,10 +9,10 @@ import numpy as np
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.estimators.family_part import FamilyPart
-from pgmpy_hd.estimators.problem import Problem
-from pgmpy_hd.families.binding import Slot
-from pgmpy_hd.tables.experience import node_list
+from pgmpy_hd.families.slots import Slot
+from pgmpy_hd.fitting.family_part import FamilyPart
+from pgmpy_hd.fitting.problem import Problem
+from pgmpy_hd.tables.nodes import node_list
 
 
 @dataclass(frozen=True)

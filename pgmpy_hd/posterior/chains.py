@@ -9,13 +9,14 @@ from tqdm.auto import tqdm
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import ConvergenceWarning, InputError, listed, shown, warn
-from pgmpy_hd.estimators.drawn_posterior import mixing
-from pgmpy_hd.estimators.options import DataOptions, SearchOptions, whole_number
-from pgmpy_hd.estimators.problem import Problem
-from pgmpy_hd.estimators.sample import Sample
+from pgmpy_hd.fitting.family_part import FamilyPart
+from pgmpy_hd.fitting.options import DataOptions, SearchOptions, whole_number
+from pgmpy_hd.fitting.problem import Problem
+from pgmpy_hd.fitting.sample import Sample
 from pgmpy_hd.learning.em import Point
 from pgmpy_hd.learning.relabeling import align, are_swapped, exchangeable_values, state_cells
 from pgmpy_hd.learning.sampler import Sampler
+from pgmpy_hd.posterior.drawn import mixing
 
 MAX_R_HAT, MIN_ESS = 1.05, 100
 
@@ -98,12 +99,14 @@ def check_mixing(problem: Problem, draws: Array) -> bool:
         return True
     nodes = []
     for part, marks in zip(problem.parts, problem.parameters.split(poor), strict=True):
-        for position, group in enumerate(part.groups):
-            by_cell = len(marks) == len(part.block.alphas) and not hasattr(part, "bindings")
-            if (
-                marks[group[0].cells] if by_cell else marks.reshape(len(part.groups), -1)[position]
-            ).any():
-                nodes.append(problem.network.nodes[group[0].node])
+        for position, (first, *_) in enumerate(part.groups):
+            own = (
+                part.block.by_node(marks)[position]
+                if isinstance(part, FamilyPart)
+                else marks[first.cells]
+            )
+            if own.any():
+                nodes.append(problem.network.nodes[first.node])
     warn(
         f"The chains mixed poorly for {listed(nodes)}: R-hat is up to {np.fmax.reduce(r_hat):.3f} (at "
         f"most {MAX_R_HAT} is good), and the effective sample size down to {np.fmin.reduce(ess):.0f} "

@@ -9,7 +9,6 @@ from scipy.special import gammaln, xlogy
 
 from pgmpy_hd.arrays import Array, ratio
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.estimators.fit import Fit, Place
 from pgmpy_hd.families.coordinates import Coordinates
 from pgmpy_hd.learning.charts import Chart, JointChart, TableChart, family_chart
 from pgmpy_hd.learning.em import EStep
@@ -17,6 +16,7 @@ from pgmpy_hd.learning.family_tables import FamilyTables, MonotoneBlock
 from pgmpy_hd.learning.free_tables import FreeTables
 from pgmpy_hd.learning.gibbs import draw_dirichlet
 from pgmpy_hd.learning.information import MAX_PARAMETERS, NEGLIGIBLE, Normal, observed_information
+from pgmpy_hd.posterior.fit import Fit, Place
 
 Columns = dict[str, Array]
 Source = Callable[[], EStep]  # gives the E-step, and is called only if the cases are needed

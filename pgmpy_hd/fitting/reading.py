@@ -9,11 +9,11 @@ from pgmpy_hd.cases.coding import warn_of_unknown
 from pgmpy_hd.cases.columns import check_absent_nodes
 from pgmpy_hd.cases.states import given_states, resolve_states
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.estimators.cluster import AnySample, ClusterReader, is_dask
-from pgmpy_hd.estimators.node_families import known_scales
-from pgmpy_hd.estimators.options import DataOptions
-from pgmpy_hd.estimators.sample import FrameReader, as_frame
 from pgmpy_hd.families.order import Scales
+from pgmpy_hd.fitting.cluster import AnySample, ClusterReader, is_dask
+from pgmpy_hd.fitting.node_families import known_scales
+from pgmpy_hd.fitting.options import DataOptions
+from pgmpy_hd.fitting.sample import FrameReader, as_frame
 from pgmpy_hd.tables.network import Network
 
 

@@ -5,9 +5,9 @@ from tqdm.auto import tqdm
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import ConvergenceWarning, DataWarning, InputError, ModelWarning, warn
-from pgmpy_hd.estimators.cluster import AnySample
-from pgmpy_hd.estimators.options import SearchOptions
-from pgmpy_hd.estimators.problem import Problem
+from pgmpy_hd.fitting.cluster import AnySample
+from pgmpy_hd.fitting.options import SearchOptions
+from pgmpy_hd.fitting.problem import Problem
 from pgmpy_hd.inference.chunks import CaseTooLargeError
 from pgmpy_hd.inference.zeros import Blockage
 from pgmpy_hd.learning.em import Climber, Point, Run

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.estimators.fit import Fit, Place
-from pgmpy_hd.estimators.normal_posterior import Columns, Source
 from pgmpy_hd.extras import import_extra
+from pgmpy_hd.posterior.fit import Fit, Place
+from pgmpy_hd.posterior.normal import Columns, Source
 
 
 def mixing(draws: Array) -> tuple[Array, Array]:

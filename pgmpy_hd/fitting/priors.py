@@ -10,9 +10,9 @@ import pandas as pd
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, shown
-from pgmpy_hd.estimators.options import amount, choice
-from pgmpy_hd.tables.experience import node_list
+from pgmpy_hd.fitting.options import amount, choice
 from pgmpy_hd.tables.network import ModelTable
+from pgmpy_hd.tables.nodes import node_list
 from pgmpy_hd.tables.shape import TableShape, as_amounts
 
 PRIOR_TYPES = ("experience", "none", "K2", "Jeffreys", "BDeu", "dirichlet")
