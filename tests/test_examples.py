@@ -29,3 +29,7 @@ def test_noisy_max_beats_a_free_table():
 def test_own_family_recovers_its_parameters():
     family = run("own_family")["model"].get_cpds("Right").family
     assert (family.floor, family.slope, family.midpoint) == pytest.approx((0.25, 1.5, 4), rel=0.06)
+
+
+def test_readme_picture_shows_six_cells():
+    assert len(run("readme_picture")["ax"].get_yticks()) == 6
