@@ -1,7 +1,10 @@
 """EM on general networks with missing cells."""
 
+import time
 import warnings
+from types import SimpleNamespace
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -28,10 +31,19 @@ def iteration_time(
     model: DiscreteBayesianNetwork, data: Any, iterations: int, repeats: int = 3, **options: Any
 ) -> tuple[float, float]:
     """Give the seconds of one whole iteration, and of all that a fit does only once."""
-    short, _ = timed(lambda: run_em(model, data, 1, **options), repeats)
-    long, _ = timed(lambda: run_em(model, data, 1 + iterations, **options), repeats)
-    each = (long - short) / iterations
-    return each, short - 2 * each
+    runs = []
+    for _ in range(repeats):
+        ticks: list[float] = []
+        # The progress bar hears of every iteration, so a clock takes its place.
+        with mock.patch("pgmpy_hd.fitting.search.tqdm") as bar:
+            bar().__enter__.return_value = SimpleNamespace(
+                update=lambda ticks=ticks: ticks.append(time.perf_counter()),
+                set_postfix_str=lambda *_, **__: None,
+            )
+            whole, _ = timed(lambda: run_em(model, data, 1 + iterations, **options), 1)
+        each = (ticks[-1] - ticks[0]) / iterations
+        runs.append((each, whole - (iterations + 2) * each))
+    return min(each for each, _ in runs), min(once for _, once in runs)
 
 
 def em_iteration() -> None:
@@ -50,7 +62,7 @@ def em_iteration() -> None:
 def large_network(name: str, percent_missing: str) -> None:
     truth = example_network(name)
     model, data = blurred(truth), draw_cases(truth, N_CASES, int(percent_missing) / 100)
-    each, once = iteration_time(model, data, 10 if percent_missing == "20" else 2, repeats=1)
+    each, once = iteration_time(model, data, 12 if percent_missing == "20" else 3, repeats=2)
     at_most("peak memory, GB", peak_memory() / 1e9, 2)
     work = f"{percent_missing}% missing, an iteration per case"
     if percent_missing != "20" or agrum.gum is None:
@@ -62,7 +74,9 @@ def large_network(name: str, percent_missing: str) -> None:
         alarm = example_network("alarm")
         theirs = agrum.seconds_per_case(blurred(alarm), draw_cases(alarm, 100, missing=0.2))
         compare(work, each / N_CASES, "pyAgrum on alarm", theirs, 50)
-        at_most("coding, ordering and planning, in iterations", once / each, 100)
+        at_most(
+            f"coding, ordering and planning ({duration(once)}), in iterations", once / each, 100
+        )
     _check_against_query(model, data[:1])
 
 

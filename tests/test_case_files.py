@@ -188,3 +188,9 @@ def test_a_heading_that_would_not_be_read_back_is_not_written(tmp_path, heading)
             tmp_path / "a.cas",
         )
     assert not list(tmp_path.iterdir())
+
+
+def test_a_workbook_gets_advice(tmp_path):
+    (tmp_path / "cases.xlsx").write_bytes(b"PK\x03\x04\x14\x00\xa4")
+    with pytest.raises(hd.InputError, match="save its sheet as CSV"):
+        hd.read_cases(tmp_path / "cases.xlsx")

@@ -86,3 +86,33 @@ def test_scoring_cases():
     )["X"]
     assert scores["most_probable"].to_dict() == {"p": 10, "q": 20}
     assert_allclose(scores[[20, "expected_value"]], [[0.2, 12], [0.6, 16]])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "values"),
+    [
+        (None, None, [0.6744897502, -0.6744897502]),
+        ({"Skill": [3, 1]}, {"Skill": [1, 3]}, [3, 1]),
+        (None, {"Skill": [1, 3]}, [np.nan, np.nan]),
+    ],
+)
+def test_text_states_are_worth_the_thetas_that_their_children_agree_on(first, second, values):
+    order = [["high", "low"]]
+    model = network([("Skill", "A"), ("Skill", "B")], latents={"Skill"})
+    model.add_cpds(
+        hd.DirichletCPD.from_frame(pd.DataFrame({"high": [0.3], "low": [0.7]}), "Skill"),
+        hd.DiBello(thetas=first).to_cpd("A", [0, 1], {"Skill": ["high", "low"]}),
+        hd.DiBello(thetas=second, highest_first=order).to_cpd(
+            "B", [0, 1], {"Skill": ["low", "high"]}
+        ),
+    )
+    scores = hd.diagnostics.score_cases(model, pd.DataFrame({"A": [None]}), ["Skill"])
+    assert_allclose(scores["Skill", "expected_value"], np.dot([0.3, 0.7], values))
+
+
+@pytest.mark.parametrize(
+    "name", ["score_cases", "prediction_scores", "confusion_matrix", "monotonicity_breaks"]
+)
+def test_an_estimator_in_place_of_a_model(name):
+    with pytest.raises(hd.InputError, match="model must be a DiscreteBayesianNetwork"):
+        getattr(hd.diagnostics, name)(hd.HyperDirichletEstimator(), None, "X")

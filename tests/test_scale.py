@@ -75,6 +75,19 @@ def test_ctrl_c_stops_within_an_iteration_and_leaves_the_model(monkeypatch, n_jo
     assert all(a is b for a, b in zip(model.cpds, before, strict=True))
 
 
+def test_one_weight_for_all_rows_of_a_dask_frame():
+    model, data = problem()
+    ours, local = (
+        hd.HyperDirichletEstimator().fit(model, d, 0.5)
+        for d in (dd.from_pandas(data, npartitions=3), data)
+    )
+    assert_same_fit(ours, local)
+    with pytest.raises(hd.InputError, match="a number, or a Dask Series"):
+        hd.HyperDirichletEstimator().fit(
+            model, dd.from_pandas(data, npartitions=3), np.ones(len(data))
+        )
+
+
 def test_a_dask_frame_without_a_cluster():
     truth, data = problem()
     model = network(truth.edges, truth.nodes)

@@ -11,7 +11,7 @@ from pgmpy_hd.families.isotonic import MonotoneTables
 from pgmpy_hd.families.order import Scales, ranked_shape, sorted_by
 from pgmpy_hd.families.values import frozen
 from pgmpy_hd.tables.network import ModelTable, Network, declared_states
-from pgmpy_hd.tables.nodes import node_list
+from pgmpy_hd.tables.nodes import check_model_type, node_list
 from pgmpy_hd.tables.parametric_cpd import family_of
 from pgmpy_hd.tables.shape import TableShape
 from pgmpy_hd.tables.tabular import shape_of
@@ -38,6 +38,7 @@ def monotonicity_breaks(
         ``node``, ``parent``, ``lower_row``, ``higher_row``, the state ``at_least`` and the ``drop``
         in its tail probability, the largest first.
     """
+    check_model_type(model)
     states = declared_states(model)
     if len(states) < len(model):
         raise InputError("monotonicity_breaks needs a model with tables.")

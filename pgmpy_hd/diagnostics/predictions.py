@@ -13,9 +13,11 @@ from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.cases.findings import FindingReader
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
+from pgmpy_hd.families.thetas import shared_thetas
 from pgmpy_hd.fitting.sample import as_frame
+from pgmpy_hd.tables.labels import permutation
 from pgmpy_hd.tables.network import Network, declared_states
-from pgmpy_hd.tables.nodes import node_list
+from pgmpy_hd.tables.nodes import check_model_type, node_list
 from pgmpy_hd.tables.shape import flat_index
 
 
@@ -39,14 +41,18 @@ def score_cases(
     pandas.DataFrame
         As `BatchVariableElimination.beliefs`, with two more columns for each node: ``most_probable``
         and ``expected_value``. A state's value is its Netica level, the middle of its bin (or the
-        finite end), or the number that it spells; without these the expected value is NaN.
+        finite end), or the number that it spells. Failing these it is the effective theta that the
+        node's `DiBello` children give it; if they give none or differ, the expected value is NaN.
     """
+    check_model_type(model)
     names, columns, labels = node_list(model, nodes, "nodes"), [], []
     beliefs = BatchVariableElimination(model, **options).beliefs(data, names, predict)
     network = Network(model, declared_states(model))
     for node, own in _by_node(network, names, beliefs):
         states = network.states[node]
         values = FindingReader(states, network.notes[node]).state_values()
+        if np.isnan(values).all() and (thetas := shared_thetas(node, model.cpds)):
+            values = np.array(list(thetas.values()))[permutation(states, thetas)]
         columns += [*own.T, flat_index(states)[own.argmax(axis=1)].array, own @ values]
         labels += [(node, label) for label in (*states, "most_probable", "expected_value")]
     levels = [flat_index(label[level] for label in labels) for level in (0, 1)]
@@ -77,6 +83,7 @@ def prediction_scores(
         A row per node: ``cases``, ``error_rate``, ``log_loss`` (natural), ``brier`` (summed over
         the states, 0 to 2) and ``spherical`` (1 is best).
     """
+    check_model_type(model)
     names, rows = node_list(model, nodes, "nodes"), []
     for beliefs, actual, weights in _tested(model, data, names, sample_weight, options):
         hit, squares = beliefs[np.arange(len(actual)), actual], (beliefs**2).sum(axis=1)
@@ -113,6 +120,7 @@ def confusion_matrix(
     pandas.DataFrame
         Actual states by predicted ones.
     """
+    check_model_type(model)
     ((beliefs, actual, weights),) = _tested(
         model, data, node_list(model, [node], "node"), sample_weight, options
     )

@@ -19,7 +19,7 @@ from pgmpy_hd.inference.elimination import Elimination
 from pgmpy_hd.inference.queries import VariableElimination
 from pgmpy_hd.inference.zeros import find_blockage
 from pgmpy_hd.tables.network import Network, cpds_of, declared_states, flat_rows
-from pgmpy_hd.tables.nodes import node_list
+from pgmpy_hd.tables.nodes import check_model_type, node_list
 from pgmpy_hd.tables.shape import flat_index
 
 
@@ -49,10 +49,7 @@ class BatchVariableElimination(VariableElimination):
         n_jobs: int = 1,
         memory_limit: float = MEMORY_LIMIT,
     ) -> None:
-        if not isinstance(model, DiscreteBayesianNetwork):
-            raise InputError(
-                f"model must be a DiscreteBayesianNetwork, not {type(model).__name__}."
-            )
+        check_model_type(model)
         # The base class's check is quadratic in the nodes, and refuses tables that we can align.
         self.model, self.variables = model, model.nodes()
         self._options = DataOptions.checked(on_unknown, memory_limit, n_jobs)

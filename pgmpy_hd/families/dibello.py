@@ -23,13 +23,11 @@ from pgmpy_hd.families.kernel import Kernel
 from pgmpy_hd.families.order import Scales
 from pgmpy_hd.families.parameter import BuiltInParameter, Parameter
 from pgmpy_hd.families.rules import (
-    ThetaFamily,
-    Thetas,
     checked_rule,
     combine,
     is_kinked,
-    thetas_by_row,
 )
+from pgmpy_hd.families.thetas import ThetaFamily, Thetas, thetas_by_row
 from pgmpy_hd.tables.shape import TableShape
 
 _MAX_LN_ALPHA = 30.0  # a step function already

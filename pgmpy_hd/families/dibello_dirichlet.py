@@ -14,14 +14,12 @@ from pgmpy_hd.families.family import BuiltInFamily
 from pgmpy_hd.families.kernel import Kernel
 from pgmpy_hd.families.parameter import Parameter
 from pgmpy_hd.families.rules import (
-    ThetaFamily,
-    Thetas,
     checked_rule,
     combine,
     is_kinked,
     is_offset,
-    thetas_by_row,
 )
+from pgmpy_hd.families.thetas import ThetaFamily, Thetas, thetas_by_row
 from pgmpy_hd.tables.shape import TableShape
 
 

@@ -1,19 +1,13 @@
 """DiBello's rules, which combine the effective thetas of the parents into one number, eta."""
 
-from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.families.arguments import by_parent, in_order, number, reordered
-from pgmpy_hd.families.order import Scales
-from pgmpy_hd.tables.shape import TableShape
 
 RULES = ("compensatory", "conjunctive", "disjunctive", "offset_conjunctive", "offset_disjunctive")
-Thetas = tuple[tuple[float, ...], ...]  # by parent and rank
 
 
 def checked_rule(rule: Any) -> Any:
@@ -64,50 +58,3 @@ def _extreme(rule: str, terms: Array, softness: float) -> tuple[Array, Array]:
     shares = np.exp((sign * terms - top) / softness) if softness else sign * terms == top
     total = shares.sum(axis=2, keepdims=True)
     return sign * (top + softness * np.log(total))[..., 0], shares / total
-
-
-def thetas_by_row(thetas: Thetas, ranks: Array) -> Array:
-    result = np.empty(ranks.shape)
-    for parent, own in enumerate(thetas):
-        result[:, parent] = np.take(own, ranks[:, parent])
-    return result
-
-
-class ThetaFamily:
-    """The handling of ``thetas`` that the DiBello families share.
-
-    While a family is bound its thetas are mappings by state, so that no order can mislead them.
-    """
-
-    thetas: Any
-    _changed: Any
-
-    def _unordered(self, shape: TableShape) -> set[Hashable]:
-        return set(self.thetas or {})
-
-    def _with_levels(self, shape: TableShape, scales: Scales) -> Any:
-        levels = {p: scales.levels[p] for p in shape.parents if p in scales.levels}
-        thetas = {}
-        for parent, given in {**levels, **by_parent(self.thetas, shape, "thetas")}.items():
-            name, states = f"thetas[{shown(parent)}]", shape.parents[parent]
-            values = [number(value, name) for value in in_order(given, states, name, "states")]
-            thetas[parent] = dict(zip(states, values, strict=True))
-        return self._changed(thetas=thetas or None)
-
-    def _ranked_thetas(self, ranked: TableShape) -> Thetas:
-        result = []
-        for parent, states in ranked.parents.items():
-            if parent in (self.thetas or {}):
-                result.append(tuple(self.thetas[parent][state] for state in states))
-            else:
-                result.append(tuple(ndtri((np.arange(len(states)) + 0.5) / len(states)).tolist()))
-        return tuple(result)
-
-    def _listed_thetas(self) -> Any:
-        return self.thetas and {parent: list(own.values()) for parent, own in self.thetas.items()}
-
-    def _moved_thetas(self, old: TableShape, new: TableShape) -> Mapping[Hashable, Any] | None:
-        return self.thetas and {
-            parent: reordered(own, old.parents[parent], new.parents[parent])
-            for parent, own in self.thetas.items()
-        }

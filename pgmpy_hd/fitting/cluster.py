@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Container, Hashable
 from dataclasses import replace
 from functools import cached_property, partial
+from numbers import Real
 from typing import Any
 
 import networkx as nx
@@ -141,11 +142,12 @@ class ClusterReader:
         delayed = _extra("dask").delayed
         self.columns, self._dtypes = frame.columns, frame.dtypes
         self._matched = match_columns(model, frame.columns)
-        weights = [None] * frame.npartitions
-        if sample_weight is not None:
+        weights = [sample_weight] * frame.npartitions
+        if not isinstance(sample_weight, Real | None):
             if getattr(sample_weight, "npartitions", None) != frame.npartitions:
                 raise InputError(
-                    "With a Dask DataFrame, sample_weight must be a Dask Series with the same partitions."
+                    "With a Dask DataFrame, sample_weight must be a number, or a Dask Series with "
+                    "the same partitions."
                 )
             weights = sample_weight.to_delayed()
         graph = copy_structure(model, nx.DiGraph())

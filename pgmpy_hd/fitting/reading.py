@@ -15,6 +15,7 @@ from pgmpy_hd.fitting.node_families import known_scales
 from pgmpy_hd.fitting.options import DataOptions
 from pgmpy_hd.fitting.sample import FrameReader, as_frame
 from pgmpy_hd.tables.network import Network
+from pgmpy_hd.tables.nodes import check_model_type
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,7 @@ class Reading:
 def read(
     estimator: Any, model: DAG, data: Any, sample_weight: Any, signed: bool = False
 ) -> Reading:
-    if not isinstance(model, DAG):
-        raise InputError(f"model must be a DiscreteBayesianNetwork, not {type(model).__name__}.")
+    check_model_type(model, DAG)
     options = DataOptions.of(estimator)
     reader = _reader(model, data, sample_weight, signed)
     given = given_states(model, estimator.state_names)

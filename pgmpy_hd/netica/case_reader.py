@@ -42,7 +42,10 @@ def read_cases(path: FilePath, encoding: str = "utf-8") -> pd.DataFrame:
     InputError
         With the line and the cause, if the file is no table of cases.
     """
-    text = read_text(path, encoding)
+    try:
+        text = read_text(path, encoding)
+    except InputError as error:
+        raise InputError(f"{error} If it is a workbook, save its sheet as CSV.") from None
     try:
         layout, columns = _read_columns(text)
         read_decimal_commas(columns, layout.dialect.separator)

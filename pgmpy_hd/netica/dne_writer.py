@@ -18,6 +18,7 @@ from pgmpy_hd.netica.files import FilePath, write_text
 from pgmpy_hd.netica.network import SOURCE, Source
 from pgmpy_hd.tables.dirichlet_cpd import as_dirichlet
 from pgmpy_hd.tables.network import Network
+from pgmpy_hd.tables.nodes import check_model_type
 
 _STAMP = "// ~->[DNET-1]->~\n"
 
@@ -39,8 +40,7 @@ def write_dne(model: DiscreteBayesianNetwork, path: FilePath) -> None:
     ModelWarning
         For a user's own family, rule or link, of which only the table is written.
     """
-    if not isinstance(model, DiscreteBayesianNetwork):
-        raise InputError(f"model must be a DiscreteBayesianNetwork, not {type(model).__name__}.")
+    check_model_type(model)
     if Path(path).suffix.lower() == ".neta":
         raise InputError(f"{path}: only the text format can be written. Name the file .dne.")
     source = model.graph.get(SOURCE)

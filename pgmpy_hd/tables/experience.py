@@ -9,7 +9,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, as_dirichlet
-from pgmpy_hd.tables.nodes import node_list
+from pgmpy_hd.tables.nodes import check_model_type, node_list
 from pgmpy_hd.tables.notes import notes_of
 from pgmpy_hd.tables.shape import as_amounts
 
@@ -27,10 +27,7 @@ class NodeExperience(MutableMapping[Hashable, pd.Series]):
     """
 
     def __init__(self, model: DiscreteBayesianNetwork) -> None:
-        if not isinstance(model, DiscreteBayesianNetwork):
-            raise InputError(
-                f"model must be a DiscreteBayesianNetwork, not {type(model).__name__}."
-            )
+        check_model_type(model)
         self._model = model
 
     def _experienced(self) -> dict[Hashable, DirichletCPD]:

@@ -172,7 +172,7 @@ class TableShape:
         if set(other.parents) != set(self.parents):
             raise InputError(
                 f"{what} has the parents [{listed(other.parents)}], but {shown(self.variable)} "
-                f"has the parents [{listed(self.parents)}]."
+                f"has the parents [{listed(self.parents)}] in the graph. Replace or remove that table."
             )
         theirs = other.scope
         cells = np.arange(math.prod(other.cards)).reshape(other.cards)
