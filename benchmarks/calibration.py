@@ -51,6 +51,12 @@ def coverage() -> None:
         f"{shares.mean():.1%} of the time (target 92 to 98%: {verdict(0.92 <= shares.mean() <= 0.98)}); "
         f"each on its own {shares.min():.1%} to {shares.max():.1%}"
     )
+    for kind, own in zip(
+        ("DiBello", "free, latent parent", "free, observed parent"),
+        np.split(shares, [12, 17]),
+        strict=True,
+    ):
+        say(f"{kind}: {', '.join(f'{share:.1%}' for share in own)}")
 
 
 def rank_calibration() -> None:

@@ -13,6 +13,7 @@ from scipy import stats
 import pgmpy_hd as hd
 from benchmarks.data import draw_cases, network_of, one_skill_test, table
 from benchmarks.harness import check_agreement, compare, say, timed
+from pgmpy_hd.learning.relabeling import align
 
 # Slopes and intercepts that mirt estimates for LSAT7 (Bock and Lieberman 1970).
 _SLOPES = np.array([1.116, 1.213, 1.895, 0.806, 0.850])
@@ -58,6 +59,8 @@ def _latent_classes(
 ) -> None:
     rng, items = np.random.default_rng(0), [f"Item{i}" for i in range(n_items)]
     slopes = np.multiply.outer(rng.uniform(0.7, 1.5, n_items), np.linspace(-1.4, 1.4, n_classes))
+    if n_classes > 2:  # in one order for all items, a middle class would be a mix of the outer two
+        slopes = rng.permuted(slopes, axis=1)
     chances = np.exp(np.multiply.outer(slopes, np.linspace(-0.5, 0.5, n_states)))
     chances /= chances.sum(axis=2, keepdims=True)
     shares = np.arange(2, n_classes + 2) / np.arange(2, n_classes + 2).sum()
@@ -75,7 +78,19 @@ def _latent_classes(
     cells = np.stack([dataset[item] for item in items], axis=2).reshape(2, -1, *chances.shape)
     in_r_order = cells.transpose(0, 1, 4, 3, 2).reshape(2, cells.shape[1], -1)
     mine = np.concatenate([in_r_order, dataset["Class"]], axis=2)
+    mine, draws = (_relabelled(own, chances) for own in (mine, draws))
     _report(f"{n_classes} classes, {n_items} items, {n_cases:,} cases", ours, mine, seconds, draws)
+
+
+def _relabelled(draws: Any, truth: Any) -> Any:
+    """Match each draw's classes to the true ones, so that swapped labels count against no one."""
+    n_items, n_classes, n_states = truth.shape
+    cells = np.arange(truth.size).reshape(n_states, n_classes, n_items).swapaxes(0, 1)
+    places = np.column_stack([cells.reshape(n_classes, -1), truth.size + np.arange(n_classes)])
+    reference = np.append(truth.ravel(order="F"), np.zeros(n_classes))
+    flat = draws.reshape(-1, draws.shape[2]).copy()
+    align(flat, places, reference)
+    return flat.reshape(draws.shape)
 
 
 def _ours(model: Any, data: Any, **options: Any) -> tuple[float, Any]:
@@ -95,6 +110,9 @@ def _report(work: str, ours: float, mine: Any, theirs: float, draws: Any) -> Non
     )
     errors = mine.std(axis=(0, 1)) * np.sqrt(1 / sizes[0] + 1 / sizes[1])
     gaps = np.abs(mine.mean(axis=(0, 1)) - draws.mean(axis=(0, 1))) / errors
+    say(
+        f"the least effective sample sizes are {sizes[0].min():.0f} and JAGS's {sizes[1].min():.0f}"
+    )
     check_agreement("in Monte Carlo errors, the means at most", gaps.max(), 5)
 
 
