@@ -58,7 +58,7 @@ def test_threads_give_identical_results():
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_stops_within_an_iteration_and_leaves_the_model(monkeypatch, n_jobs):
+def test_ctrl_c_stops_within_an_iteration_and_leaves_the_model(monkeypatch, request, n_jobs):
     model, data = problem(3000)
     before, calls, expect = list(model.cpds), [], Plan.expect
 
@@ -69,6 +69,9 @@ def test_ctrl_c_stops_within_an_iteration_and_leaves_the_model(monkeypatch, n_jo
         return expect(*args)
 
     monkeypatch.setattr(Plan, "expect", interrupted)
+    # A shell starts its background jobs with Ctrl-C ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     with pytest.raises(KeyboardInterrupt):
         fit(model, data, n_jobs=n_jobs, memory_limit=2e6, tol=0)
     assert len(calls) < 50
