@@ -4,6 +4,7 @@ import os
 import signal
 import tracemalloc
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -176,3 +177,23 @@ def test_a_worker_lost_in_mid_fit(client, monkeypatch):
     )
     assert len(calls) > 3
     assert set(client.run(os.getpid)) != set(pids)
+
+
+def test_likelihoods_in_a_dask_frame_are_kept_or_refused():
+    data = pd.DataFrame({"X": ["a", "b", hd.Likelihood({"a": 0.8, "b": 0.1})]})
+    with dask.config.set({"dataframe.convert-string": False}):
+        kept = dd.from_pandas(data, npartitions=2)
+        ours, local = (
+            hd.HyperDirichletEstimator().fit(network(nodes="X"), d) for d in (kept, data)
+        )
+    assert_same_fit(ours, local)
+    with pytest.raises(hd.InputError, match=r"'X', rows \[2\].*convert-string"):
+        fit(network(nodes="X"), dd.from_pandas(data, npartitions=2))
+
+
+@pytest.mark.parametrize("dtype", [str, "category"])
+@pytest.mark.parametrize("states", [None, {"X": ["a", "other"]}])
+def test_a_likelihood_turned_into_text_is_no_state(dtype, states):
+    data = pd.DataFrame({"X": ["a", str(hd.Likelihood({"a": 0.8}))]}, dtype=dtype)
+    with pytest.raises(hd.InputError, match=r"'X', rows \[1\].*turned into text"):
+        fit(network(nodes="X"), data, state_names=states, on_unknown="missing")

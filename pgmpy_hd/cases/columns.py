@@ -30,6 +30,20 @@ class Column:
 
     @classmethod
     def of(cls, series: pd.Series) -> "Column":
+        column = cls._factorized(series)
+        texts = () if pd.api.types.is_numeric_dtype(column.values) else column.values
+        for code, value in enumerate(texts):
+            if isinstance(value, str) and value.startswith("Likelihood({"):
+                rows = listed(series.index[column.codes == code])
+                raise InputError(
+                    f"Column {shown(series.name)}, rows [{rows}]: a Likelihood was turned into "
+                    f"text. Save such cells with write_cases, not to_csv; with Dask, set its "
+                    f"option dataframe.convert-string to False."
+                )
+        return column
+
+    @classmethod
+    def _factorized(cls, series: pd.Series) -> "Column":
         if isinstance(series.dtype, pd.CategoricalDtype):
             array = series.array
             return cls(series.name, array.codes, array.categories, True, bool(array.ordered))
