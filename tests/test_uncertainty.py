@@ -8,7 +8,7 @@ from helpers import cpd, fit, latent_class, network, rows, simulate
 from numpy.testing import assert_allclose
 from peer_models import peer_fit
 from pgmpy.structure_score import K2
-from scipy import stats
+from scipy import special, stats
 
 import pgmpy_hd as hd
 
@@ -27,6 +27,17 @@ def test_complete_data_is_exactly_beta():
     assert_allclose(estimator.covariance(), stats.beta(4, 2).var())
     draws = [rows(model, "X")[0, 0] for model in estimator.sample_models(400, seed=0)]
     assert stats.kstest(draws, stats.beta(4, 2).cdf).pvalue > 0.01
+
+
+@pytest.mark.parametrize(("level", "z"), [(0.95, 1.959964), (0.8, 1.281552)])
+def test_a_probabilitys_interval_is_walds_on_the_logit_scale(level, z):
+    cases = [(0, 0, 30), (0, 1, 10), (1, 0, 5), (1, 1, 45)]
+    data = pd.DataFrame(cases, columns=["A", "B", "NumCases"])
+    summary = GEM({"B": hd.DINA()}, prior_type="none").fit(network(["AB"]), data).summary(level)
+    for row, (hits, n) in zip(summary.itertuples(), [(10, 40), (5, 50)], strict=True):
+        reach = z * np.sqrt(1 / hits + 1 / (n - hits))
+        expected = special.expit(special.logit(hits / n) + np.array([-reach, reach]))
+        assert_allclose([row.lower, row.upper], expected, atol=1e-5)
 
 
 def test_the_marginal_likelihood_is_pgmpys_k2_score():
