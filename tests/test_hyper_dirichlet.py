@@ -1,4 +1,3 @@
-import json
 import pickle
 
 import numpy as np
@@ -16,6 +15,7 @@ from helpers import (
     spoil,
 )
 from numpy.testing import assert_allclose, assert_array_equal
+from peer_models import peer_fit
 from pgmpy import config
 from pgmpy.inference import VariableElimination
 from pgmpy.parameter_estimator import DiscreteBayesianEstimator, DiscreteMLE
@@ -129,10 +129,8 @@ def test_pgmpys_query_refuses_to_underflow():
 
 @pytest.mark.parametrize("name", ["values_2", "carcinoma_2", "carcinoma_3", "election_3"])
 def test_polca(reference, name):
-    peer = json.loads((reference / "fits" / f"polca_{name}.json").read_text())
-    data = pd.read_csv(reference / "fits" / peer["data"])
-    options = {"prior_type": "none", "latent_card": {"L": peer["n_classes"]}, "n_init": 20}
-    estimator = fit(latent_class(data.columns), data, **options)
+    peer, model, data, options = peer_fit(reference, f"polca_{name}")
+    estimator = fit(model, data, n_init=20, **options)
     assert estimator.log_likelihood_ == pytest.approx(peer["log_likelihood"], abs=1e-3)
     assert estimator.n_parameters_ == peer["n_parameters"]
     assert (estimator.aic_, estimator.bic_) == pytest.approx((peer["aic"], peer["bic"]), abs=2e-3)

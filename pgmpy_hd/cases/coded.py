@@ -12,6 +12,12 @@ MISSING = -1
 FIRST_UNCERTAIN = -2  # the codes of a node's likelihood findings count down from here
 
 
+def case_name(labels: pd.Index, case: int) -> str:
+    """Name a case as its user knows it."""
+    label = shown(labels[case])
+    return f"row {label}" if labels.name is None else f"row {labels.name}={label}"
+
+
 @dataclass(frozen=True)
 class Cases:
     """Findings and weights, known to fit a network."""
@@ -27,9 +33,7 @@ class Cases:
         return len(self.weights)
 
     def name(self, case: int) -> str:
-        """Name a case as its user knows it."""
-        label = shown(self.labels[case])
-        return f"row {label}" if self.labels.name is None else f"row {self.labels.name}={label}"
+        return case_name(self.labels, case)
 
     def take(self, cases: Array | slice) -> "Cases":
         """Select cases by position."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_hd.arrays import Array, safe_log
-from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases
+from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases, case_name
 from pgmpy_hd.cases.columns import Column, match_columns
 from pgmpy_hd.cases.findings import FindingReader, UnknownValueError
 from pgmpy_hd.errors import DataWarning, InputError, abridged, shown, warn
@@ -103,8 +103,6 @@ def _count_unknown(
     wrong = np.isin(column.codes, fatal)
     if wrong.any():
         row = int(wrong.argmax())
-        label = shown(labels[row]) if labels.name is None else f"{labels.name}={shown(labels[row])}"
-        raise InputError(
-            f"In row {label}, column {shown(column.name)}: {errors[int(column.codes[row])]}."
-        )
+        cause = errors[int(column.codes[row])]
+        raise InputError(f"In {case_name(labels, row)}, column {shown(column.name)}: {cause}.")
     return int(np.isin(column.codes, list(errors)).sum())

@@ -2,7 +2,6 @@
 
 from typing import Any, ClassVar
 
-import numpy as np
 from pgmpy.base import DAG
 
 from pgmpy_hd.errors import InputError
@@ -11,7 +10,7 @@ from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.extras import import_extra
 from pgmpy_hd.families.family import Family
 from pgmpy_hd.fitting.node_families import given_families
-from pgmpy_hd.fitting.options import DataOptions, SearchOptions
+from pgmpy_hd.fitting.options import SearchOptions
 from pgmpy_hd.fitting.problem import Problem
 from pgmpy_hd.fitting.reading import read
 from pgmpy_hd.fitting.sample import Sample, as_frame
@@ -19,7 +18,7 @@ from pgmpy_hd.fitting.search import climb, open_zeros
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT
 from pgmpy_hd.learning.em import Point, Run
 from pgmpy_hd.posterior.chains import ChainOptions, check_mixing, check_weights, run_chains
-from pgmpy_hd.posterior.drawn import DrawnPosterior
+from pgmpy_hd.posterior.drawn import DrawnPosterior, means_of
 
 
 @documented
@@ -88,7 +87,7 @@ class MCMCEstimator(Estimator):
         for module in ("arviz_stats", "xarray"):
             import_extra(module, "mcmc", "MCMCEstimator")
         search, options = SearchOptions.of(self), ChainOptions.of(self)
-        if DataOptions.of(self).query_engine is not None:
+        if options.data.query_engine is not None:
             raise InputError(
                 "MCMCEstimator needs inference=BatchVariableElimination, which can draw."
             )
@@ -103,7 +102,7 @@ class MCMCEstimator(Estimator):
             problem, sample, climb(problem, sample, search).point, options, search
         )
         converged = check_mixing(problem, draws)
-        means = np.where(np.ptp(draws, axis=(0, 1)) == 0, draws[0, 0], draws.mean(axis=(0, 1)))
+        means = means_of(draws)
         log_tables, log_prior = problem.parameters.evaluate(means)
         log_likelihood, counts = sample.expect(log_tables)
         point = Point(means, log_likelihood + log_prior, log_likelihood, counts, counts)

@@ -19,7 +19,7 @@ from pgmpy_hd.errors import InputError
 from pgmpy_hd.extras import import_extra
 from pgmpy_hd.fitting.options import DataOptions
 from pgmpy_hd.fitting.sample import FrameReader, Sample, Tally
-from pgmpy_hd.inference.zeros import Blockage
+from pgmpy_hd.inference.zeros import MAX_EXAMPLES, Blockage
 from pgmpy_hd.tables.network import Network, copy_structure
 from pgmpy_hd.tables.notes import NOTES
 
@@ -127,7 +127,7 @@ class ClusterSample:
         parts = self._each("blockage", log_tables, openable)
         return Blockage(
             np.logical_or.reduce([part.cells for part in parts]),
-            [example for part in parts for example in part.examples][:5],
+            [example for part in parts for example in part.examples][:MAX_EXAMPLES],
             next((part.ruled_out for part in parts if part.ruled_out), None),
         )
 

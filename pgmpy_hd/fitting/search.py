@@ -35,8 +35,10 @@ def open_zeros(problem: Problem, sample: AnySample) -> None:
 def climb(problem: Problem, sample: AnySample, options: SearchOptions) -> Run:
     parameters, tally = problem.parameters, problem.tally
     unsettled = problem.cells_of(sample.unsettled())
-    constant = not any(cells.any() for cells in parameters.pool(unsettled))
-    symmetric = symmetric_cells(problem.network, _start_tables(problem), tally.has_finding)
+    constant = not parameters.learns_any(unsettled)
+    symmetric = symmetric_cells(
+        problem.network, parameters.tables(parameters.start), tally.has_finding
+    )
     rng = np.random.default_rng(options.seed)
     # Tiny weights shrink every gain, which must not pass for convergence.
     tol = options.tol * min(1.0, tally.total_weight / tally.n_rows)
@@ -78,10 +80,6 @@ def _check_unlearning(problem: Problem, counts: Array) -> None:
             f"The negative weights would unlearn {-pooled[cell]:g} cases from {name}, and so "
             f"take its alpha of {block.alphas[cell]:g} below zero."
         )
-
-
-def _start_tables(problem: Problem) -> Array:
-    return np.exp(problem.parameters.evaluate(problem.parameters.start)[0])
 
 
 def _blockage(problem: Problem, sample: AnySample) -> Blockage | None:

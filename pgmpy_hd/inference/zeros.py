@@ -11,7 +11,7 @@ from pgmpy_hd.tables.network import Network
 
 # So low that only explanations with the fewest zeros get any count, yet far above LOG_ZERO.
 _LOG_OPEN = -(2.0**20)
-_EXAMPLES = 5
+MAX_EXAMPLES = 5
 
 
 @dataclass
@@ -45,7 +45,7 @@ def find_blockage(
         blockage.ruled_out = _explain(network, cases, hopeless[0], log_tables, fixed, limit)
     else:
         blockage.cells = zeros & (blocked.expect(log_tables)[1] > 0)
-        for case in range(min(len(cases), _EXAMPLES)):
+        for case in range(min(len(cases), MAX_EXAMPLES)):
             blockage.examples.append(_explain(network, cases, case, log_tables, zeros, limit))
     return blockage
 

@@ -103,17 +103,11 @@ class FamilyChart:
             free.reshape(self._n_nodes, -1), self._block.by_node(template)
         ).ravel()
 
-    def _derivatives(self, values: Array, counts: Array) -> tuple[Array, Array, Array]:
-        block = self._block
-        return block.batch.derivatives(
-            block.by_node(values), block.batch.target(block.posterior(counts))
-        )
-
     def gradient(self, values: Array, counts: Array) -> Array:
-        return self._derivatives(values, counts)[1].ravel()
+        return self._block.derivatives(values, counts)[1].ravel()
 
     def complete_information(self, values: Array, counts: Array) -> Array:
-        return np.einsum("nii->ni", self._derivatives(values, counts)[2]).ravel()
+        return np.einsum("nii->ni", self._block.derivatives(values, counts)[2]).ravel()
 
     def cell_slopes(self, values: Array, cells: Array) -> Array:
         batch = self._block.batch
@@ -142,7 +136,7 @@ class SmoothedFamilyChart(FamilyChart):
         self._centre = centre
 
     def gradient(self, values: Array, counts: Array) -> Array:
-        _, gradient, information = self._derivatives(self._centre, counts)
+        _, gradient, information = self._block.derivatives(self._centre, counts)
         shift = (self.free(values) - self.free(self._centre)).reshape(self._n_nodes, -1, 1)
         return (gradient - (information @ shift)[..., 0]).ravel()
 

@@ -37,6 +37,11 @@ class FamilyTables:
     def maximize(self, values: Array, counts: Array, thorough: bool) -> Array:
         return self.batch.maximize(self.by_node(values), self.posterior(counts), thorough).ravel()
 
+    def derivatives(self, values: Array, counts: Array) -> tuple[Array, Array, Array]:
+        """Give, by node, the objective, its gradient and the expected information."""
+        target = self.batch.target(self.posterior(counts))
+        return self.batch.derivatives(self.by_node(values), target)
+
     def restrain(self, proposal: Array, plain: Array) -> Array:
         plain = self.by_node(plain)
         return self._where_legal(
@@ -73,9 +78,13 @@ class MonotoneBlock(FreeTables):
         parts = (self.posterior(counts), self.given, values)
         return self.order.fit(*map(self.by_node, parts)).ravel()
 
+    def tight_margins(self, values: Array) -> tuple[Array, ...]:
+        """Give the node, the pair of rows and the step of each constraint that the values lie on."""
+        return (self.order.margins(self.by_node(values)) < 1e-6).nonzero()
+
     def pooled_cells(self, values: Array) -> Array:
         """Mark the cells of the rows that lie on a constraint."""
-        nodes, pairs, _ = (self.order.margins(self.by_node(values)) < 1e-6).nonzero()
+        nodes, pairs, _ = self.tight_margins(values)
         marks = np.zeros(self.by_node(values).shape, dtype=bool)
         marks[nodes, self.order.lower[pairs]] = marks[nodes, self.order.upper[pairs]] = True
         return marks.ravel()

@@ -86,9 +86,7 @@ class LangevinKernel:
 
     def __init__(self, block: FamilyTables, mode: Array, counts: Array) -> None:
         self._block = block
-        information = block.batch.derivatives(
-            block.by_node(mode), block.batch.target(block.posterior(counts))
-        )[2]
+        information = block.derivatives(mode, counts)[2]
         strengths, directions = np.linalg.eigh(information)
         self._roots = directions / np.sqrt(np.maximum(strengths, 0.1))[:, None]
         self._sizes = np.ones((len(information), 1))
@@ -120,7 +118,7 @@ class MonotoneKernel:
     def __init__(self, block: MonotoneBlock, mode: Array) -> None:
         self._block, self._order = block, block.order
         # Rows that the mode pools can hardly move one at a time, so they also move together.
-        nodes, pairs, steps = (self._order.margins(block.by_node(mode)) < 1e-6).nonzero()
+        nodes, pairs, steps = block.tight_margins(mode)
         shape = tails_of(block.by_node(mode)).shape
         ends = [
             np.ravel_multi_index((nodes, rows[pairs], steps), shape)

@@ -50,6 +50,14 @@ class Parameters:
         pooled = np.bincount(self.sources, counts, len(self._alphas))
         return [pooled[span] for span in self._cell_spans]
 
+    def learns_any(self, cells: Array) -> bool:
+        """Say whether any of the marked cells of the network is learned."""
+        return any(marks.any() for marks in self.pool(cells))
+
+    def tables(self, values: Array) -> Array:
+        """Give the network's tables, as probabilities."""
+        return np.exp(self.evaluate(values)[0])
+
     def evaluate(self, values: Array) -> tuple[Array, float]:
         """Give the network's log tables and the log prior."""
         parts = list(zip(self.blocks, self.split(values), strict=True))

@@ -35,12 +35,12 @@ def starts(
     rng: np.random.Generator,
 ) -> Iterator[Array]:
     """Yield the starts. An informative one comes first and unchanged, so states keep their meaning."""
-    if any(block.any() for block in parameters.pool(symmetric)):
+    if parameters.learns_any(symmetric):
         for _ in range(n_init or AUTO_STARTS):
             yield parameters.scatter(parameters.start, symmetric, rng)
         return
     yield parameters.start
-    if any(block.any() for block in parameters.pool(unsettled)):
+    if parameters.learns_any(unsettled):
         for _ in range((n_init or 1) - 1):
             yield parameters.scatter(parameters.start, unsettled, rng)
 

@@ -123,7 +123,7 @@ def _latent_cells(problem: Problem) -> dict[int, Array]:
 
 
 def _refuse_swapped_labels(problem: Problem, draws: Array) -> None:
-    tables = [np.exp(problem.parameters.evaluate(chain.mean(axis=0))[0]) for chain in draws]
+    tables = [problem.parameters.tables(chain.mean(axis=0)) for chain in draws]
     for node, cells in _latent_cells(problem).items():
         if any(are_swapped(own[cells], tables[0][cells]) for own in tables[1:]):
             raise InputError(

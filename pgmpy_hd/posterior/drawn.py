@@ -24,6 +24,11 @@ def mixing(draws: Array) -> tuple[Array, Array]:
     return r_hat, ess
 
 
+def means_of(draws: Array) -> Array:
+    """Average chains by draws by quantities, without rounding one that is constant."""
+    return np.where(np.ptp(draws, axis=(0, 1)) == 0, draws[0, 0], draws.mean(axis=(0, 1)))
+
+
 class DrawnPosterior:
     def __init__(self, fit: Fit, draws: Array) -> None:
         """Take chains by draws by values."""
@@ -82,7 +87,6 @@ class DrawnPosterior:
 def _described(draws: Array, centre: str, level: float) -> Columns:
     lower, upper = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=(0, 1))
     r_hat, ess = mixing(draws)
-    constant = np.ptp(draws, axis=(0, 1)) == 0
-    means = np.where(constant, draws[0, 0], draws.mean(axis=(0, 1)))
-    sds = np.where(constant, 0, draws.std(axis=(0, 1), ddof=1))
+    means = means_of(draws)
+    sds = np.where(np.ptp(draws, axis=(0, 1)) == 0, 0, draws.std(axis=(0, 1), ddof=1))
     return {centre: means, "sd": sds, "lower": lower, "upper": upper, "r_hat": r_hat, "ess": ess}

@@ -41,7 +41,7 @@ class Fit:
 
     @cached_property
     def tables(self) -> Array:
-        return np.exp(self.problem.parameters.evaluate(self.values)[0])
+        return self.problem.parameters.tables(self.values)
 
     @cached_property
     def places(self) -> dict[int, Place]:
