@@ -97,10 +97,12 @@ class FindingReader:
     def read(self, value: Hashable) -> int | Array:
         if isinstance(value, Likelihood):
             return self._combined([(self._part(k), w) for k, w in value.weights.items()], rest=0)
-        if is_missing_code(value) and self._find(value) is None:
+        if (state := self._find(value)) is not None:
+            return state
+        if is_missing_code(value):
             return MISSING
         text = value.strip() if isinstance(value, str) else ""
-        if self._find(value) is None and (items := braced_items(text)) is not None:
+        if (items := braced_items(text)) is not None:
             return self._listed(items, negated=text.startswith("~"))
         return self._finding(value)
 

@@ -200,10 +200,7 @@ def table_height(shape: TableShape) -> float:
 
 def before(fit: Fit, node: int) -> Any:
     """Give the prior's mean, and where there is no prior the start."""
-    alphas, network = fit.prior_alphas(node), fit.problem.network
-    start = np.exp(
-        network.rows(fit.problem.parameters.evaluate(fit.problem.parameters.start)[0], node)
-    )
+    alphas, start = fit.prior_alphas(node), fit.problem.network.rows(fit.start_tables, node)
     return ratio(alphas, alphas.sum(axis=1, keepdims=True), start)
 
 

@@ -44,6 +44,10 @@ class Fit:
         return self.problem.parameters.tables(self.values)
 
     @cached_property
+    def start_tables(self) -> Array:
+        return self.problem.parameters.tables(self.problem.parameters.start)
+
+    @cached_property
     def places(self) -> dict[int, Place]:
         """Give the place of each learned node, in the model's order."""
         places = {}

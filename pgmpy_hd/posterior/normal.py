@@ -66,9 +66,8 @@ class NormalPosterior:
                 rows.append(np.arange(start, stop))
                 factors.append(self._factors(place, places, "value_slopes", source))
         if rows:
-            result[np.ix_(np.concatenate(rows), np.concatenate(rows))] = (
-                np.vstack(factors) @ np.vstack(factors).T
-            )
+            coupled, stacked = np.concatenate(rows), np.vstack(factors)
+            result[np.ix_(coupled, coupled)] = stacked @ stacked.T
         unknown = np.isnan(result.diagonal())
         result[unknown] = result[:, unknown] = np.nan
         return result
