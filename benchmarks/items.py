@@ -12,7 +12,7 @@ import pgmpy_hd as hd
 from benchmarks.data import draw_cases, item_bank
 from benchmarks.harness import at_most, check_agreement, compare, duration, peak_memory, say, timed
 from benchmarks.rpeer import r_version, run_r
-from pgmpy_hd.fitting.reading import read
+from pgmpy_hd.estimators.reading import read
 
 # CDM gets the loosest stopping rule that ends within 1e-3 of the maximum.
 _CDM = """
@@ -91,7 +91,7 @@ def large_bank() -> None:
     log_tables = np.log(
         np.concatenate([cpd.get_values().T.ravel() for cpd in estimator.parameters_])
     )
-    e_step, (log_likelihood, _) = timed(lambda: reading.sample.expect(log_tables), 5)
+    e_step, (log_likelihood, _) = timed(lambda: reading.engine.expect(log_tables), 5)
     responses = np.column_stack(
         [data[item].cat.codes == k for item in data for k in (0, 1)]
     ).astype(float)

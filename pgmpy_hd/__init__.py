@@ -25,12 +25,12 @@ if TYPE_CHECKING:
     from pgmpy_hd.families.monotone import Monotone
     from pgmpy_hd.families.noisy_max import NoisyMax, NoisyMin
     from pgmpy_hd.families.parameter import Parameter
-    from pgmpy_hd.netica.case_reader import read_cases
-    from pgmpy_hd.netica.case_writer import write_cases
-    from pgmpy_hd.netica.dne_reader import read_dne
-    from pgmpy_hd.netica.dne_writer import write_dne
+    from pgmpy_hd.files.cases.reader import read_cases
+    from pgmpy_hd.files.cases.writer import write_cases
+    from pgmpy_hd.files.dne.reader import read_dne
+    from pgmpy_hd.files.dne.writer import write_dne
+    from pgmpy_hd.networks.experience import NodeExperience
     from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
-    from pgmpy_hd.tables.experience import NodeExperience
     from pgmpy_hd.tables.parametric_cpd import ParametricCPD
 
 # Names are imported on first use, so that the command answers --help without importing pgmpy.
@@ -57,12 +57,12 @@ _HOMES = {
     "NoisyMax": "families.noisy_max",
     "NoisyMin": "families.noisy_max",
     "Parameter": "families.parameter",
-    "read_cases": "netica.case_reader",
-    "write_cases": "netica.case_writer",
-    "read_dne": "netica.dne_reader",
-    "write_dne": "netica.dne_writer",
+    "read_cases": "files.cases.reader",
+    "write_cases": "files.cases.writer",
+    "read_dne": "files.dne.reader",
+    "write_dne": "files.dne.writer",
     "DirichletCPD": "tables.dirichlet_cpd",
-    "NodeExperience": "tables.experience",
+    "NodeExperience": "networks.experience",
     "ParametricCPD": "tables.parametric_cpd",
 }
 

@@ -23,14 +23,14 @@ from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.estimators.hyper_dirichlet import HyperDirichletEstimator
 from pgmpy_hd.estimators.parametric_em import ParametricEMEstimator
 from pgmpy_hd.extras import import_extra
-from pgmpy_hd.netica.case_reader import read_cases
-from pgmpy_hd.netica.dne_reader import read_dne
-from pgmpy_hd.netica.dne_writer import write_dne
-from pgmpy_hd.netica.files import replacing, write_text
+from pgmpy_hd.files.cases.reader import read_cases
+from pgmpy_hd.files.dne.reader import read_dne
+from pgmpy_hd.files.dne.writer import write_dne
+from pgmpy_hd.files.text import replacing, write_text
+from pgmpy_hd.networks.experience import NodeExperience
+from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.plots.report import report
-from pgmpy_hd.tables.experience import NodeExperience
 from pgmpy_hd.tables.labels import Labels
-from pgmpy_hd.tables.nodes import node_list
 from pgmpy_hd.tables.shape import flat_index
 
 _PGMPY_FORMATS = {f".{name}": name for name in ("bif", "net", "uai", "xdsl", "xmlbif")} | {

@@ -26,7 +26,7 @@ class Cases:
     weights: Array
     labels: pd.Index
     # By node: the logarithms of its distinct likelihood vectors, each with a maximum of 1.
-    log_likelihoods: dict[int, Array] = field(default_factory=dict)
+    log_findings: dict[int, Array] = field(default_factory=dict)
     log_scales: Array | None = None  # by case: what that scaling took from its log-likelihood
 
     def __len__(self) -> int:

@@ -12,7 +12,7 @@ from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases, case_name
 from pgmpy_hd.cases.columns import Column, match_columns
 from pgmpy_hd.cases.findings import FindingReader, UnknownValueError
 from pgmpy_hd.errors import DataWarning, InputError, abridged, shown, warn
-from pgmpy_hd.tables.network import Network
+from pgmpy_hd.networks.flat import FlatNetwork
 
 
 @dataclass
@@ -32,7 +32,7 @@ def node_columns(model: nx.DiGraph, frame: pd.DataFrame) -> dict[Hashable, Colum
 
 
 def code_cases(
-    network: Network,
+    network: FlatNetwork,
     columns: Mapping[Hashable, Column],
     labels: pd.Index,
     weights: Array,

@@ -12,8 +12,8 @@ import pandas as pd
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import DataWarning, InputError, abridged, listed, shown, warn
+from pgmpy_hd.networks.notes import notes_of
 from pgmpy_hd.tables.labels import Labels, as_number
-from pgmpy_hd.tables.notes import notes_of
 
 WEIGHT_COLUMN = "NumCases"
 

@@ -23,8 +23,8 @@ from pgmpy_hd.cases.syntax import (
     unquoted,
 )
 from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.networks.notes import NodeNotes
 from pgmpy_hd.tables.labels import Labels, as_number, permutation
-from pgmpy_hd.tables.notes import NodeNotes
 from pgmpy_hd.tables.shape import States
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from pgmpy_hd.cases.columns import Column
 from pgmpy_hd.cases.findings import is_missing_code, states_named_by
 from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.networks.flat import declared_states
+from pgmpy_hd.networks.nodes import node_list
+from pgmpy_hd.networks.notes import notes_of
 from pgmpy_hd.tables.labels import Labels, as_number, plain
-from pgmpy_hd.tables.network import declared_states
-from pgmpy_hd.tables.nodes import node_list
-from pgmpy_hd.tables.notes import notes_of
 from pgmpy_hd.tables.shape import States, checked_states
 
 LATENT_CARD = 2  # as in pgmpy

@@ -11,8 +11,8 @@ from scipy.special import rel_entr
 from pgmpy_hd.arrays import Array, ratio
 from pgmpy_hd.estimators.base import fit_of
 from pgmpy_hd.learning.family_tables import MonotoneBlock
-from pgmpy_hd.posterior.fit import Fit
 from pgmpy_hd.tables.shape import flat_index, product_index
+from pgmpy_hd.uncertainty.fit import Fit
 
 
 def table_fit(estimator: Any) -> pd.DataFrame:

@@ -8,10 +8,10 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.families.isotonic import MonotoneTables
-from pgmpy_hd.families.order import Scales, ranked_shape, sorted_by
 from pgmpy_hd.families.values import frozen
-from pgmpy_hd.tables.network import ModelTable, Network, declared_states
-from pgmpy_hd.tables.nodes import check_model_type, node_list
+from pgmpy_hd.networks.flat import FlatNetwork, ModelTable, declared_states
+from pgmpy_hd.networks.nodes import check_model_type, node_list
+from pgmpy_hd.networks.order import Scales, ranked_shape, sorted_by
 from pgmpy_hd.tables.parametric_cpd import family_of
 from pgmpy_hd.tables.shape import TableShape
 from pgmpy_hd.tables.tabular import shape_of
@@ -42,7 +42,7 @@ def monotonicity_breaks(
     states = declared_states(model)
     if len(states) < len(model):
         raise InputError("monotonicity_breaks needs a model with tables.")
-    network, rows = Network(model, states), []
+    network, rows = FlatNetwork(model, states), []
     tables, netica = network.tables_of(model), Scales.of_notes(network.notes)
     for node in network.nodes if nodes is None else node_list(model, nodes, "nodes"):
         shape, table = network.shapes[network.number[node]], tables[network.number[node]]

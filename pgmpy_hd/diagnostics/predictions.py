@@ -14,10 +14,10 @@ from pgmpy_hd.cases.findings import FindingReader
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.families.thetas import shared_thetas
-from pgmpy_hd.fitting.sample import as_frame
+from pgmpy_hd.files.cases.frames import as_frame
+from pgmpy_hd.networks.flat import FlatNetwork, declared_states
+from pgmpy_hd.networks.nodes import check_model_type, node_list
 from pgmpy_hd.tables.labels import permutation
-from pgmpy_hd.tables.network import Network, declared_states
-from pgmpy_hd.tables.nodes import check_model_type, node_list
 from pgmpy_hd.tables.shape import flat_index
 
 
@@ -47,7 +47,7 @@ def score_cases(
     check_model_type(model)
     names, columns, labels = node_list(model, nodes, "nodes"), [], []
     beliefs = BatchVariableElimination(model, **options).beliefs(data, names, predict)
-    network = Network(model, declared_states(model))
+    network = FlatNetwork(model, declared_states(model))
     for node, own in _by_node(network, names, beliefs):
         states = network.states[node]
         values = FindingReader(states, network.notes[node]).state_values()
@@ -131,7 +131,7 @@ def confusion_matrix(
 
 
 def _by_node(
-    network: Network, names: list[Hashable], beliefs: pd.DataFrame
+    network: FlatNetwork, names: list[Hashable], beliefs: pd.DataFrame
 ) -> Iterator[tuple[Hashable, Array]]:
     ends = np.cumsum([len(network.states[node]) for node in names])
     return zip(names, np.split(beliefs.to_numpy(), ends, axis=1), strict=False)
@@ -148,7 +148,7 @@ def _tested(
     frame = as_frame(data)
     beliefs = BatchVariableElimination(model, **options).beliefs(frame, names, predict=True)
     network, weights = (
-        Network(model, declared_states(model)),
+        FlatNetwork(model, declared_states(model)),
         case_weights(model, frame, sample_weight, False),
     )
     columns = {node: column for node, column in node_columns(model, frame).items() if node in names}

@@ -13,13 +13,13 @@ from pgmpy.parameter_estimator import DiscreteParameterEstimator
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.estimators.summaries import Summaries
-from pgmpy_hd.fitting.cluster import AnySample
-from pgmpy_hd.fitting.problem import Problem
+from pgmpy_hd.files.dne.source import NeticaNetwork
+from pgmpy_hd.inference.cluster import Engine
 from pgmpy_hd.learning.em import Run
-from pgmpy_hd.netica.network import NeticaNetwork
-from pgmpy_hd.posterior.fit import Fit
-from pgmpy_hd.posterior.normal import NormalPosterior
-from pgmpy_hd.tables.network import copy_structure
+from pgmpy_hd.learning.problem import Problem
+from pgmpy_hd.networks.flat import copy_structure
+from pgmpy_hd.uncertainty.fit import Fit
+from pgmpy_hd.uncertainty.normal import NormalPosterior
 
 OPTIONS_DOC = """\
     prior_type : {"experience", "none", "K2", "Jeffreys", "BDeu", "dirichlet"}, default "experience"
@@ -125,7 +125,7 @@ class Estimator(Summaries, DiscreteParameterEstimator):
         super().__init__(state_names=options["state_names"])
 
     def _report(
-        self, model: DAG, problem: Problem, sample: AnySample, run: Run, unsettled: Array
+        self, model: DAG, problem: Problem, sample: Engine, run: Run, unsettled: Array
     ) -> None:
         """Publish a fit. Nothing is set before this, so a failed fit leaves no trace."""
         network, point = problem.network, run.point

@@ -12,14 +12,14 @@ from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.cases.coding import code_cases, node_columns, warn_of_unknown
 from pgmpy_hd.cases.columns import case_weights, check_absent_nodes
 from pgmpy_hd.errors import InputError, listed
-from pgmpy_hd.fitting.options import DataOptions
-from pgmpy_hd.fitting.sample import as_frame
+from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT, CaseTooLargeError
 from pgmpy_hd.inference.elimination import Elimination
+from pgmpy_hd.inference.options import DataOptions
 from pgmpy_hd.inference.queries import VariableElimination
 from pgmpy_hd.inference.zeros import find_blockage
-from pgmpy_hd.tables.network import Network, cpds_of, declared_states, flat_rows
-from pgmpy_hd.tables.nodes import check_model_type, node_list
+from pgmpy_hd.networks.flat import FlatNetwork, cpds_of, declared_states, flat_rows
+from pgmpy_hd.networks.nodes import check_model_type, node_list
 from pgmpy_hd.tables.shape import flat_index
 
 
@@ -138,15 +138,15 @@ class BatchVariableElimination(VariableElimination):
         self._refuse_impossible(elimination, log_tables)
         return network.frames(elimination.expect(log_tables)[1])
 
-    def _tables(self) -> tuple[Network, Array]:
+    def _tables(self) -> tuple[FlatNetwork, Array]:
         cpds = cpds_of(self.model)
         if bare := [node for node in self.model.nodes if node not in cpds]:
             raise InputError(f"Inference needs every table, but there is none for {listed(bare)}.")
-        network = Network(self.model, declared_states(self.model))
+        network = FlatNetwork(self.model, declared_states(self.model))
         return network, safe_log(flat_rows(network.tables_of(self.model)))
 
     def _cases(
-        self, network: Network, data: Any, weights: Any = None, ignored: Iterable[Hashable] = ()
+        self, network: FlatNetwork, data: Any, weights: Any = None, ignored: Iterable[Hashable] = ()
     ) -> Cases:
         frame = as_frame(data)
         columns = node_columns(self.model, frame)
@@ -159,13 +159,13 @@ class BatchVariableElimination(VariableElimination):
         warn_of_unknown(unknown)
         return cases
 
-    def _elimination(self, network: Network, cases: Cases, targets: Any = ()) -> Elimination:
+    def _elimination(self, network: FlatNetwork, cases: Cases, targets: Any = ()) -> Elimination:
         return Elimination(
             network, cases, self._options.memory_limit, self._options.n_jobs, targets
         )
 
     def _beliefs(
-        self, network: Network, cases: Cases, log_tables: Array, targets: list[int]
+        self, network: FlatNetwork, cases: Cases, log_tables: Array, targets: list[int]
     ) -> list[Array]:
         try:
             return list(self._elimination(network, cases, targets).beliefs(log_tables).values())

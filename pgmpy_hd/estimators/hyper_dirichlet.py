@@ -4,13 +4,14 @@ from typing import Any
 
 from pgmpy.base import DAG
 
+from pgmpy_hd.checks import choice
 from pgmpy_hd.estimators.base import PointEstimator, documented
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
-from pgmpy_hd.fitting.options import SearchOptions, choice
-from pgmpy_hd.fitting.problem import Problem
-from pgmpy_hd.fitting.reading import read
-from pgmpy_hd.fitting.search import search_by_counting, search_by_em
+from pgmpy_hd.estimators.reading import read
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT
+from pgmpy_hd.learning.options import SearchOptions
+from pgmpy_hd.learning.problem import Problem
+from pgmpy_hd.learning.search import search_by_counting, search_by_em
 
 
 @documented
@@ -59,7 +60,7 @@ class HyperDirichletEstimator(PointEstimator):
         options = SearchOptions.of(self)
         reading = read(self, model, data, sample_weight, signed=counting)
         problem = Problem(self, model, reading, families=None)
-        sample = reading.sample
+        sample = reading.engine
         run = (
             search_by_counting(problem, sample)
             if counting

@@ -6,14 +6,14 @@ from pgmpy.base import DAG
 
 from pgmpy_hd.estimators.base import PointEstimator, documented
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
+from pgmpy_hd.estimators.reading import read
 from pgmpy_hd.families.estimates import warn_of_runaways
 from pgmpy_hd.families.family import Family
-from pgmpy_hd.fitting.node_families import given_families
-from pgmpy_hd.fitting.options import SearchOptions
-from pgmpy_hd.fitting.problem import Problem
-from pgmpy_hd.fitting.reading import read
-from pgmpy_hd.fitting.search import search_by_em
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT
+from pgmpy_hd.learning.node_families import given_families
+from pgmpy_hd.learning.options import SearchOptions
+from pgmpy_hd.learning.problem import Problem
+from pgmpy_hd.learning.search import search_by_em
 
 
 @documented
@@ -64,6 +64,6 @@ class ParametricEMEstimator(PointEstimator):
         options = SearchOptions.of(self)
         reading = read(self, model, data, sample_weight)
         problem = Problem(self, model, reading, given_families(model, self.families))
-        run = search_by_em(problem, reading.sample, options)
+        run = search_by_em(problem, reading.engine, options)
         warn_of_runaways(problem.runaways(run.point.values, run.point.source_counts))
-        self._report(model, problem, reading.sample, run, reading.sample.unsettled())
+        self._report(model, problem, reading.engine, run, reading.engine.unsettled())

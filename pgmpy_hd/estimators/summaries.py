@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
+from pgmpy_hd.checks import whole_number
 from pgmpy_hd.errors import EstimateWarning, InputError, abridged, shown, warn
-from pgmpy_hd.fitting.options import whole_number
-from pgmpy_hd.fitting.reading import reread
+from pgmpy_hd.estimators.reading import reread
 from pgmpy_hd.learning.em import EStep
-from pgmpy_hd.posterior.fit import Fit
-from pgmpy_hd.posterior.normal import Source
-from pgmpy_hd.tables.network import copy_structure
+from pgmpy_hd.networks.flat import copy_structure
 from pgmpy_hd.tables.shape import flat_index, product_index
+from pgmpy_hd.uncertainty.fit import Fit
+from pgmpy_hd.uncertainty.normal import Source
 
 _MAX_COVARIANCE = 10_000
 

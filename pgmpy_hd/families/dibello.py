@@ -20,7 +20,6 @@ from pgmpy_hd.families.dibello_arguments import (
 )
 from pgmpy_hd.families.family import BuiltInFamily
 from pgmpy_hd.families.kernel import Kernel
-from pgmpy_hd.families.order import Scales
 from pgmpy_hd.families.parameter import BuiltInParameter, Parameter
 from pgmpy_hd.families.rules import (
     checked_rule,
@@ -28,6 +27,7 @@ from pgmpy_hd.families.rules import (
     is_kinked,
 )
 from pgmpy_hd.families.thetas import ThetaFamily, Thetas, thetas_by_row
+from pgmpy_hd.networks.order import Scales
 from pgmpy_hd.tables.shape import TableShape
 
 _MAX_LN_ALPHA = 30.0  # a step function already

@@ -14,9 +14,9 @@ from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.families.binding import Binding, blaming
 from pgmpy_hd.families.estimates import fit_counts
 from pgmpy_hd.families.kernel import Kernel, UserKernel
-from pgmpy_hd.families.order import Scales, ranked_shape, scales_of
 from pgmpy_hd.families.parameter import Parameter
 from pgmpy_hd.families.values import comparable, frozen
+from pgmpy_hd.networks.order import Scales, ranked_shape, scales_of
 from pgmpy_hd.tables.parametric_cpd import ParametricCPD
 from pgmpy_hd.tables.shape import TableShape, checked_states
 from pgmpy_hd.tables.tabular import checked_rows, shape_of

@@ -12,7 +12,7 @@ from pgmpy_hd.families.arguments import by_parent, in_order, reordered
 from pgmpy_hd.families.binding import blaming
 from pgmpy_hd.families.family import BuiltInFamily
 from pgmpy_hd.families.isotonic import MonotoneTables
-from pgmpy_hd.families.order import Scales
+from pgmpy_hd.networks.order import Scales
 from pgmpy_hd.tables.parametric_cpd import ParametricCPD
 from pgmpy_hd.tables.shape import TableShape
 from pgmpy_hd.tables.tabular import rows_of, shape_of

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import shown
 from pgmpy_hd.families.arguments import by_parent, in_order, number, reordered
-from pgmpy_hd.families.order import Scales
+from pgmpy_hd.networks.order import Scales
 from pgmpy_hd.tables.parametric_cpd import family_of
 from pgmpy_hd.tables.shape import TableShape
 from pgmpy_hd.tables.tabular import shape_of

@@ -10,7 +10,7 @@ from scipy import sparse
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import MISSING
 from pgmpy_hd.inference.steps import BankStep
-from pgmpy_hd.tables.network import Network
+from pgmpy_hd.networks.flat import FlatNetwork
 
 _MOSTLY = 0.9  # the share of cases in which a variable must be unobserved to count as latent
 _DENSE = 0.1
@@ -28,7 +28,7 @@ class Bank:
     n_responses: int
     dense: bool  # whether so many responses are given that a dense product is faster
 
-    def closed_cases(self, network: Network, codes: Array, relevant: Array) -> Array:
+    def closed_cases(self, network: FlatNetwork, codes: Array, relevant: Array) -> Array:
         """Mark the cases in which the bank's variables, and nothing next to them, are unobserved."""
         closed = (codes[self.variables] == MISSING).all(axis=0)
         closed &= relevant[self.variables].any(axis=0)
@@ -39,7 +39,7 @@ class Bank:
         return closed
 
     def step(
-        self, network: Network, cases: Array, codes: Array, relevant: Array, message: slice
+        self, network: FlatNetwork, cases: Array, codes: Array, relevant: Array, message: slice
     ) -> BankStep:
         """Plan the step for some closed cases; ``codes`` and ``relevant`` cover only those."""
         cards = network.cards[self.variables].tolist()
@@ -70,7 +70,7 @@ class Bank:
         return BankStep(self.variables, cards, cases, message, np.concatenate(inputs), responses)
 
 
-def find_banks(network: Network, unobserved: Array) -> list[Bank]:
+def find_banks(network: FlatNetwork, unobserved: Array) -> list[Bank]:
     """Find the groups of latent variables for which listing every profile is the cheaper way."""
     latent = set(np.flatnonzero(unobserved >= _MOSTLY).tolist())
     graph = nx.empty_graph(sorted(latent))
@@ -97,5 +97,5 @@ def find_banks(network: Network, unobserved: Array) -> list[Bank]:
     return banks
 
 
-def _extent(network: Network, variables: set[int]) -> int:
+def _extent(network: FlatNetwork, variables: set[int]) -> int:
     return math.prod(int(network.cards[v]) for v in variables)

@@ -12,7 +12,7 @@ from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.errors import InputError, listed
 from pgmpy_hd.inference.plan import Plan
 from pgmpy_hd.inference.planner import Planner
-from pgmpy_hd.tables.network import Network
+from pgmpy_hd.networks.flat import FlatNetwork
 
 Result = TypeVar("Result")
 
@@ -32,7 +32,7 @@ class Chunks:
     """
 
     def __init__(
-        self, network: Network, planner: Planner, cases: Cases, memory_limit: float, n_jobs: int
+        self, network: FlatNetwork, planner: Planner, cases: Cases, memory_limit: float, n_jobs: int
     ) -> None:
         self._planner, self._cases = planner, cases
         slab = max(1, int(min(memory_limit, MEMORY_LIMIT) / (256 * len(network.nodes))))
@@ -70,7 +70,7 @@ class Chunks:
             with ThreadPoolExecutor(self._n_threads) as pool:
                 yield from pool.map(run, range(len(self.slices)))
 
-    def _refusal(self, network: Network, costs: Array, limit: float) -> CaseTooLargeError:
+    def _refusal(self, network: FlatNetwork, costs: Array, limit: float) -> CaseTooLargeError:
         case = int(costs.argmax())
         variables, cells = self._planner.widest_bucket(self._cases.take(slice(case, case + 1)))
         return CaseTooLargeError(

@@ -10,7 +10,7 @@ from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT, Chunks
 from pgmpy_hd.inference.findings import observed_cells, observed_counts, unsettled_nodes
 from pgmpy_hd.inference.planner import Planner
-from pgmpy_hd.tables.network import Network
+from pgmpy_hd.networks.flat import FlatNetwork
 
 
 class Elimination:
@@ -22,7 +22,7 @@ class Elimination:
 
     def __init__(
         self,
-        network: Network,
+        network: FlatNetwork,
         cases: Cases,
         memory_limit: float = MEMORY_LIMIT,
         n_jobs: int = 1,

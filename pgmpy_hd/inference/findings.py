@@ -6,10 +6,10 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import MISSING, Cases
-from pgmpy_hd.tables.network import Network
+from pgmpy_hd.networks.flat import FlatNetwork
 
 
-def relevant_nodes(network: Network, cases: Cases, targets: Iterable[int] = ()) -> Array:
+def relevant_nodes(network: FlatNetwork, cases: Cases, targets: Iterable[int] = ()) -> Array:
     """Mark, as nodes by cases, the nodes with a finding or a target at or below them.
 
     The tables of the others sum to 1, so they are left out and the case does not count for them.
@@ -22,7 +22,7 @@ def relevant_nodes(network: Network, cases: Cases, targets: Iterable[int] = ()) 
     return relevant
 
 
-def unsettled_nodes(network: Network, cases: Cases, targets: Iterable[int] = ()) -> Array:
+def unsettled_nodes(network: FlatNetwork, cases: Cases, targets: Iterable[int] = ()) -> Array:
     """Mark the nodes whose table has, in some case that counts for it, an unobserved variable."""
     gaps = cases.codes.min(axis=1, initial=0) < 0
     if not gaps.any():
@@ -36,7 +36,9 @@ def unsettled_nodes(network: Network, cases: Cases, targets: Iterable[int] = ())
     )
 
 
-def observed_cells(network: Network, cases: Cases) -> Iterator[tuple[int, Array | slice, Array]]:
+def observed_cells(
+    network: FlatNetwork, cases: Cases
+) -> Iterator[tuple[int, Array | slice, Array]]:
     """Yield each node, the cases that show it and all its parents, and their cells in its table."""
     gaps = cases.codes.min(axis=1, initial=0) < 0
     never = cases.codes.max(axis=1, initial=MISSING) < 0
@@ -55,7 +57,7 @@ def observed_cells(network: Network, cases: Cases) -> Iterator[tuple[int, Array 
         yield node, complete, cells
 
 
-def observed_counts(network: Network, cases: Cases) -> Array:
+def observed_counts(network: FlatNetwork, cases: Cases) -> Array:
     """Count, table by table, the cases that show the node and all its parents."""
     counts = np.zeros(network.size)
     unweighted = bool((cases.weights == 1).all())

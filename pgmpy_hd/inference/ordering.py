@@ -5,12 +5,12 @@ import itertools
 import math
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.tables.network import Network
+from pgmpy_hd.networks.flat import FlatNetwork
 
 _HUB_DEGREE = 60  # a node with more neighbours waits, unscored, until they are gone
 
 
-def elimination_order(network: Network, unobserved: Array) -> list[int]:
+def elimination_order(network: FlatNetwork, unobserved: Array) -> list[int]:
     """Order by weighted min-fill the nodes that are unobserved in a share of the cases above 0."""
     sizes = (1 + unobserved * (network.cards - 1)).tolist()  # a node's mean extent in a table
     neighbours: dict[int, set[int]] = {v: set() for v, share in enumerate(unobserved) if share > 0}

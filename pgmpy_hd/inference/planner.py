@@ -14,7 +14,7 @@ from pgmpy_hd.inference.findings import relevant_nodes
 from pgmpy_hd.inference.ordering import elimination_order
 from pgmpy_hd.inference.plan import Plan
 from pgmpy_hd.inference.steps import Step
-from pgmpy_hd.tables.network import Network
+from pgmpy_hd.networks.flat import FlatNetwork
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Planner:
     """Holds what the plans of all chunks share: the order of elimination and the item banks."""
 
     def __init__(
-        self, network: Network, cases: Cases, tables: Array, targets: Sequence[int]
+        self, network: FlatNetwork, cases: Cases, tables: Array, targets: Sequence[int]
     ) -> None:
         self._network = network
         self._tables = tables
@@ -161,6 +161,6 @@ class Planner:
 
 def _uncertain_findings(cases: Cases) -> Iterator[tuple[int, Array, Array]]:
     """Yield each node with likelihood findings, the cases that have one, and its logarithms."""
-    for node, vectors in cases.log_likelihoods.items():
+    for node, vectors in cases.log_findings.items():
         (members,) = (cases.codes[node] <= FIRST_UNCERTAIN).nonzero()
         yield node, members, vectors[FIRST_UNCERTAIN - cases.codes[node, members]]

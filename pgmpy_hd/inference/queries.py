@@ -14,7 +14,7 @@ from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, Cases
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.inference.elimination import Elimination
 from pgmpy_hd.inference.findings import relevant_nodes
-from pgmpy_hd.tables.network import Network
+from pgmpy_hd.networks.flat import FlatNetwork
 
 with warnings.catch_warnings():
     # This module of pgmpy imports one that pgmpy itself has deprecated; users can do nothing.
@@ -28,7 +28,11 @@ class QueryElimination(Elimination):
     """Takes every count and log-likelihood from an inference class of pgmpy."""
 
     def __init__(
-        self, network: Network, cases: Cases, memory_limit: float, engine: type[VariableElimination]
+        self,
+        network: FlatNetwork,
+        cases: Cases,
+        memory_limit: float,
+        engine: type[VariableElimination],
     ) -> None:
         super().__init__(network, cases, memory_limit)
         self._engine = engine
@@ -71,7 +75,7 @@ class QueryElimination(Elimination):
         families = {
             node: (network.scopes[node][:-1], network.rows(tables, node)) for node in network.order
         }
-        for node, vectors in self._distinct.log_likelihoods.items():
+        for node, vectors in self._distinct.log_findings.items():
             if codes[node] <= FIRST_UNCERTAIN:
                 vector = np.exp(vectors[FIRST_UNCERTAIN - codes[node]])
                 evidence[len(families)] = 0

@@ -7,7 +7,7 @@ import numpy as np
 from pgmpy_hd.arrays import IMPOSSIBLE, Array
 from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.inference.elimination import Elimination
-from pgmpy_hd.tables.network import Network
+from pgmpy_hd.networks.flat import FlatNetwork
 
 # So low that only explanations with the fewest zeros get any count, yet far above LOG_ZERO.
 _LOG_OPEN = -(2.0**20)
@@ -51,7 +51,7 @@ def find_blockage(
 
 
 def _explain(
-    network: Network, cases: Cases, case: int, log_tables: Array, suspects: Array, limit: float
+    network: FlatNetwork, cases: Cases, case: int, log_tables: Array, suspects: Array, limit: float
 ) -> str:
     counts = Elimination(network, cases.take(slice(case, case + 1)), limit).expect(log_tables)[1]
     cell = int(np.argmax(counts * suspects))

@@ -1,1 +1,1 @@
-"""From expected counts to tables. Everything here works on arrays."""
+"""From a model and expected counts to tables: the kinds of table, and EM."""

@@ -6,12 +6,12 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.learning.parameters import Parameters
-from pgmpy_hd.tables.network import Network
+from pgmpy_hd.networks.flat import FlatNetwork
 
 AUTO_STARTS = 10
 
 
-def symmetric_cells(network: Network, tables: Array, has_finding: Array) -> Array:
+def symmetric_cells(network: FlatNetwork, tables: Array, has_finding: Array) -> Array:
     """Mark the cells under those states of latent nodes that nothing tells apart."""
     informed = has_finding.copy()
     for node in reversed(network.order):
@@ -45,7 +45,7 @@ def starts(
             yield parameters.scatter(parameters.start, unsettled, rng)
 
 
-def cells_by_state(network: Network, node: int, child: int) -> Array:
+def cells_by_state(network: FlatNetwork, node: int, child: int) -> Array:
     span = network.span(child)
     cells = np.arange(span.start, span.stop).reshape(network.shapes[child].cards)
     axis = network.scopes[child].index(node)

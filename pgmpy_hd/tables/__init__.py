@@ -1,1 +1,1 @@
-"""Tables with experience, and the flat layout that the rest of the package computes on."""
+"""One table: its labels, its experience and its family."""

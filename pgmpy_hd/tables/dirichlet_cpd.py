@@ -213,3 +213,27 @@ def as_dirichlet(cpd: TabularCPD) -> DirichletCPD:
     upgraded = DirichletCPD.__new__(DirichletCPD)
     upgraded.__dict__.update(cpd.copy().__dict__)
     return upgraded
+
+
+def dirichlet_cpd(shape: TableShape, rows: Array, experience: Array | None = None) -> DirichletCPD:
+    """Build a free table from rows by states, and an experience for each row."""
+    return DirichletCPD._from_rows(shape, rows, experience)
+
+
+def experience_of(cpd: TabularCPD | None) -> Array | None:
+    """Give any table's experience by row, if it has any."""
+    return getattr(cpd, "_experience", None)
+
+
+def set_experience(cpd: DirichletCPD, experience: Array | None) -> None:
+    cpd._experience = experience
+
+
+def relaid(cpd: TabularCPD, old: TableShape, new: TableShape) -> DirichletCPD:
+    """Copy any table, whose labels are ``old``, with its parents and states in another order."""
+    return as_dirichlet(cpd)._relaid(old, new)
+
+
+def faded(cpd: DirichletCPD, degree: float, base: float) -> DirichletCPD:
+    """Copy a table that has experience, with a share of it forgotten."""
+    return cpd._faded(degree, base)

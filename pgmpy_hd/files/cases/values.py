@@ -1,0 +1,76 @@
+"""From the text of a column's cells to its values."""
+
+import re
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.cases.columns import WEIGHT_COLUMN, is_heading
+from pgmpy_hd.cases.syntax import MISSING_CODES, parse_likelihood
+from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.files.cases.layout import cell_text
+from pgmpy_hd.tables.labels import NUMBER
+
+# Spellings such as 007 are names: as numbers they would lose something.
+_PLAIN_NUMBER = re.compile(rf"(?!-?0[0-9])(?!-?[0-9]{{16,}}$){NUMBER}")
+_INTEGER = re.compile(r"-?[0-9]+")
+_DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+(?:[eE][+-]?[0-9]+)?")
+_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1.234 and 1,234 may be thousands
+
+
+class TextColumn:
+    """A column as its distinct texts and each row's position among them."""
+
+    def __init__(self, heading: str, codes: Array, cells: list[str]) -> None:
+        self.heading, self._codes = heading, codes
+        self.texts = [cell_text(cell) for cell in cells]
+        self.unquoted = [cell.strip() for cell in cells if '"' not in cell]
+
+    def values(self) -> Any:
+        """Give numbers if every cell is one; else a Categorical, or objects for likelihoods."""
+        present = [text for text in self.texts if text not in MISSING_CODES]
+        if all(map(_PLAIN_NUMBER.fullmatch, present)):
+            whole = len(present) == len(self.texts) and all(map(_INTEGER.fullmatch, present))
+            numbers = [np.nan if text in MISSING_CODES else float(text) for text in self.texts]
+            return np.array(numbers, dtype=np.int64 if whole else float)[self._codes]
+        meanings: dict[str, Hashable] = {text: parse_likelihood(text) or text for text in present}
+        if not all(isinstance(meaning, str) for meaning in meanings.values()):
+            return np.array([meanings.get(t, np.nan) for t in self.texts], dtype=object)[
+                self._codes
+            ]
+        categories = pd.Index(sorted(meanings))
+        codes = categories.get_indexer(self.texts).astype(np.min_scalar_type(-len(categories) - 1))
+        return pd.Categorical.from_codes(codes.take(self._codes), categories, validate=False)
+
+    def labels(self) -> pd.Index:
+        """Give the cells as an index: integers if all are, and otherwise as they were written."""
+        values = self.values()
+        if values.dtype.kind in "if" and ((values == values.round()) & (abs(values) < 2**53)).all():
+            return pd.Index(values.astype(np.int64))
+        return pd.Index(np.array(self.texts, dtype=object)[self._codes].tolist())
+
+
+def read_decimal_commas(columns: list[TextColumn], separator: str) -> None:
+    """Turn decimal commas into points, where the file shows that they are decimal."""
+    # Between tabs or blanks nothing makes a number need quotes, so a quoted one is text.
+    candidates = (column.texts if separator in ",;" else column.unquoted for column in columns)
+    commas = [list(filter(_DECIMAL_COMMA.fullmatch, texts)) for texts in candidates]
+    if separator != ";":
+        commas = [[] if all(map(_GROUPED.fullmatch, texts)) else texts for texts in commas]
+        if not any(commas):
+            return
+    for column, texts in zip(columns, commas, strict=True):
+        points = [text for text in column.texts if "." in text and _PLAIN_NUMBER.fullmatch(text)]
+        doubtful = any(commas) or is_heading(column.heading, WEIGHT_COLUMN)
+        if doubtful and points and all(map(_GROUPED.fullmatch, points)):
+            raise InputError(
+                f"column {shown(column.heading)}: the point in {shown(points[0])} may mark "
+                "thousands or decimals. Save the file without thousands separators."
+            )
+        decimal = set(texts)
+        column.texts = [
+            text.replace(",", ".") if text in decimal else text for text in column.texts
+        ]

@@ -1,0 +1,123 @@
+"""A node's family, from its user fields and back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.errors import InputError
+from pgmpy_hd.families.dibello import DiBello
+from pgmpy_hd.families.family import Family
+from pgmpy_hd.families.monotone import Monotone
+from pgmpy_hd.files.dne import peanut
+from pgmpy_hd.files.dne.nodes import NodeFacts
+from pgmpy_hd.files.dne.own_field import FIELD, from_json, to_json
+from pgmpy_hd.files.dne.tree import Block
+from pgmpy_hd.networks.order import Scales
+from pgmpy_hd.tables.parametric_cpd import ParametricCPD
+from pgmpy_hd.tables.shape import TableShape
+from pgmpy_hd.tables.tabular import checked_rows, rows_of
+
+OWN_KEYS = ("family", "fitted", "learned_rows", "no_experience")
+_SEVEN_DIGITS = 2e-6
+
+
+@dataclass(frozen=True)
+class FamilyReader:
+    net_user: Block
+    scales: Scales
+    rebuild: bool
+
+    def read(
+        self, facts: NodeFacts, shape: TableShape, table: Array | None
+    ) -> ParametricCPD | None:
+        """Give the table of the first family in the user fields that agrees with the stored table.
+
+        Raises InputError with the reason if there are families, but none can be used.
+        """
+        user, reason, built = facts.block.user_fields(), None, []
+        for source, build in _candidates(facts, user, shape, self.scales, table):
+            try:
+                cpd = build()
+            except InputError as error:
+                reason = f"{source} cannot be used: {error}"
+                continue
+            gap = 0.0 if table is None else np.abs(rows_of(cpd) - table).max()
+            if peanut.has_family(user) and "no_experience" not in facts.own:
+                cpd._experience = peanut.read_prior_weight([user, self.net_user], shape)
+            if table is not None and gap < 1e-12:
+                return ParametricCPD._built(
+                    cpd.family, shape, table, cpd._experience, cpd._learned_rows
+                )
+            if gap <= _SEVEN_DIGITS:
+                return cpd
+            reason = f"its table is {gap:.2g} away from what {source} give. See rebuild=True"
+            built.append(cpd)
+        # Peanut's parameters are often set before a table is built from them.
+        if built and (self.rebuild or (table is not None and not np.ptp(table))):
+            return built[0]
+        if reason:
+            raise InputError(reason)
+        return None
+
+
+def _candidates(
+    facts: NodeFacts, user: Block, shape: TableShape, scales: Scales, table: Array | None
+) -> Iterator[tuple[str, Any]]:
+    if "family" in facts.own:
+        yield f"the settings in {FIELD}", lambda: _own_cpd(facts.own, shape, table)
+    if peanut.has_family(user):
+        yield "Peanut's fields", lambda: peanut.read_family(user, shape)._build(shape, scales)
+        yield "Peanut's fields", lambda: _as_peanut_builds(user, shape, scales)
+
+
+def _as_peanut_builds(user: Block, shape: TableShape, scales: Scales) -> ParametricCPD:
+    """Peanut takes every node's states to be listed highest first."""
+    listed = {node: states[::-1] for node, states in shape.scope.items()}
+    return peanut.read_family(user, shape)._build(shape, Scales(listed, scales.levels))
+
+
+def _own_cpd(own: dict[str, Any], shape: TableShape, table: Array | None) -> ParametricCPD:
+    family = from_json(own["family"])
+    if not isinstance(family, Family):
+        raise InputError("it holds no family")
+    try:
+        cpd = family._build(shape, Scales())
+        if isinstance(family, Monotone) and table is not None:
+            built = family._fit_counts(cpd, table)
+            cpd = ParametricCPD._built(cpd.family, shape, rows_of(built))
+        if own.get("fitted"):
+            learned = np.reshape(own.get("learned_rows", rows_of(cpd)), (shape.n_rows, -1))
+            checked_rows(shape, learned + 0 * rows_of(cpd))
+            cpd._learned_rows = learned.astype(float)
+    except (TypeError, ValueError, KeyError, AttributeError) as error:
+        raise InputError(str(error)) from None
+    return cpd
+
+
+def family_fields(
+    cpd: ParametricCPD, shape: TableShape, scales: Scales
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Give the entries for our own field, and Peanut's fields if Peanut would build the same table.
+
+    Raises NotPortableError for a user's own family, rule, link or prior.
+    """
+    family = cpd.family
+    own: dict[str, Any] = {"family": to_json(family)}
+    if cpd._learned_rows is not None:
+        own["fitted"] = True
+        if family.priors:
+            own["learned_rows"] = cpd._learned_rows.tolist()
+    if not isinstance(family, DiBello):
+        return own, {}
+    fields = peanut.family_fields(family, shape)
+    user = Block("node").with_user_fields(**fields).user_fields()
+    if not np.allclose(rows_of(_as_peanut_builds(user, shape, scales)), rows_of(cpd), 0, 1e-9):
+        return own, {}
+    if cpd._experience is None:
+        own["no_experience"] = True  # or the net's priorWeight would give it some
+    else:
+        fields["priorWeight"] = peanut.prior_weight_field(cpd._experience, shape)
+    return own, fields

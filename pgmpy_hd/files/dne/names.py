@@ -1,0 +1,46 @@
+"""Names that Netica allows, for names that it forbids."""
+
+import re
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from pgmpy_hd.errors import ModelWarning, shown, warn
+from pgmpy_hd.files.dne.own_field import NotPortableError, to_json
+
+_LENGTH = 30
+_LEGAL = re.compile(rf"[A-Za-z][A-Za-z0-9_]{{0,{_LENGTH - 1}}}")
+
+
+def legal_ids(labels: Iterable[Hashable], prefix: str, taken: Iterable[Any] = ()) -> list[str]:
+    """Give each label a distinct legal name, which is the label itself wherever it can be."""
+    labels, taken = list(labels), set(taken)
+    kept = {x for x in labels if isinstance(x, str) and _LEGAL.fullmatch(x) and x not in taken}
+    taken |= kept
+    tries: dict[str, int] = {}
+    ids = []
+    for label in labels:
+        name = str(label)
+        if label not in kept:
+            stem = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
+            name = stem = (stem if stem[:1].isalpha() else prefix + stem)[:_LENGTH]
+            while name in taken:
+                tries[stem] = tries.get(stem, 1) + 1
+                name = f"{stem[: _LENGTH - 8]}_{tries[stem]}"
+            taken.add(name)
+        ids.append(name)
+    return ids
+
+
+def renamed(ids: Iterable[str], labels: Iterable[Hashable]) -> dict[str, Any]:
+    """Give, for our user field, the labels that their ids do not spell."""
+    names = {}
+    for name, label in zip(ids, labels, strict=True):
+        if label != name:
+            try:
+                names[name] = to_json(label)
+            except NotPortableError:
+                warn(
+                    f"The name {shown(label)} is written as text, and so comes back.", ModelWarning
+                )
+                names[name] = str(label)
+    return names

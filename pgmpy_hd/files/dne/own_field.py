@@ -1,0 +1,129 @@
+"""The user field ``pgmpy_hd``: JSON for what Netica has no place for. See docs/netica.md."""
+
+import dataclasses
+import datetime
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+from scipy import stats
+
+from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.families.dibello import DiBello
+from pgmpy_hd.families.dibello_dirichlet import DiBelloDirichlet
+from pgmpy_hd.families.family import Family
+from pgmpy_hd.families.gates import DINA, DINO, NoisyAnd, NoisyOr
+from pgmpy_hd.families.monotone import Monotone
+from pgmpy_hd.families.noisy_max import NoisyMax, NoisyMin
+from pgmpy_hd.files.dne.tree import Block
+from pgmpy_hd.tables.labels import plain
+
+FIELD = "pgmpy_hd"
+VERSION = 1
+_FAMILIES: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in (
+        DiBello,
+        DiBelloDirichlet,
+        NoisyOr,
+        NoisyAnd,
+        NoisyMax,
+        NoisyMin,
+        DINA,
+        DINO,
+        Monotone,
+    )
+}
+_TEXTUAL: dict[str, tuple[Any, Any]] = {
+    "timestamp": (datetime.datetime, pd.Timestamp),
+    "date": (datetime.date, datetime.date.fromisoformat),
+    "timedelta": (datetime.timedelta, pd.Timedelta),
+}
+_MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RecursionError, OverflowError)
+
+
+class NotPortableError(Exception):
+    """A value has no spelling in the field."""
+
+
+def read_own(block: Block) -> dict[str, Any]:
+    """Give a node's field as JSON without its version; empty if there is none."""
+    user = block.user_fields()
+    if not (text := user.text(FIELD)):
+        return {}
+    try:
+        content = json.loads(text)
+        version = content.pop("version")
+    except _MALFORMED:
+        raise user.error(f"the user field {FIELD} is damaged", FIELD) from None
+    if version != VERSION:
+        raise user.error(
+            f"the user field {FIELD} has format version {shown(version)}, but this release reads "
+            f"version {VERSION}. Upgrade pgmpy_hd",
+            FIELD,
+        )
+    return content
+
+
+def own_text(content: dict[str, Any]) -> str | None:
+    return json.dumps({"version": VERSION, **dict(sorted(content.items()))}) if content else None
+
+
+def to_json(value: Any) -> Any:
+    """Spell a label or an argument. A tuple is a list; other types are objects with one key."""
+    value = plain(value)
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, tuple):
+        return list(map(to_json, value))
+    if isinstance(value, frozenset):
+        return {"set": sorted(map(to_json, value), key=repr)}
+    if isinstance(value, Mapping):
+        return {"map": list(map(to_json, value.items()))}
+    if isinstance(value, pd.Interval):
+        return {"interval": to_json((value.left, value.right, value.closed))}
+    for tag, (kind, _) in _TEXTUAL.items():
+        if isinstance(value, kind):
+            return {tag: str(value)}
+    if type(value) is _FAMILIES.get(type(value).__name__):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        arguments = {
+            name: to_json(given) for name, given in fields.items() if given not in (None, ())
+        }
+        return {type(value).__name__: arguments}
+    name = getattr(getattr(value, "dist", None), "name", None)
+    if isinstance(name, str) and type(getattr(stats, name, None)) is type(value.dist):
+        return {"scipy": to_json((name, value.args, value.kwds))}
+    raise NotPortableError
+
+
+def from_json(value: Any) -> Any:
+    try:
+        return _from_json(value)
+    except _MALFORMED:
+        raise InputError(f"the user field {FIELD} is damaged at {shown(value)}") from None
+
+
+def _from_json(value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(map(_from_json, value))
+    if not isinstance(value, dict):
+        return value
+    ((tag, content),) = value.items()
+    if tag in _FAMILIES:
+        family: Family = _FAMILIES[tag](**{name: _from_json(v) for name, v in content.items()})
+        return family
+    content = _from_json(content)
+    if tag == "scipy":
+        name, args, kwds = content
+        if not isinstance(getattr(stats, name), stats.rv_continuous):
+            raise KeyError(name)
+        return getattr(stats, name)(*map(float, args), **{k: float(v) for k, v in kwds.items()})
+    if tag == "interval":
+        return pd.Interval(*content)
+    return (
+        {"set": frozenset, "map": dict}[tag](content)
+        if tag in ("set", "map")
+        else _TEXTUAL[tag][1](content)
+    )

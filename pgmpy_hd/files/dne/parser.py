@@ -1,0 +1,157 @@
+"""From the text of a .dne file to its tree."""
+
+import re
+from collections.abc import Iterator
+
+from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.files.dne.tree import Block, Field, Value
+
+MAX_NESTING = 80
+
+_TOKEN = re.compile(
+    r"""(?:\s++|//[^\n]*+|/\*.*?\*/)*+
+    ( "(?:[^"\\]++|\\.)*+" | /[*\#] | [(){};,="] | (?:[^\s(){};,="/]++|/(?![/*\#]))++ | \Z )""",
+    re.VERBOSE | re.DOTALL,
+)
+_NESTING_COMMENT = re.compile(r"/#|#/")
+_NUMBERS = re.compile(r"(?:\s*+[-+.0-9eE]++\s*+,)++")
+_PUNCTUATION = {"(", ")", "{", "}", ";", ",", "=", ""}
+
+
+class UnclosedError(InputError):
+    """The file ends between the statements of a net."""
+
+    net: Block
+
+
+def parse(text: str) -> tuple[Field | Block, ...]:
+    return _Parser(text).entries(0, closing="")
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self._text, self._start, self._end = text, 0, 0
+        self._counted, self._line = 0, 1
+        self._token = ""
+        self._advance()
+
+    def _advance(self) -> str:
+        """Give the present token, and find the next."""
+        present = self._token
+        while True:
+            match = _TOKEN.match(self._text, self._end)
+            assert match is not None
+            self._token, self._start, self._end = match[1], match.start(1), match.end()
+            if self._token in ('"', "/*"):
+                what = "string" if self._token == '"' else "comment"
+                raise self._error(f"the {what} that starts here is never closed")
+            if self._token != "/#":
+                return present
+            self._skip_nesting_comment()
+
+    def _skip_nesting_comment(self) -> None:
+        depth = 1
+        for mark in _NESTING_COMMENT.finditer(self._text, self._end):
+            depth += 1 if mark[0] == "/#" else -1
+            if not depth:
+                self._end = mark.end()
+                return
+        raise self._error("the comment that starts here is never closed")
+
+    def _here(self) -> int:
+        self._line += self._text.count("\n", self._counted, self._start)
+        self._counted = self._start
+        return self._line
+
+    def _error(self, cause: str) -> InputError:
+        return InputError(f"line {self._here()}: {cause}.")
+
+    def _unexpected(self, wanted: str) -> InputError:
+        found = shown(self._token) if self._token else "the end of the file"
+        return self._error(f"expected {wanted}, but found {found}")
+
+    def _word(self, wanted: str) -> str:
+        if self._token in _PUNCTUATION or self._token.startswith('"'):
+            raise self._unexpected(wanted)
+        return self._advance()
+
+    def _deeper(self, depth: int) -> int:
+        if depth >= MAX_NESTING:
+            raise self._error(f"the nesting is deeper than the limit of {MAX_NESTING}")
+        return depth + 1
+
+    def entries(self, depth: int, closing: str) -> tuple[Field | Block, ...]:
+        entries = tuple(self._entries(depth, closing))
+        if self._token != closing:
+            message = self._error(
+                "the file ends before a closing '}', so it may have been cut short"
+            )
+            if depth > 1:
+                raise message
+            error = UnclosedError(str(message))
+            error.net = Block("bnet", entries=entries)
+            raise error
+        self._advance()
+        return entries
+
+    def _entries(self, depth: int, closing: str) -> Iterator[Field | Block]:
+        while self._token not in (closing, ""):
+            if self._token == ";":
+                self._advance()
+                continue
+            line = self._here()
+            word = self._word("a field, an object or '}'" if closing else "a bnet")
+            if self._token != "=":
+                yield self._block(word, line, depth)
+                continue
+            self._advance()
+            value = self._value(depth)
+            if self._token not in (";", "}") and not isinstance(value, Block):
+                hint = " (are its parentheses balanced?)" if isinstance(value, list) else ""
+                raise self._unexpected(f"';' after the value of {word}{hint}")
+            yield Field(word, value, line)
+
+    def _block(self, type_: str, line: int, depth: int) -> Block:
+        is_class = type_ == "define"
+        if is_class:
+            type_ = self._word("the type of a class")
+        name = None if self._token == "{" else self._word(f"'=' or a name after {shown(type_)}")
+        bases = self._list(depth) if self._token == "(" else []
+        if self._token != "{" or not all(isinstance(base, str) for base in bases):
+            raise self._unexpected(f"'{{' after {shown(f'{type_} {name}')}")
+        self._advance()
+        return Block(
+            type_, name, self.entries(self._deeper(depth), "}"), tuple(bases), is_class, line
+        )
+
+    def _value(self, depth: int) -> Value:
+        if self._token == "(":
+            return self._list(depth)
+        if self._token in _PUNCTUATION:
+            raise self._unexpected("a value")
+        line, token = self._here(), self._advance()
+        if token[0].isalpha() and (self._token == "{" or self._names_block()):
+            return self._block(token, line, depth)
+        return token
+
+    def _names_block(self) -> bool:
+        if self._token in _PUNCTUATION:
+            return False
+        following = _TOKEN.match(self._text, self._end)
+        return following is not None and following[1] == "{"
+
+    def _list(self, depth: int) -> list[Value]:
+        depth, line = self._deeper(depth), self._here()
+        items: list[Value] = []
+        while True:
+            # Tables make up most of a large file, so take a run of numbers in one bite.
+            if run := _NUMBERS.match(self._text, self._end):
+                items += run[0].replace(",", " ").split()
+                self._end = run.end()
+            self._advance()
+            items.append(None if self._token in (",", ")") else self._value(depth))
+            if self._token == ")":
+                self._advance()
+                return [] if items == [None] else items
+            if self._token != ",":
+                raise self._unexpected(f"',' or ')' in the parentheses opened on line {line}")

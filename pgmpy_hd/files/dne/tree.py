@@ -1,0 +1,139 @@
+"""A .dne file as a tree of blocks and fields, and that tree as text."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pgmpy_hd.errors import InputError
+from pgmpy_hd.files.dne import strings
+
+# A value is a token as it was written (a string keeps its quotes), a list of values, a Block, or
+# None for an empty slot of a list.
+Value = Any
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    value: Value
+    line: int = 0
+
+
+@dataclass(frozen=True)
+class Block:
+    """An object such as a net or a node. Changing one gives a new one."""
+
+    type: str
+    name: str | None = None
+    entries: tuple["Field | Block", ...] = ()
+    bases: tuple[str, ...] = ()
+    is_class: bool = False
+    line: int = 0
+    _fields: dict[str, Field] = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        fields = {entry.name: entry for entry in self.entries if isinstance(entry, Field)}
+        object.__setattr__(self, "_fields", fields)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._fields
+
+    def get(self, name: str) -> Value:
+        return self._fields[name].value if name in self._fields else None
+
+    def text(self, name: str) -> str | None:
+        """Give a field that holds a single word or string."""
+        value = self.get(name)
+        if isinstance(value, list | Block):
+            raise self.error(f"{name} must be a single value", name)
+        return text_of(value)
+
+    def texts(self, name: str) -> list[str | None] | None:
+        """Give a field that holds a flat list."""
+        values = self.get(name)
+        if values is not None and not (
+            isinstance(values, list) and all(isinstance(value, str | None) for value in values)
+        ):
+            raise self.error(f"{name} must be a list of single values", name)
+        return None if values is None else [text_of(value) for value in values]
+
+    def blocks(self, *types: str) -> list["Block"]:
+        return [
+            e for e in self.entries if isinstance(e, Block) and e.type in types and not e.is_class
+        ]
+
+    def error(self, cause: str, name: str | None = None) -> InputError:
+        """Make an error at this block, or at one of its fields."""
+        line = self._fields[name].line if name in self._fields else self.line
+        return InputError(f"line {line}: {self.type} {self.name}: {cause.removesuffix('.')}.")
+
+    def with_entries(self, entries: Any) -> "Block":
+        return replace(self, entries=tuple(entries))
+
+    def with_fields(self, **values: Value) -> "Block":
+        """Set fields where they stand, add new ones before the last blocks, and drop those set to None."""
+        entries: list[Field | Block] = []
+        for entry in self.entries:
+            if not isinstance(entry, Field) or entry.name not in values:
+                entries.append(entry)
+            elif values[entry.name] is not None:
+                entries.append(Field(entry.name, values[entry.name]))
+        # Netica needs a table after the parents and states that it depends on.
+        place = max(
+            (i + 1 for i, entry in enumerate(entries) if isinstance(entry, Field)), default=0
+        )
+        new = [
+            Field(n, value) for n, value in values.items() if n not in self and value is not None
+        ]
+        return self.with_entries([*entries[:place], *new, *entries[place:]])
+
+    def user_fields(self) -> "Block":
+        entries = tuple(entry for block in self.blocks("user") for entry in block.entries)
+        return replace(self, entries=entries)
+
+    def with_user_fields(self, **values: str | None) -> "Block":
+        """Set the text of user fields, dropping those set to None."""
+        tokens = {name: text and strings.encode(text) for name, text in values.items()}
+        entries: list[Field | Block] = list(self.entries)
+        places = [i for i, e in enumerate(entries) if isinstance(e, Block) and e.type == "user"]
+        if not places and any(tokens.values()):
+            places, entries = [len(entries)], [*entries, Block("user", "U1")]
+        for place in places:
+            block = entries[place]
+            assert isinstance(block, Block)
+            entries[place] = block.with_fields(
+                **(tokens if place == places[0] else dict.fromkeys(tokens))
+            )
+        return self.with_entries(entries)
+
+
+def text_of(token: str | None) -> str | None:
+    return strings.decode(token) if token and token.startswith('"') else token
+
+
+def spell(entries: Any, depth: int = 0) -> str:
+    """Write entries, each on its own lines. Those of a net stand at the margin, as in Netica."""
+    margin, lines = "\t" * max(depth - 1, 0), []
+    for entry in entries:
+        if isinstance(entry, Field):
+            lines.append(f"{margin}{entry.name} = {_spell_value(entry.value, depth)};\n")
+        else:
+            lines.append(("\n" if depth < 2 else "") + f"{margin}{_spell_value(entry, depth)};\n")
+    return "".join(lines)
+
+
+def _spell_value(value: Value, depth: int, indent: int = 0) -> str:
+    if isinstance(value, Block):
+        words = ["define" * value.is_class, value.type, value.name]
+        head = " ".join(filter(None, words)) + (
+            f" ({', '.join(value.bases)})" if value.bases else ""
+        )
+        return f"{head} {{\n{spell(value.entries, depth + 1)}" + "\t" * depth + "}"
+    if isinstance(value, list):
+        if value and isinstance(value[0], list):
+            margin = "\n" + "\t" * depth + " " * indent
+            rows = (_spell_value(row, depth, indent + 1) for row in value)
+            return (margin if not indent else "") + "(" + f",{margin} ".join(rows) + ")"
+        return "(" + ", ".join(_spell_value(item, depth, indent + 1) for item in value) + ")"
+    if value is None or value.isascii() or not value.startswith('"'):
+        return value or ""
+    return strings.encode(strings.decode(value))

@@ -1,0 +1,85 @@
+"""Which tables are learned, and which of them are tied."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.networks.nodes import node_list
+from pgmpy_hd.networks.notes import notes_of
+from pgmpy_hd.tables.labels import permutation
+from pgmpy_hd.tables.shape import TableShape
+
+
+def held_nodes(model: nx.DiGraph, nodes: Any, scale_setters: set[Hashable]) -> dict[Hashable, str]:
+    """Map each node that is not learned to the reason."""
+    if nodes is not None:
+        learned = set(node_list(model, nodes, "nodes"))
+        return {node: "it is not among nodes" for node in model.nodes if node not in learned}
+    held = {}
+    for node in model.nodes:
+        notes = notes_of(model, node)
+        if notes and notes.held_because:
+            held[node] = notes.held_because
+        elif node in scale_setters:
+            held[node] = "it sets the scale of its DiBello children"
+    return held
+
+
+def tied_groups(model: nx.DiGraph, tied: Any, held: dict[Hashable, str]) -> list[list[Hashable]]:
+    """Group the learned nodes by the table that they share; most are alone."""
+    groups = _netica_ties(model, held) if tied is None else _given_ties(model, tied)
+    group_of: dict[Hashable, list[Hashable]] = {}
+    for group in groups:
+        if len({node in held for node in group}) > 1:
+            raise InputError(
+                f"The tied nodes {listed(group)} must be learned together, but "
+                f"{listed(node for node in group if node in held)} would be held. See nodes."
+            )
+        for node in group:
+            if group_of.setdefault(node, group) is not group:
+                raise InputError(f"tied lists {shown(node)} in two groups.")
+    everyone = [group_of.get(node, [node]) for node in model.nodes if node not in held]
+    return list({id(group): group for group in everyone}.values())
+
+
+def tied_cells(shape: TableShape, first: TableShape) -> Array:
+    """Give, for each cell, the cell of the group's first table that it shares.
+
+    Parents match by position. States match by label where both nodes have the same ones.
+    """
+    what = f"The tied nodes {shown(first.variable)} and {shown(shape.variable)}"
+    if shape.cards != first.cards:
+        raise InputError(
+            f"{what} need tables of one shape, but their parents and they have "
+            f"{first.cards} and {shape.cards} states."
+        )
+    if permutation(shape.states, first.states) is None:
+        raise InputError(
+            f"{what} need the same states, not [{listed(first.states)}] "
+            f"and [{listed(shape.states)}]."
+        )
+    cells = np.arange(np.prod(first.cards)).reshape(first.cards)
+    for axis, pair in enumerate(zip(shape.scope.values(), first.scope.values(), strict=True)):
+        if (order := permutation(*pair)) is not None:
+            cells = cells.take(order, axis=axis)
+    return cells.reshape(shape.n_rows, -1)
+
+
+def _given_ties(model: nx.DiGraph, tied: Any) -> list[list[Hashable]]:
+    groups = list(tied) if isinstance(tied, Iterable) else [tied]
+    if any(isinstance(g, str) or g in model or not isinstance(g, Iterable) for g in groups):
+        raise InputError(f'tied must list groups of nodes, as in [["A", "B"]], not {shown(tied)}.')
+    return [node_list(model, group, "tied") for group in groups]
+
+
+def _netica_ties(model: nx.DiGraph, held: dict[Hashable, str]) -> list[list[Hashable]]:
+    groups = defaultdict(list)
+    for node in model.nodes:
+        if node not in held and (notes := notes_of(model, node)) and notes.table_id:
+            groups[notes.table_id].append(node)
+    return list(groups.values())

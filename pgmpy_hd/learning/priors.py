@@ -1,0 +1,76 @@
+"""From the prior's options to alphas."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.checks import amount, choice
+from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.networks.flat import ModelTable
+from pgmpy_hd.networks.nodes import node_list
+from pgmpy_hd.tables.shape import TableShape, as_amounts
+
+PRIOR_TYPES = ("experience", "none", "K2", "Jeffreys", "BDeu", "dirichlet")
+_PER_CELL = {"none": 0.0, "K2": 1.0, "Jeffreys": 0.5}
+
+
+class Prior:
+    """An estimator's prior on free tables."""
+
+    def __init__(self, estimator: Any, model: nx.DiGraph) -> None:
+        self.type = choice(estimator.prior_type, "prior_type", PRIOR_TYPES)
+        self._base = amount(estimator.base_experience, "base_experience")
+        self._sample_size = estimator.equivalent_sample_size
+        self._pseudo_counts = estimator.pseudo_counts
+        if (self.type == "dirichlet") != (self._pseudo_counts is not None):
+            raise InputError('pseudo_counts and prior_type="dirichlet" go together: give both.')
+        for name in ("equivalent_sample_size", "pseudo_counts"):
+            if isinstance(by_node := getattr(estimator, name), Mapping):
+                node_list(model, list(by_node), name)
+
+    def alphas(self, shape: TableShape, table: ModelTable) -> Array:
+        """Give a free table's alphas as rows by states."""
+        if self.type == "experience":
+            if table.experience is not None:
+                return table.experience[:, None] * table.rows
+            if table.cpd is not None:
+                return len(shape.states) * self._base * table.rows
+            return np.full(table.rows.shape, self._base)
+        if self.type == "BDeu":
+            size = amount(_for_node(self._sample_size, shape), "equivalent_sample_size")
+            return np.full(table.rows.shape, size / table.rows.size)
+        if self.type == "dirichlet":
+            return _pseudo_counts(_for_node(self._pseudo_counts, shape), shape)
+        return np.full(table.rows.shape, _PER_CELL[self.type])
+
+
+def _for_node(option: Any, shape: TableShape) -> Any:
+    """As in pgmpy, a node that a mapping leaves out gets no prior."""
+    return option.get(shape.variable, 0) if isinstance(option, Mapping) else option
+
+
+def _pseudo_counts(given: Any, shape: TableShape) -> Array:
+    what = f"pseudo_counts for {shown(shape.variable)}"
+    if isinstance(given, pd.DataFrame):
+        return shape.values_of(given, what)
+    if isinstance(given, Real):
+        return np.full((shape.n_rows, len(shape.states)), amount(given, what))
+    values = as_amounts(given, what)
+    if values.shape != (len(shape.states), shape.n_rows):
+        raise InputError(
+            f"{what} must have the shape {(len(shape.states), shape.n_rows)}, states by "
+            f"combinations of the sorted parents, not {values.shape}."
+        )
+    try:
+        parents = sorted(shape.parents)  # type: ignore[type-var]
+    except TypeError:
+        raise InputError(
+            f"{what} must be a labelled frame: its parents cannot be sorted."
+        ) from None
+    layout = TableShape(shape.variable, shape.states, {p: shape.parents[p] for p in parents})
+    return values.T.ravel()[shape.cells_in(layout, what)]

@@ -1,0 +1,103 @@
+"""Finding the point estimate: by EM from one or more starts, or by counting."""
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.errors import ConvergenceWarning, DataWarning, InputError, ModelWarning, warn
+from pgmpy_hd.inference.chunks import CaseTooLargeError
+from pgmpy_hd.inference.cluster import Engine
+from pgmpy_hd.inference.zeros import Blockage
+from pgmpy_hd.learning.em import Climber, Point, Run
+from pgmpy_hd.learning.options import SearchOptions
+from pgmpy_hd.learning.problem import Problem
+from pgmpy_hd.learning.starts import starts, symmetric_cells
+
+
+def search_by_em(problem: Problem, sample: Engine, options: SearchOptions) -> Run:
+    open_zeros(problem, sample)
+    run = climb(problem, sample, options)
+    if not run.converged:
+        advice = "Raise max_iter." if options.tol else "With tol=0 it never does."
+        warn(
+            f"EM did not converge within max_iter={options.max_iter}. {advice}", ConvergenceWarning
+        )
+    return run
+
+
+def open_zeros(problem: Problem, sample: Engine) -> None:
+    blockage = _blockage(problem, sample)
+    if blockage is not None:
+        _warn_of_opening(blockage.cells, blockage)
+        problem.open(blockage.cells)
+
+
+def climb(problem: Problem, sample: Engine, options: SearchOptions) -> Run:
+    parameters, tally = problem.parameters, problem.tally
+    unsettled = problem.cells_of(sample.unsettled())
+    constant = not parameters.learns_any(unsettled)
+    symmetric = symmetric_cells(
+        problem.network, parameters.tables(parameters.start), tally.has_finding
+    )
+    rng = np.random.default_rng(options.seed)
+    # Tiny weights shrink every gain, which must not pass for convergence.
+    tol = options.tol * min(1.0, tally.total_weight / tally.n_rows)
+    with tqdm(desc="EM", disable=constant or not options.show_progress) as bar:
+
+        def on_iteration(objective: float) -> None:
+            bar.set_postfix_str(f"objective={objective:.10g}", refresh=False)
+            bar.update()
+
+        climber = Climber(sample.expect, parameters, options.max_iter, tol, constant, on_iteration)
+        return climber.best_of(starts(parameters, symmetric, unsettled, options.n_init, rng))
+
+
+def search_by_counting(problem: Problem, sample: Engine) -> Run:
+    parameters = problem.parameters
+    counts = sample.observed_counts()
+    _check_unlearning(problem, counts)
+    values = parameters.maximize(parameters.start, counts)
+    log_tables, log_prior = parameters.evaluate(values)
+    try:
+        blockage = _blockage(problem, sample)
+        log_likelihood = sample.expect(log_tables)[0]
+    except CaseTooLargeError as error:
+        warn(f"The tables are counted, but log_likelihood_ is NaN. {error}", DataWarning)
+        blockage, log_likelihood = None, np.nan
+    if blockage is not None:
+        _warn_of_opening(blockage.cells & (counts > 0), blockage)
+    point = Point(values, log_likelihood + log_prior, log_likelihood, counts, counts)
+    return Run(point, [(point.objective, log_likelihood)], True)
+
+
+def _check_unlearning(problem: Problem, counts: Array) -> None:
+    if problem.free is None:
+        return
+    pooled, block = problem.parameters.pool(counts)[0], problem.free.block
+    for cell in np.flatnonzero(block.posterior(pooled) < 0):
+        name = problem.network.cell_name(int(np.argmax(problem.parameters.sources == cell)))
+        raise InputError(
+            f"The negative weights would unlearn {-pooled[cell]:g} cases from {name}, and so "
+            f"take its alpha of {block.alphas[cell]:g} below zero."
+        )
+
+
+def _blockage(problem: Problem, sample: Engine) -> Blockage | None:
+    """Find the zeros that cases need opened, and refuse a case that the other tables rule out."""
+    log_tables = problem.parameters.evaluate(problem.parameters.start)[0]
+    blockage = sample.blockage(log_tables, problem.free_cells())
+    if blockage.ruled_out:
+        raise InputError(
+            f"A case is impossible: {blockage.ruled_out}, which this fit cannot change. "
+            "Correct the case or the table, or learn that table as a free one."
+        )
+    return blockage if blockage.cells.any() else None
+
+
+def _warn_of_opening(cells: Array, blockage: Blockage) -> None:
+    if cells.any():
+        warn(
+            f"Some cases are impossible under the model's tables, so {cells.sum()} of their zeros "
+            f"were opened: {'; '.join(blockage.examples)}.",
+            ModelWarning,
+        )

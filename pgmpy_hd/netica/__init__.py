@@ -1,1 +1,0 @@
-"""Netica's case files and networks."""

@@ -1,0 +1,98 @@
+"""A model's experience as a mapping."""
+
+from collections.abc import Hashable, Iterator, MutableMapping
+from numbers import Real
+from typing import Any
+
+import pandas as pd
+from pgmpy.models import DiscreteBayesianNetwork
+
+from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.networks.nodes import check_model_type, node_list
+from pgmpy_hd.networks.notes import notes_of
+from pgmpy_hd.tables.dirichlet_cpd import (
+    DirichletCPD,
+    as_dirichlet,
+    experience_of,
+    faded,
+)
+from pgmpy_hd.tables.shape import as_amounts
+
+
+class NodeExperience(MutableMapping[Hashable, pd.Series]):
+    """A live mapping from each node that has experience to the Series that holds it.
+
+    Assign a number or a Series to say how many cases each row of a node's table is worth. The
+    model then holds a `DirichletCPD` in place of the table that it had.
+
+    Parameters
+    ----------
+    model : pgmpy.models.DiscreteBayesianNetwork
+        The model that the mapping reads and changes.
+    """
+
+    def __init__(self, model: DiscreteBayesianNetwork) -> None:
+        check_model_type(model)
+        self._model = model
+
+    def _experienced(self) -> dict[Hashable, DirichletCPD]:
+        return {cpd.variable: cpd for cpd in self._model.cpds if experience_of(cpd) is not None}
+
+    def _store(self, cpds: dict[Hashable, DirichletCPD]) -> None:
+        # add_cpds would log a warning for each table that it replaces.
+        self._model.cpds[:] = [cpds.get(cpd.variable, cpd) for cpd in self._model.cpds]
+
+    def __getitem__(self, node: Hashable) -> pd.Series:
+        return self._experienced()[node].experience
+
+    def __setitem__(self, node: Hashable, experience: float | pd.Series | None) -> None:
+        node_list(self._model, [node], "NodeExperience")
+        cpd = self._model.get_cpds(node)
+        if cpd is None:
+            raise InputError(f"{shown(node)} has no table to give experience to: add one first.")
+        cpd = as_dirichlet(cpd)
+        cpd.experience = experience
+        self._store({node: cpd})
+
+    def __delitem__(self, node: Hashable) -> None:
+        if node not in self._experienced():
+            raise KeyError(node)
+        self[node] = None
+
+    def __iter__(self) -> Iterator[Hashable]:
+        experienced = self._experienced()
+        return (node for node in self._model.nodes if node in experienced)
+
+    def __len__(self) -> int:
+        return len(self._experienced())
+
+    def __repr__(self) -> str:
+        return f"<NodeExperience of [{listed(self)}]>"
+
+    def fade(self, degree: float, nodes: Any = None, base: float | None = None) -> None:
+        """Forget part of what the tables have learned.
+
+        Each alpha becomes ``alpha * (1 - degree) + degree * base``. Zeros stay zero, and a
+        parametric node only scales its experience by ``1 - degree``.
+
+        Parameters
+        ----------
+        degree : float
+            From 0 (forget nothing) to 1 (forget everything).
+        nodes : list, optional
+            The nodes to fade. Default: all that have experience.
+        base : float, optional
+            The alpha toward which cells fade. Default: the node's ``ExperBase`` in Netica, or 1.
+        """
+        if not (isinstance(degree, Real) and 0 <= degree <= 1):
+            raise InputError(f"degree must be a number from 0 to 1, not {shown(degree)}.")
+        cpds = self._experienced()
+        tables = {}
+        for node in cpds if nodes is None else node_list(self._model, nodes, "nodes"):
+            if node not in cpds:
+                raise InputError(f"{shown(node)} has no experience to fade.")
+            notes = notes_of(self._model, node)
+            own_base = notes.base_experience if notes else 1.0
+            toward = own_base if base is None else float(as_amounts(base, "base"))
+            tables[node] = faded(cpds[node], float(degree), toward)
+        self._store(tables)

@@ -1,0 +1,147 @@
+"""A network as numbered nodes, with all its tables laid end to end in one vector."""
+
+import copy
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from pgmpy.factors.discrete import TabularCPD
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.networks.notes import notes_of
+from pgmpy_hd.tables.dirichlet_cpd import (
+    experience_of,
+    relaid,
+)
+from pgmpy_hd.tables.shape import States, TableShape
+from pgmpy_hd.tables.tabular import checked_rows, rows_of, shape_of, states_in
+
+
+def cpds_of(model: nx.DiGraph) -> dict[Hashable, TabularCPD]:
+    """Map each node that has a table to it."""
+    return {cpd.variable: cpd for cpd in getattr(model, "cpds", []) if cpd.variable in model}
+
+
+def declared_states(model: nx.DiGraph) -> dict[Hashable, States]:
+    """Give the states that the model's tables name, a node's own table taking precedence."""
+    cpds = cpds_of(model)
+    states: dict[Hashable, States] = {}
+    for node, cpd in cpds.items():
+        if own := states_in(cpd, node):
+            states[node] = own
+    for cpd in cpds.values():
+        for node in cpd.variables:
+            if node not in states and (named := states_in(cpd, node)):
+                states[node] = named
+    for cpd in cpds.values():
+        for node, card in zip(cpd.variables, cpd.cardinality, strict=True):
+            states.setdefault(node, tuple(range(card)))
+    return states
+
+
+@dataclass(frozen=True)
+class ModelTable:
+    """What a model holds for one node, in the network's layout."""
+
+    cpd: TabularCPD | None
+    rows: Array  # uniform if there is no table
+    experience: Array | None = None
+
+
+class FlatNetwork:
+    """The structure of a model. A node is a number; a cell is a position in the flat vector."""
+
+    def __init__(self, model: nx.DiGraph, states: Mapping[Hashable, States]) -> None:
+        self.nodes: list[Hashable] = list(model.nodes)
+        self.number = {node: number for number, node in enumerate(self.nodes)}
+        cpds = cpds_of(model)
+        self.shapes = [
+            TableShape(node, states[node], {p: states[p] for p in _parents(model, node, cpds)})
+            for node in self.nodes
+        ]
+        self.states = {shape.variable: shape.states for shape in self.shapes}
+        self.notes = {node: notes_of(model, node) for node in self.nodes}
+        self.cards = np.array([len(shape.states) for shape in self.shapes])
+        self.scopes = [tuple(self.number[node] for node in shape.scope) for shape in self.shapes]
+        self.offsets = np.cumsum([0] + [math.prod(shape.cards) for shape in self.shapes])
+        self.size = int(self.offsets[-1])
+        self.children = [[self.number[c] for c in model.successors(node)] for node in self.nodes]
+        try:
+            self.order = [self.number[node] for node in nx.topological_sort(model)]
+        except nx.NetworkXUnfeasible:
+            cycle = listed(parent for parent, _ in nx.find_cycle(model))
+            raise InputError(f"The model has a cycle through {cycle}.") from None
+
+    def span(self, node: int) -> slice:
+        """Give the place of a node's table in the flat vector."""
+        return slice(int(self.offsets[node]), int(self.offsets[node + 1]))
+
+    def rows(self, flat: Array, node: int) -> Array:
+        """View a node's part of a flat vector as rows by states."""
+        return flat[self.span(node)].reshape(-1, self.cards[node])
+
+    def strides(self, node: int) -> list[int]:
+        """Give the step through a node's table for each member of its scope."""
+        cards = self.shapes[node].cards
+        return [math.prod(cards[axis + 1 :]) for axis in range(len(cards))]
+
+    def frames(self, flat: Array) -> dict[Hashable, pd.DataFrame]:
+        """Label each node's part of a flat vector."""
+        return {s.variable: s.frame(self.rows(flat, node)) for node, s in enumerate(self.shapes)}
+
+    def cell_name(self, cell: int) -> str:
+        """Spell a position in the flat vector as ``P(X=x | A=a)``."""
+        node = int(np.searchsorted(self.offsets, cell, side="right")) - 1
+        return self.shapes[node].cell_name(cell - self.offsets[node])
+
+    def tables_of(self, model: nx.DiGraph) -> list[ModelTable]:
+        """Check the model's tables and align them by label."""
+        cpds = cpds_of(model)
+        return [self._aligned(shape, cpds.get(shape.variable)) for shape in self.shapes]
+
+    def relaid(self, cpd: TabularCPD) -> TabularCPD:
+        """Copy a table with its values unchanged, naming and ordering all states as the nodes do."""
+        shape = self.shapes[self.number[cpd.variable]]
+        if shape_of(cpd) == shape and set(cpd.state_names) >= set(shape.scope):
+            return cpd.copy()
+        return relaid(cpd, shape_of(cpd, self.states), shape)
+
+    def _aligned(self, shape: TableShape, cpd: TabularCPD | None) -> ModelTable:
+        n_states = len(shape.states)
+        if cpd is None:
+            return ModelTable(None, np.full((shape.n_rows, n_states), 1 / n_states))
+        own = shape_of(cpd, self.states)
+        cells = shape.cells_in(own, f"The table of {shown(shape.variable)}")
+        rows = checked_rows(own, rows_of(cpd)).ravel()[cells]
+        if (experience := experience_of(cpd)) is not None:
+            return ModelTable(cpd, rows, experience[cells[:, 0] // n_states])
+        return ModelTable(cpd, rows)
+
+
+def flat_rows(tables: list[ModelTable]) -> Array:
+    """Lay a model's tables end to end."""
+    return np.concatenate([table.rows.ravel() for table in tables])
+
+
+def _parents(model: nx.DiGraph, node: Hashable, cpds: dict[Hashable, TabularCPD]) -> list[Hashable]:
+    """Give a node's parents in the order of its table, or else of its edges."""
+    parents = list(model.predecessors(node))
+    if node in cpds and set(cpds[node].variables[1:]) == set(parents):
+        return list(cpds[node].variables[1:])
+    return parents
+
+
+def copy_structure(model: nx.DiGraph, empty: Any) -> Any:
+    """Fill an empty network with a model's nodes, edges and attributes, but not its tables."""
+    empty.graph.update(model.graph)
+    for node, attributes in model.nodes(data=True):
+        nx.DiGraph.add_nodes_from(empty, [(node, {k: copy.copy(v) for k, v in attributes.items()})])
+    # pgmpy's own method searches for a cycle at every edge.
+    edges = [(parent, node, data) for node in model for parent, data in model.pred[node].items()]
+    nx.DiGraph.add_edges_from(empty, edges)
+    return empty

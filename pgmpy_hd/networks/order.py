@@ -1,0 +1,110 @@
+"""Which state is highest. It is never guessed: a wrong guess fits as well and inverts every score."""
+
+import json
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.networks.flat import FlatNetwork
+from pgmpy_hd.networks.notes import NodeNotes
+from pgmpy_hd.tables.labels import Labels, as_quantity, permutation
+from pgmpy_hd.tables.shape import States, TableShape
+
+
+@dataclass(frozen=True)
+class Scales:
+    """What the model and the data say about the states of nodes."""
+
+    lowest_first: Mapping[Hashable, States] = field(default_factory=dict)
+    levels: Mapping[Hashable, Mapping[Hashable, float]] = field(default_factory=dict)  # by state
+    as_listed: bool = False  # whether text states are taken to be listed highest first
+
+    @classmethod
+    def of_notes(
+        cls, notes: Mapping[Hashable, NodeNotes | None], as_listed: bool = False
+    ) -> "Scales":
+        """Collect what Netica's levels say. Thresholds give only an order."""
+        orders, levels = {}, {}
+        for node, own in notes.items():
+            if own and own.values:
+                levels[node] = dict(zip(own.states, own.values, strict=True))
+                if order := sorted_by(own.states, own.values):
+                    orders[node] = order
+            elif own and own.thresholds:
+                orders[node] = own.states[:: 1 if own.thresholds[0] <= own.thresholds[-1] else -1]
+        return cls(orders, levels, as_listed)
+
+
+def known_scales(network: FlatNetwork, ordered: Mapping[Hashable, list[Hashable]]) -> Scales:
+    """Collect the orders that Netica's levels and ordered Categoricals give."""
+    states = network.states
+    notes = {
+        n: own for n, own in network.notes.items() if own and set(own.states) == set(states[n])
+    }
+    netica, orders = Scales.of_notes(notes), {}
+    for node, categories in ordered.items():
+        places = list(map(Labels(categories).find, states[node]))
+        if order := sorted_by(states[node], places):
+            orders[node] = order
+    return Scales({**orders, **netica.lowest_first}, netica.levels)
+
+
+def sorted_by(states: States, values: Any) -> States | None:
+    """Put states in the order of their values, if they all have one and no two are equal."""
+    if None in values or len(set(values)) < len(states):
+        return None
+    return tuple(state for _, state in sorted(zip(values, states, strict=True)))
+
+
+def ranked_shape(
+    shape: TableShape, highest_first: Any, scales: Scales, needless: set[Hashable]
+) -> TableShape:
+    """Give the shape with all states lowest first. Nodes in ``needless`` may stay as they are."""
+    given = _given_orders(shape, highest_first)
+    ranked, unknown = {}, []
+    for node, states in shape.scope.items():
+        order = (
+            given.get(node)
+            or scales.lowest_first.get(node)
+            or sorted_by(states, [as_quantity(state) for state in states])
+            or (states[::-1] if scales.as_listed or len(states) == 1 else None)
+        )
+        if order is None and node not in needless:
+            unknown.append(node)
+        ranked[node] = order or states
+    if unknown:
+        distinct = {frozenset(shape.scope[node]): shape.scope[node] for node in unknown}
+        example = json.dumps([list(map(str, s)) for s in distinct.values()], ensure_ascii=False)
+        raise InputError(
+            f"it needs to know which state of {listed(unknown)} is highest. Add "
+            f"highest_first={example}, reordered so that each list starts with its highest state"
+        )
+    return TableShape(shape.variable, ranked.pop(shape.variable), ranked)
+
+
+def scales_of(ranked: TableShape, skipped: set[Hashable]) -> Any:
+    """Give the ``highest_first`` that states this order: a list, or by node where lists would clash."""
+    by_node = {node: states[::-1] for node, states in ranked.scope.items() if node not in skipped}
+    scales = tuple(dict.fromkeys(reversed(by_node.values())))
+    clash = any(permutation(a, b) for i, a in enumerate(scales) for b in scales[:i])
+    return by_node if clash else scales
+
+
+def _given_orders(shape: TableShape, highest_first: Any) -> dict[Hashable, States]:
+    by_node = isinstance(highest_first, Mapping)
+    scales = highest_first.values() if by_node else highest_first or ()
+    if isinstance(scales, str | bool) or not all(isinstance(scale, tuple) for scale in scales):
+        raise InputError(
+            'highest_first must list scales, as in [["Right", "Wrong"], ["High", "Low"]], '
+            f"not {shown(highest_first)}"
+        )
+    orders = {}
+    for node, states in shape.scope.items():
+        own = [highest_first[node]] if by_node and node in highest_first else []
+        found = {tuple(p) for s in (own if by_node else scales) if (p := permutation(s, states))}
+        if len(found) > 1 or (own and not found):
+            raise InputError(f"highest_first must give one order for [{listed(states)}]")
+        if found:
+            orders[node] = tuple(states[position] for position in reversed(found.pop()))
+    return orders

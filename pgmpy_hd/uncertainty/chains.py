@@ -1,0 +1,135 @@
+"""Running the chains, aligning their latent labels and judging how they mixed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from tqdm.auto import tqdm
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.checks import whole_number
+from pgmpy_hd.errors import ConvergenceWarning, InputError, listed, shown, warn
+from pgmpy_hd.inference.local import LocalEngine
+from pgmpy_hd.inference.options import DataOptions
+from pgmpy_hd.learning.em import Point
+from pgmpy_hd.learning.family_part import FamilyPart
+from pgmpy_hd.learning.options import SearchOptions
+from pgmpy_hd.learning.problem import Problem
+from pgmpy_hd.uncertainty.drawn import mixing
+from pgmpy_hd.uncertainty.relabeling import align, are_swapped, exchangeable_values, state_cells
+from pgmpy_hd.uncertainty.sampler import Sampler
+
+MAX_R_HAT, MIN_ESS = 1.05, 100
+
+
+@dataclass(frozen=True)
+class ChainOptions:
+    n_draws: int
+    n_warmup: int
+    n_chains: int
+    data: DataOptions
+
+    @classmethod
+    def of(cls, estimator: Any) -> "ChainOptions":
+        return cls(
+            whole_number(estimator.n_draws, "n_draws", 4),
+            whole_number(estimator.n_warmup, "n_warmup", 0),
+            whole_number(estimator.n_chains, "n_chains", 1),
+            DataOptions.of(estimator),
+        )
+
+
+def check_weights(sample: LocalEngine) -> None:
+    cases = sample.cases
+    for case in np.flatnonzero((cases.weights % 1 != 0) | (cases.weights.sum() > 2**53)).tolist():
+        raise InputError(
+            f"The weight in {cases.name(case)} is {cases.weights[case]:g}, but MCMC draws each case on "
+            "its own, and so needs whole-number weights that sum to less than 9e15."
+        )
+
+
+def run_chains(
+    problem: Problem, sample: LocalEngine, mode: Point, options: ChainOptions, search: SearchOptions
+) -> tuple[Array, list[tuple[float, float]]]:
+    """Give chains by draws by values, with the labels of the mode, and the chains' mean history."""
+    size = 8 * options.n_chains * options.n_draws * len(mode.values)
+    if size > max(options.data.memory_limit, 2**27):
+        raise InputError(
+            f"The draws would take {size:.3g} bytes. Lower n_draws or raise memory_limit."
+        )
+    sampler = Sampler(problem.parameters, sample.expect, mode, problem.cells_of(sample.unsettled()))
+    seeds = np.random.SeedSequence(search.seed).spawn(options.n_chains)
+    lengths, n_jobs = (
+        (options.n_warmup, options.n_draws),
+        min(options.data.n_jobs, options.n_chains),
+    )
+    with tqdm(
+        desc="MCMC", total=options.n_chains * sum(lengths), disable=not search.show_progress
+    ) as bar:
+        if n_jobs == 1:
+            chains = [sampler.run(*lengths, seed, bar.update) for seed in seeds]
+        else:
+            chains = []
+            for chain in Parallel(n_jobs, return_as="generator")(
+                delayed(sampler.run)(*lengths, s) for s in seeds
+            ):
+                chains.append(chain)
+                bar.update(sum(lengths))
+    draws = np.stack([chain.draws for chain in chains])
+    if problem.parts:
+        exchangeable = [
+            exchangeable_values(problem.parameters, cells)
+            for cells in _latent_cells(problem).values()
+        ]
+        # Where latent nodes share a table, aligning one can change the best order of another.
+        for places in exchangeable * min(2, len(exchangeable)):
+            if places is not None:
+                align(draws.reshape(-1, draws.shape[2]), places, mode.values)
+    return draws, np.mean([chain.history for chain in chains], axis=0).tolist()
+
+
+def check_mixing(problem: Problem, draws: Array) -> bool:
+    """Refuse chains with different latent labels, and warn of those that mixed poorly."""
+    r_hat, ess = mixing(draws)
+    if (r_hat > 1.2).any():
+        _refuse_swapped_labels(problem, draws)
+    poor = (
+        (r_hat > MAX_R_HAT) | (ess < MIN_ESS) | (np.isnan(r_hat) & (np.ptp(draws, axis=(0, 1)) > 0))
+    )
+    if not poor.any():
+        return True
+    nodes = []
+    for part, marks in zip(problem.parts, problem.parameters.split(poor), strict=True):
+        for position, (first, *_) in enumerate(part.groups):
+            own = (
+                part.block.by_node(marks)[position]
+                if isinstance(part, FamilyPart)
+                else marks[first.cells]
+            )
+            if own.any():
+                nodes.append(problem.network.nodes[first.node])
+    warn(
+        f"The chains mixed poorly for {listed(nodes)}: R-hat is up to {np.fmax.reduce(r_hat):.3f} (at "
+        f"most {MAX_R_HAT} is good), and the effective sample size down to {np.fmin.reduce(ess):.0f} "
+        f"(at least {MIN_ESS}). Raise n_draws and n_warmup, or give stronger priors.",
+        ConvergenceWarning,
+    )
+    return False
+
+
+def _latent_cells(problem: Problem) -> dict[int, Array]:
+    network = problem.network
+    latent = np.flatnonzero(~problem.tally.has_finding & (network.cards > 1)).tolist()
+    return {node: state_cells(network, node) for node in latent if network.children[node]}
+
+
+def _refuse_swapped_labels(problem: Problem, draws: Array) -> None:
+    tables = [problem.parameters.tables(chain.mean(axis=0)) for chain in draws]
+    for node, cells in _latent_cells(problem).items():
+        if any(are_swapped(own[cells], tables[0][cells]) for own in tables[1:]):
+            raise InputError(
+                f"The chains give the states of {shown(problem.network.nodes[node])} different "
+                "meanings, so their draws cannot be pooled. Give a child a prior that tells the "
+                "states apart, or a Monotone family."
+            )
