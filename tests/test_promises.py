@@ -1,5 +1,6 @@
 """What every later release must keep. Add to the fixtures; never change or remove a line of them."""
 
+import ast
 import inspect
 from pathlib import Path
 
@@ -21,10 +22,9 @@ def public_objects():
             yield prefix + name, value
             for base in getattr(value, "__mro__", ()):
                 if base.__module__.startswith("pgmpy_hd"):
-                    for member, own in vars(base).items():
-                        if not member.startswith("_") and (
-                            callable(own) or isinstance(own, property)
-                        ):
+                    for member, defined in vars(base).items():
+                        is_method = callable(defined) or isinstance(defined, property)
+                        if is_method and not member.startswith("_"):
                             yield f"{name}.{member}", getattr(value, member)
 
 
@@ -50,8 +50,66 @@ def interface():
     return sorted(lines)
 
 
-def test_the_public_interface():
-    assert interface() == (FIXTURES / "interface.txt").read_text().splitlines()
+def pinned():
+    paths = FIXTURES.glob("interface*.txt")
+    return [line for path in paths for line in path.read_text().splitlines()]
+
+
+def parameters_in(line):
+    """Give the positional parameters, the keyword-only ones and the names of *args and **kwargs."""
+    found = ast.parse(f"def f({line.partition('(')[2] or ')'}: ...").body[0].args
+    positional = found.posonlyargs + found.args
+    defaults = [None] * (len(positional) - len(found.defaults)) + found.defaults
+
+    def spelled(names, defaults):
+        return [(n.arg, d and ast.unparse(d)) for n, d in zip(names, defaults, strict=True)]
+
+    return (
+        spelled(positional, defaults),
+        set(spelled(found.kwonlyargs, found.kw_defaults)),
+        {kind for kind in ("vararg", "kwarg") if getattr(found, kind)},
+    )
+
+
+def still_holds(promised, present):
+    """Whether the present line differs only by added parameters that have defaults."""
+    positional, keywords, rest = parameters_in(promised)
+    positional_now, keywords_now, rest_now = parameters_in(present)
+    added = {*positional_now[len(positional) :], *keywords_now}
+    return (
+        positional_now[: len(positional)] == positional
+        and keywords <= added
+        and all(default is not None for _, default in added - keywords)
+        and rest <= rest_now
+    )
+
+
+@pytest.mark.parametrize(
+    ("present", "holds"),
+    [
+        ("f(a, b=1, *, c=2)", True),
+        ("f(a, b=1, d=None, *, e=0, c=2)", True),
+        ("f(a, d=None, b=1, *, c=2)", False),
+        ("f(a, b=2, *, c=2)", False),
+        ("f(a, *, b=1, c=2)", False),
+        ("f(a, b=1)", False),
+        ("f(a, b=1, *, c=2, d)", False),
+    ],
+)
+def test_only_parameters_with_defaults_may_be_added(present, holds):
+    assert still_holds("f(a, b=1, *, c=2)", present) == holds
+
+
+def test_every_promised_line_still_holds():
+    present = {line.partition("(")[0]: line for line in interface()}
+    for line in pinned():
+        name = line.partition("(")[0]
+        assert name in present, f"{name} is gone"
+        assert still_holds(line, present[name]), f"{line} has become {present[name]}"
+
+
+def test_every_addition_is_pinned():
+    assert sorted(set(interface()) - set(pinned())) == [], "add these to interface-0.2.txt"
 
 
 def test_public_names_are_documented():
