@@ -87,7 +87,7 @@ def large_bank() -> None:
         f"100,000 takers, 200 items, 81 profiles: fit {duration(fitting)}, scoring {duration(scoring)}"
     )
     at_most("peak memory, GB", peak_memory() / 1e9, 1)
-    reading = read(estimator, model, data, None)
+    reading = read(model, data, None, estimator._read_options())
     log_tables = np.log(
         np.concatenate([cpd.get_values().T.ravel() for cpd in estimator.parameters_])
     )

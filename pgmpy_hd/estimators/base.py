@@ -14,7 +14,7 @@ from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.estimators.summaries import Summaries
 from pgmpy_hd.files.dne.source import NeticaNetwork
-from pgmpy_hd.inference.cluster import Engine
+from pgmpy_hd.inference.engine import Engine
 from pgmpy_hd.learning.em import Run
 from pgmpy_hd.learning.problem import Problem
 from pgmpy_hd.networks.flat import copy_structure

@@ -1,6 +1,7 @@
 """Inference over many cases, for users."""
 
 from collections.abc import Hashable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,13 @@ from pgmpy_hd.arrays import Array, safe_log
 from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.cases.coding import code_cases, node_columns, warn_of_unknown
 from pgmpy_hd.cases.columns import case_weights, check_absent_nodes
-from pgmpy_hd.errors import InputError, listed
+from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT, CaseTooLargeError
 from pgmpy_hd.inference.elimination import Elimination
-from pgmpy_hd.inference.options import DataOptions
-from pgmpy_hd.inference.queries import VariableElimination
+from pgmpy_hd.inference.engine import EngineMaker, EngineOptions
+from pgmpy_hd.inference.local import LocalEngine
+from pgmpy_hd.inference.queries import QueryEngine, VariableElimination
 from pgmpy_hd.inference.zeros import find_blockage
 from pgmpy_hd.networks.flat import FlatNetwork, cpds_of, declared_states, flat_rows
 from pgmpy_hd.networks.nodes import check_model_type, node_list
@@ -52,7 +54,7 @@ class BatchVariableElimination(VariableElimination):
         check_model_type(model)
         # The base class's check is quadratic in the nodes, and refuses tables that we can align.
         self.model, self.variables = model, model.nodes()
-        self._options = DataOptions.checked(on_unknown, memory_limit, n_jobs)
+        self._options = EngineOptions.checked(on_unknown, memory_limit, n_jobs)
         self._tables()
 
     def query(self, *args: Any, **kwargs: Any) -> Any:
@@ -178,9 +180,23 @@ class BatchVariableElimination(VariableElimination):
 
     def _refuse_impossible(self, elimination: Elimination, log_tables: Array) -> None:
         openable = np.zeros(len(log_tables), dtype=bool)
-        blockage = find_blockage(elimination, log_tables, openable, self._options.memory_limit)
+        blockage = find_blockage(elimination, log_tables, openable)
         if blockage.ruled_out:
             raise InputError(
                 f"A case is impossible, so it has no beliefs: {blockage.ruled_out}. "
                 "log_likelihood gives -inf for every such case."
             )
+
+
+def engine_maker(inference: object) -> EngineMaker:
+    """Give the engine that an estimator's ``inference=`` stands for."""
+    if inference is None:
+        return LocalEngine
+    if not (isinstance(inference, type) and issubclass(inference, VariableElimination)):
+        raise InputError(
+            "inference must be the class BatchVariableElimination or VariableElimination, "
+            f"not {shown(inference)}."
+        )
+    if issubclass(inference, BatchVariableElimination):
+        return LocalEngine
+    return partial(QueryEngine, inference)

@@ -58,7 +58,7 @@ class HyperDirichletEstimator(PointEstimator):
     def _fit(self, model: DAG, data: Any, sample_weight: Any) -> None:
         counting = choice(self.method, "method", ("em", "counting")) == "counting"
         options = SearchOptions.of(self)
-        reading = read(self, model, data, sample_weight, signed=counting)
+        reading = read(model, data, sample_weight, self._read_options(), signed=counting)
         problem = Problem(self, model, reading, families=None)
         sample = reading.engine
         run = (

@@ -4,21 +4,18 @@ from typing import Any, ClassVar
 
 from pgmpy.base import DAG
 
-from pgmpy_hd.errors import InputError
 from pgmpy_hd.estimators.base import Estimator, documented
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.estimators.reading import read
 from pgmpy_hd.extras import import_extra
 from pgmpy_hd.families.family import Family
-from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT
-from pgmpy_hd.inference.local import LocalEngine
 from pgmpy_hd.learning.em import Point, Run
 from pgmpy_hd.learning.node_families import given_families
 from pgmpy_hd.learning.options import SearchOptions
 from pgmpy_hd.learning.problem import Problem
 from pgmpy_hd.learning.search import climb, open_zeros
-from pgmpy_hd.uncertainty.chains import ChainOptions, check_mixing, check_weights, run_chains
+from pgmpy_hd.uncertainty.chains import ChainOptions, check_mixing, run_chains
 from pgmpy_hd.uncertainty.drawn import DrawnPosterior, means_of
 
 
@@ -88,14 +85,9 @@ class MCMCEstimator(Estimator):
         for module in ("arviz_stats", "xarray"):
             import_extra(module, "mcmc", "MCMCEstimator")
         search, options = SearchOptions.of(self), ChainOptions.of(self)
-        if options.data.query_engine is not None:
-            raise InputError(
-                "MCMCEstimator needs inference=BatchVariableElimination, which can draw."
-            )
-        reading = read(self, model, as_frame(data), sample_weight)
+        reading = read(model, data, sample_weight, self._read_options())
         sample = reading.engine
-        assert isinstance(sample, LocalEngine)
-        check_weights(sample)
+        sample.check_can_draw()
         problem = Problem(self, model, reading, given_families(model, self.families))
         open_zeros(problem, sample)
         problem.make_proper()

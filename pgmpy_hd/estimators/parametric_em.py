@@ -62,7 +62,7 @@ class ParametricEMEstimator(PointEstimator):
 
     def _fit(self, model: DAG, data: Any, sample_weight: Any) -> None:
         options = SearchOptions.of(self)
-        reading = read(self, model, data, sample_weight)
+        reading = read(model, data, sample_weight, self._read_options())
         problem = Problem(self, model, reading, given_families(model, self.families))
         run = search_by_em(problem, reading.engine, options)
         warn_of_runaways(problem.runaways(run.point.values, run.point.source_counts))

@@ -1,5 +1,8 @@
-"""The first half of a fit: settling every node's states, and coding the cases."""
+"""The first half of a fit: settling every node's states, and giving the cases to an engine."""
 
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Any
 
 from pgmpy.base import DAG
@@ -8,44 +11,74 @@ from pgmpy_hd.cases.coding import warn_of_unknown
 from pgmpy_hd.cases.columns import check_absent_nodes
 from pgmpy_hd.cases.states import given_states, resolve_states
 from pgmpy_hd.errors import InputError
+from pgmpy_hd.estimators.batch_inference import engine_maker
 from pgmpy_hd.files.cases.frames import as_frame
-from pgmpy_hd.inference.cluster import ClusterReader, Engine, is_dask
+from pgmpy_hd.inference.engine import Engine, EngineMaker, EngineOptions, Reader, Reading
 from pgmpy_hd.inference.local import FrameReader
-from pgmpy_hd.inference.options import DataOptions
-from pgmpy_hd.inference.reading import Reading
 from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.networks.nodes import check_model_type
 from pgmpy_hd.networks.order import known_scales
 
+# The first that accepts the model and the data reads them. What none accepts is made a DataFrame.
+READERS = [
+    "pgmpy_hd.inference.cluster:ClusterReader",
+]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The options of an estimator that bear on its cases."""
+
+    # These two are checked when they meet the model.
+    state_names: Mapping[Hashable, Sequence[Hashable]] | None
+    latent_card: Mapping[Hashable, int] | None
+    engine: EngineOptions
+    make_engine: EngineMaker
+
+    @classmethod
+    def checked(
+        cls,
+        *,
+        state_names: Any,
+        latent_card: Any,
+        on_unknown: object,
+        inference: object,
+        n_jobs: object,
+        memory_limit: object,
+    ) -> "ReadOptions":
+        engine = EngineOptions.checked(on_unknown, memory_limit, n_jobs)
+        return cls(state_names, latent_card, engine, engine_maker(inference))
+
 
 def read(
-    estimator: Any, model: DAG, data: Any, sample_weight: Any, signed: bool = False
+    model: DAG, data: object, sample_weight: object, options: ReadOptions, signed: bool = False
 ) -> Reading:
+    """Settle the states and code the cases. With ``signed``, weights may be negative."""
     check_model_type(model, DAG)
-    options = DataOptions.of(estimator)
     reader = _reader(model, data, sample_weight, signed)
-    given = given_states(model, estimator.state_names)
+    given = given_states(model, options.state_names)
     seen = reader.seen(given)
-    network = FlatNetwork(model, resolve_states(model, given, seen, estimator.latent_card))
-    sample = reader.sample(network, options)
-    if not sample.tally.n_rows:
+    network = FlatNetwork(model, resolve_states(model, given, seen, options.latent_card))
+    engine = reader.engine(network, options.engine, options.make_engine)
+    if not engine.tally.n_rows:
         raise InputError("There are no cases to learn from: the data have no row with a weight.")
     check_absent_nodes(model, reader.columns, learning=True)
-    warn_of_unknown(sample.tally.unknown)
-    return Reading(
-        network, sample, known_scales(network, {n: c.values for n, c in seen.items() if c.ordered})
-    )
+    warn_of_unknown(engine.tally.unknown)
+    ordered = {node: column.values for node, column in seen.items() if column.ordered}
+    return Reading(network, engine, known_scales(network, ordered))
 
 
 def reread(
-    estimator: Any, model: DAG, network: FlatNetwork, data: Any, sample_weight: Any
+    model: DAG, network: FlatNetwork, data: object, sample_weight: object, options: ReadOptions
 ) -> Engine:
     """Code the cases again, for a network whose states are settled."""
     reader = _reader(model, data, sample_weight, signed=False)
-    return reader.sample(network, DataOptions.of(estimator)).unplanned()
+    return reader.engine(network, options.engine, options.make_engine).unplanned()
 
 
-def _reader(model: DAG, data: Any, sample_weight: Any, signed: bool) -> FrameReader | ClusterReader:
-    if is_dask(data):
-        return ClusterReader(model, data, sample_weight, signed)
+def _reader(model: DAG, data: object, sample_weight: object, signed: bool) -> Reader:
+    readers: list[type[Reader]] = [resolve_name(name) for name in READERS]
+    for reader in readers:
+        if reader.accepts(model, data):
+            return reader(model, data, sample_weight, signed)
     return FrameReader(model, as_frame(data), sample_weight, signed)

@@ -10,7 +10,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.checks import whole_number
 from pgmpy_hd.errors import EstimateWarning, InputError, abridged, shown, warn
-from pgmpy_hd.estimators.reading import reread
+from pgmpy_hd.estimators.reading import ReadOptions, reread
 from pgmpy_hd.learning.em import EStep
 from pgmpy_hd.networks.flat import copy_structure
 from pgmpy_hd.tables.shape import flat_index, product_index
@@ -163,6 +163,10 @@ class Summaries:
             raise InputError(f"level must lie between 0 and 1, such as 0.95, not {shown(level)}.")
         return self._fitted
 
+    def _read_options(self) -> ReadOptions:
+        names = ("state_names", "latent_card", "on_unknown", "inference", "n_jobs", "memory_limit")
+        return ReadOptions.checked(**{name: getattr(self, name) for name in names})
+
     def _source(self, data: Any, sample_weight: Any) -> Source:
         def source() -> EStep:
             fit = self._fitted
@@ -172,7 +176,9 @@ class Summaries:
                 )
             if data is None:
                 return self._sample.unplanned().expect
-            sample = reread(self, fit.structure, fit.problem.network, data, sample_weight)
+            sample = reread(
+                fit.structure, fit.problem.network, data, sample_weight, self._read_options()
+            )
             log_likelihood = sample.expect(fit.problem.parameters.evaluate(fit.values)[0])[0]
             if not np.isclose(log_likelihood, self.log_likelihood_, rtol=1e-9, atol=0):
                 raise InputError(

@@ -1,12 +1,13 @@
 """Cases in a Dask DataFrame. Each partition is coded and planned where it lies; counts add up."""
 
 import math
+import sys
 from collections import Counter
 from collections.abc import Callable, Container, Hashable
 from dataclasses import replace
 from functools import cached_property, partial
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import networkx as nx
 import numpy as np
@@ -17,17 +18,15 @@ from pgmpy_hd.cases.columns import match_columns
 from pgmpy_hd.cases.states import SeenValues
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.extras import import_extra
-from pgmpy_hd.inference.local import FrameReader, LocalEngine, Tally
-from pgmpy_hd.inference.options import DataOptions
+from pgmpy_hd.inference.engine import Engine, EngineMaker, EngineOptions, Reader, Tally
+from pgmpy_hd.inference.local import FrameReader
 from pgmpy_hd.inference.zeros import MAX_EXAMPLES, Blockage
 from pgmpy_hd.networks.flat import FlatNetwork, copy_structure
 from pgmpy_hd.networks.notes import NOTES
 
+Result = TypeVar("Result")
+
 _PATIENCE = 1.0  # seconds between checks that no worker was lost
-
-
-def is_dask(data: Any) -> bool:
-    return hasattr(data, "npartitions") and hasattr(data, "to_delayed") and hasattr(data, "columns")
 
 
 def _extra(module: str) -> Any:
@@ -42,7 +41,7 @@ def _client() -> Any:
 
 
 class _Partitions:
-    """Values that are computed once, and then stay on their workers."""
+    """An engine for each partition. They are made once, and then stay on their workers."""
 
     def __init__(self, tasks: list[Any]) -> None:
         self._client = _client()
@@ -52,14 +51,14 @@ class _Partitions:
             else _extra("dask").compute(*tasks, scheduler="threads")
         )
 
-    def map(self, work: Callable[[Any], Any]) -> list[Any]:
+    def map(self, work: Callable[[Engine], Result]) -> list[Result]:
         if self._client is None:
             return list(map(work, self._held))
         while (results := self._try(work)) is None:
             pass
         return results
 
-    def _try(self, work: Callable[[Any], Any]) -> list[Any] | None:
+    def _try(self, work: Callable[[Engine], Result]) -> list[Result] | None:
         """Give None if a worker was lost. The scheduler then makes its partitions anew elsewhere."""
         client, wait = self._client, _extra("distributed").wait
         wait(self._held)
@@ -87,7 +86,7 @@ class _Partitions:
 
 
 class ClusterEngine:
-    """Has the methods of a `LocalEngine`, for all partitions together."""
+    """The engines of all partitions, as one."""
 
     def __init__(self, tasks: list[Any]) -> None:
         self._tasks = tasks
@@ -96,13 +95,14 @@ class ClusterEngine:
     def _partitions(self) -> _Partitions:
         return _Partitions(self._tasks)
 
-    def _each(self, method: str, *arguments: Any) -> list[Any]:
-        results = self._partitions.map(partial(_call, method, arguments))
+    def _each(self, work: Callable[[Engine], Result]) -> list[Result]:
+        """Give ``work`` of each partition that has cases."""
+        results = self._partitions.map(lambda engine: work(engine) if engine.tally.n_rows else None)
         return [result for result in results if result is not None]
 
     @cached_property
     def tally(self) -> Tally:
-        tallies = self._partitions.map(_tally)
+        tallies = self._partitions.map(lambda engine: engine.tally)
         return Tally(
             sum(tally.n_rows for tally in tallies),
             sum(tally.total_weight for tally in tallies),
@@ -111,20 +111,30 @@ class ClusterEngine:
         )
 
     def unsettled(self) -> Array:
-        return np.logical_or.reduce(self._each("unsettled"))
+        return np.logical_or.reduce(self._each(lambda engine: engine.unsettled()))
 
     def observed_counts(self) -> Array:
-        return np.sum(self._each("observed_counts"), axis=0)
+        return np.sum(self._each(lambda engine: engine.observed_counts()), axis=0)
 
-    def expect(self, log_tables: Array, rng: None = None) -> tuple[float, Array]:
-        totals, counts = zip(*self._each("expect", log_tables), strict=True)
-        return sum(totals), np.sum(counts, axis=0)
+    def expect(
+        self, log_tables: Array, rng: np.random.Generator | None = None
+    ) -> tuple[float, Array]:
+        parts = self._each(lambda engine: engine.expect(log_tables))
+        log_likelihoods, counts = zip(*parts, strict=True)
+        return sum(log_likelihoods), np.sum(counts, axis=0)
 
-    def unplanned(self) -> "ClusterEngine":
-        return ClusterEngine(self._tasks)
+    def unplanned(self) -> Engine:
+        unplanned = _extra("dask").delayed(lambda engine: engine.unplanned())
+        return ClusterEngine([unplanned(task) for task in self._tasks])
+
+    def check_can_draw(self) -> None:
+        raise InputError(
+            "MCMCEstimator does not take a Dask DataFrame, as only the two EM estimators do. "
+            "Pass data.compute()."
+        )
 
     def blockage(self, log_tables: Array, openable: Array) -> Blockage:
-        parts = self._each("blockage", log_tables, openable)
+        parts = self._each(lambda engine: engine.blockage(log_tables, openable))
         return Blockage(
             np.logical_or.reduce([part.cells for part in parts]),
             [example for part in parts for example in part.examples][:MAX_EXAMPLES],
@@ -132,19 +142,16 @@ class ClusterEngine:
         )
 
 
-Engine = LocalEngine | ClusterEngine
+class ClusterReader(Reader):
+    """Reads a Dask DataFrame, with a `FrameReader` for each partition."""
 
-
-class ClusterReader:
-    """Has the methods of a `FrameReader`."""
-
-    def __init__(self, model: nx.DiGraph, frame: Any, sample_weight: Any, signed: bool) -> None:
+    def __init__(self, model: nx.DiGraph, data: Any, sample_weight: Any, signed: bool) -> None:
         delayed = _extra("dask").delayed
-        self.columns, self._dtypes = frame.columns, frame.dtypes
-        self._matched = match_columns(model, frame.columns)
-        weights = [sample_weight] * frame.npartitions
+        self.columns, self._dtypes = data.columns, data.dtypes
+        self._matched = match_columns(model, data.columns)
+        weights = [sample_weight] * data.npartitions
         if not isinstance(sample_weight, Real | None):
-            if getattr(sample_weight, "npartitions", None) != frame.npartitions:
+            if getattr(sample_weight, "npartitions", None) != data.npartitions:
                 raise InputError(
                     "With a Dask DataFrame, sample_weight must be a number, or a Dask Series with "
                     "the same partitions."
@@ -154,8 +161,13 @@ class ClusterReader:
         graph.graph.pop(NOTES, None)  # the workers need no copy of a Netica file
         read = delayed(partial(FrameReader, graph, signed=signed))
         self._readers = [
-            read(part, weight) for part, weight in zip(frame.to_delayed(), weights, strict=True)
+            read(part, weight) for part, weight in zip(data.to_delayed(), weights, strict=True)
         ]
+
+    @staticmethod
+    def accepts(model: nx.DiGraph, data: object) -> bool:
+        frames = sys.modules.get("dask.dataframe")  # whoever has such data has imported it
+        return frames is not None and isinstance(data, frames.DataFrame)
 
     def seen(self, declared: Container[Hashable]) -> dict[Hashable, SeenValues]:
         dtypes = {node: self._dtypes.iloc[place] for node, place in self._matched.items()}
@@ -173,21 +185,13 @@ class ClusterReader:
             for node in set().union(*parts)
         }
 
-    def sample(self, network: FlatNetwork, options: DataOptions) -> ClusterEngine:
+    def engine(self, network: FlatNetwork, options: EngineOptions, make: EngineMaker) -> Engine:
         # The budget is each worker's, so its partitions share it.
         client = _client()
         per_worker = math.ceil(len(self._readers) / max(1, len(client.nthreads()) if client else 1))
         options = replace(options, memory_limit=options.memory_limit / per_worker)
-        code = _extra("dask").delayed(partial(FrameReader.sample, network=network, options=options))
-        return ClusterEngine(list(map(code, self._readers)))
-
-
-def _tally(sample: LocalEngine) -> Tally:
-    return sample.tally
-
-
-def _call(method: str, arguments: tuple[Any, ...], sample: LocalEngine) -> Any:
-    return getattr(sample, method)(*arguments) if sample.tally.n_rows else None
+        code = partial(FrameReader.engine, network=network, options=options, make=make)
+        return ClusterEngine(list(map(_extra("dask").delayed(code), self._readers)))
 
 
 def _joined(parts: list[SeenValues]) -> SeenValues:

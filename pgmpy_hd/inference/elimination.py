@@ -29,20 +29,39 @@ class Elimination:
         targets: Sequence[int] = (),
     ) -> None:
         self.network, self.cases, self._targets = network, cases, targets
-        self.observed = observed_counts(network, cases)
-        self._log_scale = 0.0 if cases.log_scales is None else cases.weights @ cases.log_scales
-        self.unsettled = unsettled_nodes(network, cases, targets)
-        self._memory_limit, self._n_jobs = memory_limit, n_jobs
+        self.memory_limit, self._n_jobs = memory_limit, n_jobs
+
+    def observed_counts(self) -> Array:
+        """Count, table by table, the cases that show the node and all its parents."""
+        return self._observed
+
+    def unsettled(self) -> Array:
+        """Mark the nodes whose counts depend on the tables."""
+        return self._unsettled
+
+    @cached_property
+    def _observed(self) -> Array:
+        return observed_counts(self.network, self.cases)
+
+    @cached_property
+    def _unsettled(self) -> Array:
+        return unsettled_nodes(self.network, self.cases, self._targets)
+
+    @cached_property
+    def log_scale(self) -> float:
+        """What scaling the likelihood findings took out of the weighted log-likelihood."""
+        cases = self.cases
+        return 0.0 if cases.log_scales is None else float(cases.weights @ cases.log_scales)
 
     @cached_property
     def _chunks(self) -> Chunks | None:
-        if not self.unsettled.any():
+        if not self._unsettled.any():
             return None
         network = self.network
-        involved = {v for node in np.flatnonzero(self.unsettled) for v in network.scopes[node]}
+        involved = {v for node in np.flatnonzero(self._unsettled) for v in network.scopes[node]}
         distinct, self._places = self.cases.merged(sorted(involved))
-        planner = Planner(network, distinct, self.unsettled, self._targets)
-        return Chunks(network, planner, distinct, self._memory_limit, self._n_jobs)
+        planner = Planner(network, distinct, self._unsettled, self._targets)
+        return Chunks(network, planner, distinct, self.memory_limit, self._n_jobs)
 
     def expect(
         self, log_tables: Array, rng: np.random.Generator | None = None
@@ -52,8 +71,8 @@ class Elimination:
         With ``rng``, the counts are those of one joint draw of all unobserved
         values, a case of weight five being five cases.
         """
-        total = weighted_log_sum(self.observed, log_tables) + float(self._log_scale)
-        counts = self.observed.copy()
+        total = weighted_log_sum(self._observed, log_tables) + self.log_scale
+        counts = self._observed.copy()
         if self._chunks is not None:
             for part, more in self._chunks.map(
                 lambda plan: plan.expect(log_tables, rng), threads=rng is None

@@ -1,8 +1,6 @@
-"""The user's data, read against a network."""
+"""The built-in engine, for cases on this machine."""
 
 from collections.abc import Container, Hashable
-from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import networkx as nx
@@ -14,81 +12,71 @@ from pgmpy_hd.cases.coded import MISSING, Cases
 from pgmpy_hd.cases.coding import code_cases, node_columns
 from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.cases.states import SeenValues
+from pgmpy_hd.errors import InputError
 from pgmpy_hd.inference.elimination import Elimination
-from pgmpy_hd.inference.options import DataOptions
-from pgmpy_hd.inference.queries import QueryElimination
+from pgmpy_hd.inference.engine import Engine, EngineMaker, EngineOptions, Reader, Tally, Unknown
 from pgmpy_hd.inference.zeros import Blockage, find_blockage
 from pgmpy_hd.networks.flat import FlatNetwork
 
-
-@dataclass(frozen=True)
-class Tally:
-    """What a fit needs to know about the cases beyond their counts."""
-
-    n_rows: int  # with a weight
-    total_weight: float
-    has_finding: Array  # by node
-    unknown: dict[Hashable, int]  # by column: values that were taken as missing
+_MAX_WHOLE = 2**53  # up to here, a float holds every whole number
 
 
-class LocalEngine:
-    """Coded cases on this machine, without the rows of weight zero."""
+class LocalEngine(Elimination):
+    """An elimination that is an `Engine`. It leaves out the rows of weight zero."""
 
     def __init__(
-        self, network: FlatNetwork, cases: Cases, unknown: dict[Hashable, int], options: DataOptions
+        self, network: FlatNetwork, cases: Cases, unknown: Unknown, options: EngineOptions
     ) -> None:
-        self._network, self._options = network, options
-        self.cases = cases if cases.weights.all() else cases.take(np.flatnonzero(cases.weights))
-        codes = self.cases.codes
-        has_finding = codes.max(axis=1, initial=MISSING) > MISSING
+        total_weight = float(cases.weights.sum())
+        if not cases.weights.all():
+            cases = cases.take(np.flatnonzero(cases.weights))
+        super().__init__(network, cases, options.memory_limit, options.n_jobs)
+        has_finding = cases.codes.max(axis=1, initial=MISSING) > MISSING
         for node in cases.log_findings:
-            has_finding[node] |= (codes[node] != MISSING).any()
-        self.tally = Tally(len(self.cases), float(cases.weights.sum()), has_finding, unknown)
-
-    @cached_property
-    def _elimination(self) -> Elimination:
-        network, options = self._network, self._options
-        if options.query_engine is not None:
-            return QueryElimination(network, self.cases, options.memory_limit, options.query_engine)
-        return Elimination(network, self.cases, options.memory_limit, options.n_jobs)
-
-    def unsettled(self) -> Array:
-        """Mark the nodes whose counts depend on the tables."""
-        return self._elimination.unsettled
-
-    def observed_counts(self) -> Array:
-        return self._elimination.observed
-
-    def expect(
-        self, log_tables: Array, rng: np.random.Generator | None = None
-    ) -> tuple[float, Array]:
-        return self._elimination.expect(log_tables, rng)
-
-    def unplanned(self) -> "LocalEngine":
-        """Give the same cases without their plans, which may be large, and for the fast engine."""
-        return LocalEngine(
-            self._network, self.cases, self.tally.unknown, replace(self._options, query_engine=None)
-        )
+            has_finding[node] |= (cases.codes[node] != MISSING).any()
+        self.tally = Tally(len(cases), total_weight, has_finding, unknown)
+        self.options = options
 
     def blockage(self, log_tables: Array, openable: Array) -> Blockage:
-        return find_blockage(self._elimination, log_tables, openable, self._options.memory_limit)
+        return find_blockage(self, log_tables, openable)
+
+    def unplanned(self) -> Engine:
+        return LocalEngine(self.network, self.cases, self.tally.unknown, self.options)
+
+    def check_can_draw(self) -> None:
+        weights = self.cases.weights
+        refused = (weights % 1 != 0) | (weights.sum() > _MAX_WHOLE)
+        if refused.any():
+            case = int(refused.argmax())
+            raise InputError(
+                f"The weight in {self.cases.name(case)} is {weights[case]:g}, but MCMC draws each "
+                "case on its own, and so needs whole-number weights that sum to less than 9e15."
+            )
 
 
-class FrameReader:
-    """Reads a frame in two stages, since the network may need its states from the data."""
+class FrameReader(Reader):
+    """Reads a pandas DataFrame."""
 
-    def __init__(self, model: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, signed: bool):
-        self.columns, self._labels = frame.columns, frame.index
-        self._columns = node_columns(model, frame)
-        self._weights = case_weights(model, frame, sample_weight, signed)
+    def __init__(
+        self, model: nx.DiGraph, data: pd.DataFrame, sample_weight: Any, signed: bool
+    ) -> None:
+        self.columns, self._labels = data.columns, data.index
+        self._by_node = node_columns(model, data)
+        self._weights = case_weights(model, data, sample_weight, signed)
+
+    @staticmethod
+    def accepts(model: nx.DiGraph, data: object) -> bool:
+        return isinstance(data, pd.DataFrame)
 
     def seen(self, declared: Container[Hashable]) -> dict[Hashable, SeenValues]:
-        """Give the values of the columns that must tell their node's states, or can tell their order."""
-        columns = self._columns.items()
-        return {node: SeenValues.of(c) for node, c in columns if c.ordered or node not in declared}
+        return {
+            node: SeenValues.of(column)
+            for node, column in self._by_node.items()
+            if column.ordered or node not in declared
+        }
 
-    def sample(self, network: FlatNetwork, options: DataOptions) -> LocalEngine:
-        coded = code_cases(
-            network, self._columns, self._labels, self._weights, options.forgive_unknown
+    def engine(self, network: FlatNetwork, options: EngineOptions, make: EngineMaker) -> Engine:
+        cases, unknown = code_cases(
+            network, self._by_node, self._labels, self._weights, options.forgive_unknown
         )
-        return LocalEngine(network, *coded, options)
+        return make(network, cases, unknown, options)

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 from pgmpy.factors.discrete import TabularCPD
@@ -12,8 +12,9 @@ from pgmpy.utils import compat_fns
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, Cases
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.inference.elimination import Elimination
+from pgmpy_hd.inference.engine import EngineOptions, Unknown
 from pgmpy_hd.inference.findings import relevant_nodes
+from pgmpy_hd.inference.local import LocalEngine
 from pgmpy_hd.networks.flat import FlatNetwork
 
 with warnings.catch_warnings():
@@ -24,36 +25,45 @@ with warnings.catch_warnings():
 _LOG_UNDERFLOW = math.log(np.finfo(float).tiny) + 20  # some room above the subnormal numbers
 
 
-class QueryElimination(Elimination):
-    """Takes every count and log-likelihood from an inference class of pgmpy."""
+class QueryEngine(LocalEngine):
+    """Takes every count and log-likelihood from the ``query`` of an inference class."""
 
     def __init__(
         self,
+        inference: type[VariableElimination],
         network: FlatNetwork,
         cases: Cases,
-        memory_limit: float,
-        engine: type[VariableElimination],
+        unknown: Unknown,
+        options: EngineOptions,
     ) -> None:
-        super().__init__(network, cases, memory_limit)
-        self._engine = engine
-        self._distinct, _ = cases.merged(list(range(len(network.nodes))))
-        self._relevant = relevant_nodes(network, self._distinct)
+        super().__init__(network, cases, unknown, options)
+        self._inference = inference
 
-    def expect(self, log_tables: Array, rng: Any = None) -> tuple[float, Array]:
+    @cached_property
+    def _distinct(self) -> Cases:
+        return self.cases.merged(list(range(len(self.network.nodes))))[0]
+
+    def check_can_draw(self) -> None:
+        raise InputError("MCMCEstimator needs inference=BatchVariableElimination, which can draw.")
+
+    def expect(
+        self, log_tables: Array, rng: np.random.Generator | None = None
+    ) -> tuple[float, Array]:
         counts = np.zeros(self.network.size)
         if not self._within_reach(log_tables):
             return -np.inf, counts
         tables = np.exp(log_tables)
-        total = float(self._log_scale)
+        total = self.log_scale
+        relevant = relevant_nodes(self.network, self._distinct)
         for case, weight in enumerate(self._distinct.weights):
-            engine, evidence = self._case_engine(tables, case)
-            total += weight * _chain_rule(engine, evidence)
-            for node in np.flatnonzero(self._relevant[:, case]).tolist():
+            inference, evidence = self._case_inference(tables, case)
+            total += weight * _chain_rule(inference, evidence)
+            for node in np.flatnonzero(relevant[:, case]).tolist():
                 scope = self.network.scopes[node]
                 hidden = [v for v in scope if v not in evidence]
                 table = counts[self.network.span(node)].reshape(self.network.shapes[node].cards)
                 cells = tuple(evidence.get(v, slice(None)) for v in scope)
-                table[cells] += weight * (_query(engine, hidden, evidence) if hidden else 1)
+                table[cells] += weight * (_query(inference, hidden, evidence) if hidden else 1)
         return total, counts
 
     def _within_reach(self, log_tables: Array) -> bool:
@@ -64,11 +74,13 @@ class QueryElimination(Elimination):
         if -np.inf < logs.min() < _LOG_UNDERFLOW:
             raise InputError(
                 f"The probability of the case in {self.cases.name(int(logs.argmin()))} would "
-                f"underflow in {self._engine.__name__}. Use inference=BatchVariableElimination."
+                f"underflow in {self._inference.__name__}. Use inference=BatchVariableElimination."
             )
         return bool(logs.min() > -np.inf)
 
-    def _case_engine(self, tables: Array, case: int) -> tuple[Any, dict[int, int]]:
+    def _case_inference(
+        self, tables: Array, case: int
+    ) -> tuple[VariableElimination, dict[int, int]]:
         """Build the case's network, in which a likelihood finding is one more observed child."""
         network, codes = self.network, self._distinct.codes[:, case].tolist()
         evidence = {node: codes[node] for node in network.order if codes[node] >= 0}
@@ -88,19 +100,19 @@ class QueryElimination(Elimination):
             )
             for v, (ps, rows) in families.items()
         ]
-        return self._engine(model), evidence
+        return self._inference(model), evidence
 
 
-def _query(engine: Any, variables: list[int], evidence: dict[int, int]) -> Array:
-    factor = engine.query(variables, dict(evidence), show_progress=False)
+def _query(inference: VariableElimination, variables: list[int], evidence: dict[int, int]) -> Array:
+    factor = inference.query(variables, dict(evidence), show_progress=False)
     values = np.asarray(compat_fns.to_numpy(factor.values), dtype=float)
     return values.transpose([factor.variables.index(v) for v in variables])
 
 
-def _chain_rule(engine: Any, evidence: dict[int, int]) -> float:
+def _chain_rule(inference: VariableElimination, evidence: dict[int, int]) -> float:
     total = 0.0
     earlier: dict[int, int] = {}
     for node, state in evidence.items():
-        total += math.log(_query(engine, [node], earlier)[state])
+        total += math.log(_query(inference, [node], earlier)[state])
         earlier[node] = state
     return total

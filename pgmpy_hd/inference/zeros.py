@@ -23,19 +23,19 @@ class Blockage:
     ruled_out: str | None = None  # a case that stays impossible
 
 
-def find_blockage(
-    e_step: Elimination, log_tables: Array, openable: Array, limit: float
-) -> Blockage:
+def find_blockage(elimination: Elimination, log_tables: Array, openable: Array) -> Blockage:
     """Find the ``openable`` zeros that block the cases that the tables make impossible."""
-    network = e_step.network
+    network, limit = elimination.network, elimination.memory_limit
     blockage = Blockage(np.zeros(network.size, dtype=bool))
     zeros = log_tables < IMPOSSIBLE
     if not zeros.any():
         return blockage
-    impossible = np.isneginf(e_step.log_likelihoods(log_tables)) & (e_step.cases.weights > 0)
+    impossible = np.isneginf(elimination.log_likelihoods(log_tables)) & (
+        elimination.cases.weights > 0
+    )
     if not impossible.any():
         return blockage
-    cases = e_step.cases.take(np.flatnonzero(impossible))
+    cases = elimination.cases.take(np.flatnonzero(impossible))
     cases.weights[:] = 1
     log_tables = np.where(zeros & openable, _LOG_OPEN, log_tables)
     blocked = Elimination(network, cases, limit)

@@ -12,7 +12,7 @@ from pgmpy_hd.arrays import Array, safe_log
 from pgmpy_hd.errors import InputError, ModelWarning, listed, warn
 from pgmpy_hd.families.family import Family
 from pgmpy_hd.families.monotone import Monotone
-from pgmpy_hd.inference.reading import Reading
+from pgmpy_hd.inference.engine import Reading
 from pgmpy_hd.learning.family_part import FamilyPart, FamilySources
 from pgmpy_hd.learning.free_part import FreePart
 from pgmpy_hd.learning.gibbs import PosteriorBatch

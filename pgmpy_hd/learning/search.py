@@ -6,7 +6,7 @@ from tqdm.auto import tqdm
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import ConvergenceWarning, DataWarning, InputError, ModelWarning, warn
 from pgmpy_hd.inference.chunks import CaseTooLargeError
-from pgmpy_hd.inference.cluster import Engine
+from pgmpy_hd.inference.engine import Engine
 from pgmpy_hd.inference.zeros import Blockage
 from pgmpy_hd.learning.em import Climber, Point, Run
 from pgmpy_hd.learning.options import SearchOptions

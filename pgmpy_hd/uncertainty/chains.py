@@ -10,8 +10,7 @@ from tqdm.auto import tqdm
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.checks import whole_number
 from pgmpy_hd.errors import ConvergenceWarning, InputError, listed, shown, warn
-from pgmpy_hd.inference.local import LocalEngine
-from pgmpy_hd.inference.options import DataOptions
+from pgmpy_hd.inference.engine import Engine, EngineOptions
 from pgmpy_hd.learning.em import Point
 from pgmpy_hd.learning.family_part import FamilyPart
 from pgmpy_hd.learning.options import SearchOptions
@@ -28,7 +27,7 @@ class ChainOptions:
     n_draws: int
     n_warmup: int
     n_chains: int
-    data: DataOptions
+    data: EngineOptions
 
     @classmethod
     def of(cls, estimator: Any) -> "ChainOptions":
@@ -36,21 +35,12 @@ class ChainOptions:
             whole_number(estimator.n_draws, "n_draws", 4),
             whole_number(estimator.n_warmup, "n_warmup", 0),
             whole_number(estimator.n_chains, "n_chains", 1),
-            DataOptions.of(estimator),
-        )
-
-
-def check_weights(sample: LocalEngine) -> None:
-    cases = sample.cases
-    for case in np.flatnonzero((cases.weights % 1 != 0) | (cases.weights.sum() > 2**53)).tolist():
-        raise InputError(
-            f"The weight in {cases.name(case)} is {cases.weights[case]:g}, but MCMC draws each case on "
-            "its own, and so needs whole-number weights that sum to less than 9e15."
+            EngineOptions.checked(estimator.on_unknown, estimator.memory_limit, estimator.n_jobs),
         )
 
 
 def run_chains(
-    problem: Problem, sample: LocalEngine, mode: Point, options: ChainOptions, search: SearchOptions
+    problem: Problem, sample: Engine, mode: Point, options: ChainOptions, search: SearchOptions
 ) -> tuple[Array, list[tuple[float, float]]]:
     """Give chains by draws by values, with the labels of the mode, and the chains' mean history."""
     size = 8 * options.n_chains * options.n_draws * len(mode.values)

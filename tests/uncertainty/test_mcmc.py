@@ -157,7 +157,7 @@ def test_drawn_counts_average_to_the_expected_ones(seed):
     rng = np.random.default_rng(seed)
     model = random_model(rng, zeros=seed % 2)
     data = spoil(model, simulate(model, 20, rng), rng, missing=0.5).assign(NumCases=10**6)
-    reading = read(hd.MCMCEstimator(), model, data, None)
+    reading = read(model, data, None, hd.MCMCEstimator()._read_options())
     log_tables = safe_log(flat_rows(reading.network.tables_of(model)))
     expected, drawn = (reading.engine.expect(log_tables, generator)[1] for generator in (None, rng))
     assert (drawn % 1 == 0).all()

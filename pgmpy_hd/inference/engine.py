@@ -1,0 +1,108 @@
+"""What the learner asks of its cases, wherever they lie and however they are worked on."""
+
+from collections.abc import Callable, Container, Hashable
+from dataclasses import dataclass
+from typing import Protocol
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.cases.coded import Cases
+from pgmpy_hd.cases.states import SeenValues
+from pgmpy_hd.checks import amount, choice, thread_count
+from pgmpy_hd.errors import InputError
+from pgmpy_hd.inference.zeros import Blockage
+from pgmpy_hd.networks.flat import FlatNetwork
+from pgmpy_hd.networks.order import Scales
+
+Unknown = dict[Hashable, int]  # by column: how many values were no state, and so taken as missing
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What a fit needs to know about the cases beyond their counts."""
+
+    n_rows: int  # with a weight
+    total_weight: float
+    has_finding: Array  # by node
+    unknown: Unknown
+
+
+class Engine(Protocol):
+    """Coded cases and their E-step. Tables go in and counts come out in the network's flat layout."""
+
+    @property
+    def tally(self) -> Tally: ...
+
+    def unsettled(self) -> Array:
+        """Mark the nodes whose counts depend on the tables."""
+
+    def observed_counts(self) -> Array:
+        """Count, table by table, the cases that show the node and all its parents."""
+
+    def expect(
+        self, log_tables: Array, rng: np.random.Generator | None = None
+    ) -> tuple[float, Array]:
+        """Give the log-likelihood and the expected counts, or with ``rng`` those of one draw."""
+
+    def blockage(self, log_tables: Array, openable: Array) -> Blockage:
+        """Find the ``openable`` zeros that make cases impossible."""
+
+    def unplanned(self) -> "Engine":
+        """Give the same cases for the built-in E-step, without their plans, which may be large."""
+
+    def check_can_draw(self) -> None:
+        """Raise an InputError unless `expect` can take ``rng``."""
+
+
+@dataclass(frozen=True)
+class EngineOptions:
+    """How cases are coded, and what the E-step may use."""
+
+    forgive_unknown: bool
+    memory_limit: float
+    n_jobs: int
+
+    @classmethod
+    def checked(cls, on_unknown: object, memory_limit: object, n_jobs: object) -> "EngineOptions":
+        n_bytes = amount(memory_limit, "memory_limit")
+        if not n_bytes:
+            raise InputError("memory_limit must be a number of bytes above 0.")
+        forgive = choice(on_unknown, "on_unknown", ("error", "missing")) == "missing"
+        return cls(forgive, float(n_bytes), thread_count(n_jobs))
+
+
+# What ``inference=`` stands for: it makes the engine of coded cases that lie on one machine.
+EngineMaker = Callable[[FlatNetwork, Cases, Unknown, EngineOptions], Engine]
+
+
+class Reader(Protocol):
+    """Turns one kind of data into an engine, in two stages: the data may have to tell the states."""
+
+    columns: pd.Index
+
+    def __init__(
+        self, model: nx.DiGraph, data: object, sample_weight: object, signed: bool
+    ) -> None:
+        """With ``signed``, weights may be negative."""
+
+    @staticmethod
+    def accepts(model: nx.DiGraph, data: object) -> bool:
+        """Say whether this is the reader for such a model and such data."""
+
+    def seen(self, declared: Container[Hashable]) -> dict[Hashable, SeenValues]:
+        """Give the values of the columns that must tell their node's states, or can tell their order."""
+
+    def engine(self, network: FlatNetwork, options: EngineOptions, make: EngineMaker) -> Engine:
+        """Code the cases, now that the states are settled."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A network with its states settled, and its cases."""
+
+    network: FlatNetwork
+    engine: Engine
+    scales: Scales
