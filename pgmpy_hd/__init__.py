@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from pgmpy_hd.files.dne.reader import read_dne
     from pgmpy_hd.files.dne.writer import write_dne
     from pgmpy_hd.networks.experience import NodeExperience
+    from pgmpy_hd.networks.info import NodeInfo
+    from pgmpy_hd.networks.network import Network
     from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
     from pgmpy_hd.tables.parametric_cpd import ParametricCPD
 
@@ -63,6 +65,8 @@ _HOMES = {
     "write_dne": "files.dne.writer",
     "DirichletCPD": "tables.dirichlet_cpd",
     "NodeExperience": "networks.experience",
+    "NodeInfo": "networks.info",
+    "Network": "networks.network",
     "ParametricCPD": "tables.parametric_cpd",
 }
 
@@ -83,7 +87,9 @@ __all__ = [
     "MCMCEstimator",
     "ModelWarning",
     "Monotone",
+    "Network",
     "NodeExperience",
+    "NodeInfo",
     "NoisyAnd",
     "NoisyMax",
     "NoisyMin",

@@ -23,7 +23,7 @@ def public_objects():
             for base in getattr(value, "__mro__", ()):
                 if base.__module__.startswith("pgmpy_hd"):
                     for member, defined in vars(base).items():
-                        is_method = callable(defined) or isinstance(defined, property)
+                        is_method = callable(defined) or isinstance(defined, property | classmethod)
                         if is_method and not member.startswith("_"):
                             yield f"{name}.{member}", getattr(value, member)
 

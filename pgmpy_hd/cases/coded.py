@@ -10,6 +10,7 @@ from pgmpy_hd.errors import shown
 
 MISSING = -1
 FIRST_UNCERTAIN = -2  # the codes of a node's likelihood findings count down from here
+_MAX_KEY = 2**62  # half of an int64's range, which leaves room for negative codes
 
 
 def case_name(labels: pd.Index, case: int) -> str:
@@ -51,7 +52,7 @@ class Cases:
         for node in nodes:
             lowest = int(self.codes[node].min())
             radix = int(self.codes[node].max()) - lowest + 1
-            if n_keys * radix >= 2**62:
+            if n_keys * radix >= _MAX_KEY:
                 keys, distinct = pd.factorize(keys)
                 n_keys = len(distinct)
             keys *= radix

@@ -40,7 +40,7 @@ def code_cases(
 ) -> tuple[Cases, dict[Hashable, int]]:
     """Code the cases, and count by column the unknown values that were taken as missing."""
     lookups = {
-        node: _look_up(FindingReader(network.states[node], network.notes[node]), column)
+        node: _look_up(FindingReader(network.states[node], network.meanings[node]), column)
         for node, column in columns.items()
     }
     widest = max([network.cards.max(), *(len(lookup.vectors) + 2 for lookup in lookups.values())])

@@ -12,10 +12,13 @@ import pandas as pd
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import DataWarning, InputError, abridged, listed, shown, warn
-from pgmpy_hd.networks.notes import notes_of
+from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.tables.labels import Labels, as_number
 
 WEIGHT_COLUMN = "NumCases"
+_MAX_WEIGHT = 1e100  # sums and squares of such weights stay far below a float's 1e308
+_MAX_HINTED = 100  # nodes; each is compared with every spare column
+_SIMILARITY = 0.7  # difflib's ratio: one wrong letter in four passes, one in three does not
 
 
 @dataclass(frozen=True)
@@ -50,9 +53,7 @@ class Column:
         try:
             codes, values = pd.factorize(series.astype("f4") if series.dtype == "f2" else series)
         except (TypeError, NotImplementedError):
-            wrong = next(
-                row for row, cell in enumerate(series) if not pd.api.types.is_hashable(cell)
-            )
+            wrong = [pd.api.types.is_hashable(cell) for cell in series].index(False)
             raise InputError(
                 f"Row {shown(series.index[wrong])}, column {shown(series.name)}: "
                 f"{shown(series.iloc[wrong])} is neither a state nor a Likelihood."
@@ -70,7 +71,7 @@ def match_columns(model: nx.DiGraph, columns: pd.Index) -> dict[Hashable, int]:
     """Map nodes to the positions of their columns: by name, then in any case, then by title."""
     nodes = list(model.nodes)
     names = Labels(nodes)
-    titles = Labels(notes and notes.title for notes in (notes_of(model, node) for node in nodes))
+    titles = Labels(meaning_of(model, node).info.title for node in nodes)
     matched: dict[Hashable, int] = {}
     for labels, loosely in ((names, False), (names, True), (titles, True)):
         found: dict[Hashable, int] = {}
@@ -103,8 +104,8 @@ def check_absent_nodes(model: nx.DiGraph, columns: pd.Index, learning: bool) -> 
     absent = [node for node in model.nodes if node not in matched and node not in latents]
     hints = [
         f" Is the column {shown(spare[near])} meant for {shown(node)}?"
-        for node in absent[:100]
-        for near in difflib.get_close_matches(str(node).casefold(), spare, 1, 0.7)
+        for node in absent[:_MAX_HINTED]
+        for near in difflib.get_close_matches(str(node).casefold(), spare, n=1, cutoff=_SIMILARITY)
     ]
     if hints or (absent and learning):
         warn(
@@ -140,16 +141,15 @@ def case_weights(model: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, sig
             )
         with np.errstate(over="ignore"):
             weights *= numbers
-    if np.abs(weights).max(initial=0) > 1e100:
+    if np.abs(weights).max(initial=0) > _MAX_WEIGHT:
         row = int(np.abs(weights).argmax())
         raise InputError(f"The weight in row {shown(frame.index[row])} is above the limit, 1e100.")
     return weights
 
 
 def _as_row_series(sample_weight: Any, index: pd.Index) -> pd.Series:
-    values = (
-        np.ravel(sample_weight) if np.ndim(sample_weight) else np.full(len(index), sample_weight)
-    )
+    one_for_all = np.ndim(sample_weight) == 0
+    values = np.full(len(index), sample_weight) if one_for_all else np.ravel(sample_weight)
     if len(values) != len(index):
         raise InputError(f"sample_weight has {len(values)} values for {len(index)} rows of data.")
     if isinstance(sample_weight, pd.Series) and not sample_weight.index.equals(index):

@@ -1,6 +1,7 @@
 """What one cell says about one node."""
 
 import itertools
+import sys
 from collections.abc import Hashable
 
 import numpy as np
@@ -23,8 +24,9 @@ from pgmpy_hd.cases.syntax import (
     unquoted,
 )
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.networks.notes import NodeNotes
-from pgmpy_hd.tables.labels import Labels, as_number, permutation
+from pgmpy_hd.networks.info import numbers_spelled
+from pgmpy_hd.networks.meaning import Meaning
+from pgmpy_hd.tables.labels import Labels, as_number
 from pgmpy_hd.tables.shape import States
 
 
@@ -49,49 +51,31 @@ def states_named_by(value: Hashable) -> list[Hashable] | None:
 class FindingReader:
     """Reads a cell as a state's position, as ``MISSING`` or as a likelihood vector."""
 
-    def __init__(self, states: States, notes: NodeNotes | None = None) -> None:
-        self._states, self._names, self._titles = states, Labels(states), Labels(())
+    def __init__(self, states: States, meaning: Meaning) -> None:
+        info = meaning.info
+        place = {state: number for number, state in enumerate(info.states)}
+        order = [place[state] for state in states]  # the two differ if the bins are scrambled
+        titles = [info.state_titles[number] for number in order] if info.state_titles else []
+        self._states, self._names, self._titles = states, Labels(states), Labels(titles)
+        self._continuous = info.thresholds is not None
         self._levels: Levels | None = None
+        if info.thresholds:
+            bins = Levels.between(info.thresholds)
+            self._levels = Levels(bins.lows[order], bins.highs[order])
+        elif values := info.values or numbers_spelled(states):
+            self._levels = Levels.at(values)
         self._other: int | None = None
-        self._continuous = self._takes_indices = False
-        numbers = [as_number(state) for state in states]
-        if all(number is not None and abs(number) < 10**308 for number in numbers):
-            self._levels = Levels.at(tuple(number or 0 for number in numbers))
-        if notes and (order := permutation(states, notes.states)):
-            self._use_notes(notes, order)
-
-    def _use_notes(self, notes: NodeNotes, order: list[int]) -> None:
-        titles = [notes.state_titles[place] for place in order] if notes.state_titles else []
-        self._titles = Labels(titles)
-        self._other = self._names.find("other", loosely=False)
-        self._continuous = notes.thresholds is not None
-        if notes.thresholds or notes.values:
-            own = (
-                Levels.between(notes.thresholds)
-                if notes.thresholds
-                else Levels.at(notes.values or ())
-            )
-            self._levels = Levels(own.lows[order], own.highs[order])
-        else:
-            self._takes_indices = all(
-                as_number(label) is None for label in (*self._states, *titles)
-            )
-
-    def state_values(self) -> Array:
-        """Give each state's number: its value, or the middle or the finite end of its bin; else NaN."""
-        if self._levels is None:
-            return np.full(len(self._states), np.nan)
-        lows, highs = (
-            np.where(np.isfinite(e), e, np.nan) for e in (self._levels.lows, self._levels.highs)
-        )
-        return (np.fmin(lows, highs) + np.fmax(lows, highs)) / 2
+        self._takes_indices = False
+        if meaning.netica_states:
+            self._other = self._names.find("other", loosely=False)
+            numeric_labels = any(as_number(label) is not None for label in (*states, *titles))
+            self._takes_indices = not (self._levels or numeric_labels)
 
     def read_numbers(self, values: pd.Index) -> Array:
         """Place a continuous node's numbers all at once; -1 for what must be read one by one."""
         if self._continuous and self._levels and values.dtype.kind in "fiu":
-            return self._levels.states_of(
-                np.asarray(values, "f4" if values.dtype == "f4" else float)
-            )
+            numbers = np.asarray(values, "f4" if values.dtype == "f4" else float)
+            return self._levels.states_of(numbers)
         return np.full(len(values), -1)
 
     def read(self, value: Hashable) -> int | Array:
@@ -143,11 +127,9 @@ class FindingReader:
             if not 0 <= float(match[2]) < np.inf:
                 raise InputError(f"the standard deviation in {shown(value)} must not be negative")
             mean, sd = float(match[1]), float(match[2])
-            return (
-                self._possible(self._levels.gaussian(mean, sd), value)
-                if sd
-                else self._finding(mean)
-            )
+            if sd == 0:
+                return self._finding(mean)
+            return self._possible(self._levels.gaussian(mean, sd), value)
         if self._other is None or self._names.matches(value):
             raise self._unknown(value)
         return self._other
@@ -157,10 +139,9 @@ class FindingReader:
         if low == high:
             return self._part(low)
         if self._levels and all(as_bound(end) is not None for end in ends):
-            shares = self._levels.interval(
-                as_bound(low or "-inf") or 0, as_bound(high or "inf") or 0
-            )
-            return self._possible(shares, f"[{low or '-inf'}, {high or 'inf'}]")
+            start, stop = low or "-inf", high or "inf"
+            shares = self._levels.interval(float(start), float(stop))
+            return self._possible(shares, f"[{start}, {stop}]")
         states = []
         for end in ends:
             if (state := self._find(end)) is None:
@@ -177,7 +158,7 @@ class FindingReader:
         """Find the one state that a definite value stands for."""
         number = None if isinstance(value, bool | np.bool_) else as_number(value)
         by_number = None
-        if number is not None and self._levels and abs(number) < 10**308:
+        if number is not None and self._levels and abs(number) < sys.float_info.max:
             by_number = int(self._levels.states_of(np.array([number], dtype=float))[0])
             by_number = None if by_number < 0 else by_number
         if self._continuous and by_number is not None:

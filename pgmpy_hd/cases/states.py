@@ -12,10 +12,11 @@ from pgmpy_hd.cases.columns import Column
 from pgmpy_hd.cases.findings import is_missing_code, states_named_by
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.networks.flat import declared_states
+from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.networks.nodes import node_list
-from pgmpy_hd.networks.notes import notes_of
+from pgmpy_hd.networks.order import sorted_labels
 from pgmpy_hd.tables.labels import Labels, as_number, plain
-from pgmpy_hd.tables.shape import States, checked_states
+from pgmpy_hd.tables.shape import MAX_CELLS, States, checked_states
 
 LATENT_CARD = 2  # as in pgmpy
 
@@ -34,8 +35,8 @@ class SeenValues:
 
 
 def given_states(model: nx.DiGraph, state_names: Any) -> dict[Hashable, States]:
-    """Give the states that the option, the model's tables or Netica's notes declare."""
-    states = {node: notes.states for node in model.nodes if (notes := notes_of(model, node))}
+    """Give the states that the option, the model's tables or the nodes' info declare."""
+    states = {node: named for node in model if (named := meaning_of(model, node).info.states)}
     states.update(declared_states(model))
     for node, names in _by_node(state_names, "state_names").items():
         if node in model:
@@ -55,7 +56,7 @@ def resolve_states(
     states = {}
     for node in model.nodes:
         card = cards.get(node, LATENT_CARD)
-        if not (isinstance(card, Integral) and 0 < int(card) <= 2**25):
+        if not (isinstance(card, Integral) and 0 < int(card) <= MAX_CELLS):
             raise InputError(
                 f"latent_card for {shown(node)} is no number of states: {shown(card)}."
             )
@@ -89,7 +90,7 @@ def _states_in_data(node: Hashable, seen: SeenValues) -> States:
     extra = _distinct_states(node, (v for v in mentioned if not known.matches(v)), False)
     if seen.categorical and (seen.ordered or not extra):
         return (*states, *extra)
-    return tuple(sorted([*states, *extra], key=_sort_key))
+    return sorted_labels([*states, *extra])
 
 
 def _distinct_states(node: Hashable, values: Iterable[Hashable], declared: bool) -> list[Hashable]:
@@ -105,10 +106,3 @@ def _distinct_states(node: Hashable, values: Iterable[Hashable], declared: bool)
         state = plain(value) if number is None or (declared and isinstance(value, str)) else number
         states.setdefault(state if number is None else number, state)
     return list(states.values())
-
-
-def _sort_key(state: Any) -> tuple[str, Any]:
-    number = as_number(state)
-    if number is not None:
-        return "", number
-    return type(state).__name__, str(state) if isinstance(state, tuple) else state

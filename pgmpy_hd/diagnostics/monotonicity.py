@@ -43,7 +43,7 @@ def monotonicity_breaks(
     if len(states) < len(model):
         raise InputError("monotonicity_breaks needs a model with tables.")
     network, rows = FlatNetwork(model, states), []
-    tables, netica = network.tables_of(model), Scales.of_notes(network.notes)
+    tables, netica = network.tables_of(model), Scales.of(network.meanings)
     for node in network.nodes if nodes is None else node_list(model, nodes, "nodes"):
         shape, table = network.shapes[network.number[node]], tables[network.number[node]]
         if not shape.parents:

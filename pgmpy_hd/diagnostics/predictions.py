@@ -10,12 +10,12 @@ from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coding import code_cases, node_columns
 from pgmpy_hd.cases.columns import case_weights
-from pgmpy_hd.cases.findings import FindingReader
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.families.thetas import shared_thetas
 from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.networks.flat import FlatNetwork, declared_states
+from pgmpy_hd.networks.info import state_values
 from pgmpy_hd.networks.nodes import check_model_type, node_list
 from pgmpy_hd.tables.labels import permutation
 from pgmpy_hd.tables.shape import flat_index
@@ -50,7 +50,7 @@ def score_cases(
     network = FlatNetwork(model, declared_states(model))
     for node, own in _by_node(network, names, beliefs):
         states = network.states[node]
-        values = FindingReader(states, network.notes[node]).state_values()
+        values = state_values(network.meanings[node].info, states)
         if np.isnan(values).all() and (thetas := shared_thetas(node, model.cpds)):
             values = np.array(list(thetas.values()))[permutation(states, thetas)]
         columns += [*own.T, flat_index(states)[own.argmax(axis=1)].array, own @ values]

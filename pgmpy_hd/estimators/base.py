@@ -13,11 +13,11 @@ from pgmpy.parameter_estimator import DiscreteParameterEstimator
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.estimators.summaries import Summaries
-from pgmpy_hd.files.dne.source import NeticaNetwork
 from pgmpy_hd.inference.engine import Engine
 from pgmpy_hd.learning.em import Run
 from pgmpy_hd.learning.problem import Problem
 from pgmpy_hd.networks.flat import copy_structure
+from pgmpy_hd.networks.network import Network
 from pgmpy_hd.uncertainty.fit import Fit
 from pgmpy_hd.uncertainty.normal import NormalPosterior
 
@@ -130,7 +130,7 @@ class Estimator(Summaries, DiscreteParameterEstimator):
         """Publish a fit. Nothing is set before this, so a failed fit leaves no trace."""
         network, point = problem.network, run.point
         self.parameters_ = problem.cpds(point.values, point.source_counts)
-        empty = NeticaNetwork() if isinstance(model, NeticaNetwork) else DiscreteBayesianNetwork()
+        empty = Network() if isinstance(model, Network) else DiscreteBayesianNetwork()
         self._fitted = Fit(
             problem, copy_structure(model, empty), point.values, point.source_counts, unsettled
         )

@@ -21,8 +21,7 @@ from pgmpy_hd.extras import import_extra
 from pgmpy_hd.inference.engine import Engine, EngineMaker, EngineOptions, Reader, Tally
 from pgmpy_hd.inference.local import FrameReader
 from pgmpy_hd.inference.zeros import MAX_EXAMPLES, Blockage
-from pgmpy_hd.networks.flat import FlatNetwork, copy_structure
-from pgmpy_hd.networks.notes import NOTES
+from pgmpy_hd.networks.flat import FlatNetwork, bare_graph
 
 Result = TypeVar("Result")
 
@@ -157,8 +156,7 @@ class ClusterReader(Reader):
                     "the same partitions."
                 )
             weights = sample_weight.to_delayed()
-        graph = copy_structure(model, nx.DiGraph())
-        graph.graph.pop(NOTES, None)  # the workers need no copy of a Netica file
+        graph = bare_graph(model)
         read = delayed(partial(FrameReader, graph, signed=signed))
         self._readers = [
             read(part, weight) for part, weight in zip(data.to_delayed(), weights, strict=True)

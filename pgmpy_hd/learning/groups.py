@@ -9,8 +9,8 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.networks.nodes import node_list
-from pgmpy_hd.networks.notes import notes_of
 from pgmpy_hd.tables.labels import permutation
 from pgmpy_hd.tables.shape import TableShape
 
@@ -22,9 +22,8 @@ def held_nodes(model: nx.DiGraph, nodes: Any, scale_setters: set[Hashable]) -> d
         return {node: "it is not among nodes" for node in model.nodes if node not in learned}
     held = {}
     for node in model.nodes:
-        notes = notes_of(model, node)
-        if notes and notes.held_because:
-            held[node] = notes.held_because
+        if reason := meaning_of(model, node).held_because:
+            held[node] = reason
         elif node in scale_setters:
             held[node] = "it sets the scale of its DiBello children"
     return held
@@ -32,7 +31,7 @@ def held_nodes(model: nx.DiGraph, nodes: Any, scale_setters: set[Hashable]) -> d
 
 def tied_groups(model: nx.DiGraph, tied: Any, held: dict[Hashable, str]) -> list[list[Hashable]]:
     """Group the learned nodes by the table that they share; most are alone."""
-    groups = _netica_ties(model, held) if tied is None else _given_ties(model, tied)
+    groups = _declared_ties(model, held) if tied is None else _given_ties(model, tied)
     group_of: dict[Hashable, list[Hashable]] = {}
     for group in groups:
         if len({node in held for node in group}) > 1:
@@ -77,9 +76,9 @@ def _given_ties(model: nx.DiGraph, tied: Any) -> list[list[Hashable]]:
     return [node_list(model, group, "tied") for group in groups]
 
 
-def _netica_ties(model: nx.DiGraph, held: dict[Hashable, str]) -> list[list[Hashable]]:
+def _declared_ties(model: nx.DiGraph, held: dict[Hashable, str]) -> list[list[Hashable]]:
     groups = defaultdict(list)
     for node in model.nodes:
-        if node not in held and (notes := notes_of(model, node)) and notes.table_id:
-            groups[notes.table_id].append(node)
+        if node not in held and (tie_id := meaning_of(model, node).tie_id):
+            groups[tie_id].append(node)
     return list(groups.values())

@@ -8,14 +8,9 @@ import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.networks.nodes import check_model_type, node_list
-from pgmpy_hd.networks.notes import notes_of
-from pgmpy_hd.tables.dirichlet_cpd import (
-    DirichletCPD,
-    as_dirichlet,
-    experience_of,
-    faded,
-)
+from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, as_dirichlet, experience_of, faded
 from pgmpy_hd.tables.shape import as_amounts
 
 
@@ -91,8 +86,7 @@ class NodeExperience(MutableMapping[Hashable, pd.Series]):
         for node in cpds if nodes is None else node_list(self._model, nodes, "nodes"):
             if node not in cpds:
                 raise InputError(f"{shown(node)} has no experience to fade.")
-            notes = notes_of(self._model, node)
-            own_base = notes.base_experience if notes else 1.0
-            toward = own_base if base is None else float(as_amounts(base, "base"))
+            default = meaning_of(self._model, node).base_experience
+            toward = default if base is None else float(as_amounts(base, "base"))
             tables[node] = faded(cpds[node], float(degree), toward)
         self._store(tables)

@@ -2,9 +2,9 @@
 
 import copy
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 import networkx as nx
 import numpy as np
@@ -13,13 +13,12 @@ from pgmpy.factors.discrete import TabularCPD
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.networks.notes import notes_of
-from pgmpy_hd.tables.dirichlet_cpd import (
-    experience_of,
-    relaid,
-)
+from pgmpy_hd.networks.meaning import copy_meanings, meaning_of, meanings_of
+from pgmpy_hd.tables.dirichlet_cpd import experience_of, relaid
 from pgmpy_hd.tables.shape import States, TableShape
 from pgmpy_hd.tables.tabular import checked_rows, rows_of, shape_of, states_in
+
+Graph = TypeVar("Graph", bound=nx.DiGraph)
 
 
 def cpds_of(model: nx.DiGraph) -> dict[Hashable, TabularCPD]:
@@ -29,16 +28,19 @@ def cpds_of(model: nx.DiGraph) -> dict[Hashable, TabularCPD]:
 
 def declared_states(model: nx.DiGraph) -> dict[Hashable, States]:
     """Give the states that the model's tables name, a node's own table taking precedence."""
-    cpds = cpds_of(model)
+    return states_named_in(cpds_of(model).values())
+
+
+def states_named_in(cpds: Collection[TabularCPD]) -> dict[Hashable, States]:
     states: dict[Hashable, States] = {}
-    for node, cpd in cpds.items():
-        if own := states_in(cpd, node):
-            states[node] = own
-    for cpd in cpds.values():
+    for cpd in cpds:
+        if named := states_in(cpd, cpd.variable):
+            states[cpd.variable] = named
+    for cpd in cpds:
         for node in cpd.variables:
             if node not in states and (named := states_in(cpd, node)):
                 states[node] = named
-    for cpd in cpds.values():
+    for cpd in cpds:
         for node, card in zip(cpd.variables, cpd.cardinality, strict=True):
             states.setdefault(node, tuple(range(card)))
     return states
@@ -65,7 +67,7 @@ class FlatNetwork:
             for node in self.nodes
         ]
         self.states = {shape.variable: shape.states for shape in self.shapes}
-        self.notes = {node: notes_of(model, node) for node in self.nodes}
+        self.meanings = {node: meaning_of(model, node, self.states[node]) for node in self.nodes}
         self.cards = np.array([len(shape.states) for shape in self.shapes])
         self.scopes = [tuple(self.number[node] for node in shape.scope) for shape in self.shapes]
         self.offsets = np.cumsum([0] + [math.prod(shape.cards) for shape in self.shapes])
@@ -115,9 +117,9 @@ class FlatNetwork:
         n_states = len(shape.states)
         if cpd is None:
             return ModelTable(None, np.full((shape.n_rows, n_states), 1 / n_states))
-        own = shape_of(cpd, self.states)
-        cells = shape.cells_in(own, f"The table of {shown(shape.variable)}")
-        rows = checked_rows(own, rows_of(cpd)).ravel()[cells]
+        given = shape_of(cpd, self.states)
+        cells = shape.cells_in(given, f"The table of {shown(shape.variable)}")
+        rows = checked_rows(given, rows_of(cpd)).ravel()[cells]
         if (experience := experience_of(cpd)) is not None:
             return ModelTable(cpd, rows, experience[cells[:, 0] // n_states])
         return ModelTable(cpd, rows)
@@ -136,12 +138,20 @@ def _parents(model: nx.DiGraph, node: Hashable, cpds: dict[Hashable, TabularCPD]
     return parents
 
 
-def copy_structure(model: nx.DiGraph, empty: Any) -> Any:
-    """Fill an empty network with a model's nodes, edges and attributes, but not its tables."""
+def copy_structure(model: nx.DiGraph, empty: Graph) -> Graph:
+    """Fill an empty network with a model's nodes, edges, attributes and meanings, but not its tables."""
     empty.graph.update(model.graph)
     for node, attributes in model.nodes(data=True):
         nx.DiGraph.add_nodes_from(empty, [(node, {k: copy.copy(v) for k, v in attributes.items()})])
     # pgmpy's own method searches for a cycle at every edge.
     edges = [(parent, node, data) for node in model for parent, data in model.pred[node].items()]
     nx.DiGraph.add_edges_from(empty, edges)
+    copy_meanings(model, empty)
     return empty
+
+
+def bare_graph(model: nx.DiGraph) -> nx.DiGraph:
+    """Copy what reading cases needs of a model: neither its tables nor the file it came from."""
+    graph = copy_structure(model, nx.DiGraph())
+    meanings_of(graph).original = None
+    return graph

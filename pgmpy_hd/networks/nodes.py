@@ -9,7 +9,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy_hd.errors import InputError, listed
 
 
-def check_model_type(model: Any, kind: type = DiscreteBayesianNetwork) -> None:
+def check_model_type(model: object, kind: type = DiscreteBayesianNetwork) -> None:
     if not isinstance(model, kind):
         raise InputError(f"model must be a DiscreteBayesianNetwork, not {type(model).__name__}.")
 
@@ -21,6 +21,7 @@ def node_list(model: nx.DiGraph, nodes: Any, option: str) -> list[Hashable]:
     unknown = [node for node in nodes if node not in model]
     if unknown:
         raise InputError(
-            f"{option} names {listed(unknown)}, which the model lacks. Its nodes are {listed(model.nodes)}."
+            f"{option} names {listed(unknown)}, which the model lacks. "
+            f"Its nodes are {listed(model.nodes)}."
         )
     return list(dict.fromkeys(nodes))

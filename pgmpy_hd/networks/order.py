@@ -1,15 +1,17 @@
 """Which state is highest. It is never guessed: a wrong guess fits as well and inverts every score."""
 
 import json
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.networks.flat import FlatNetwork
-from pgmpy_hd.networks.notes import NodeNotes
-from pgmpy_hd.tables.labels import Labels, as_quantity, permutation
+from pgmpy_hd.networks.meaning import Meaning
+from pgmpy_hd.tables.labels import Labels, as_number, as_quantity, permutation
 from pgmpy_hd.tables.shape import States, TableShape
+
+HighestFirst = Mapping[Hashable, States] | tuple[States, ...]
 
 
 @dataclass(frozen=True)
@@ -21,36 +23,43 @@ class Scales:
     as_listed: bool = False  # whether text states are taken to be listed highest first
 
     @classmethod
-    def of_notes(
-        cls, notes: Mapping[Hashable, NodeNotes | None], as_listed: bool = False
-    ) -> "Scales":
-        """Collect what Netica's levels say. Thresholds give only an order."""
+    def of(cls, meanings: Mapping[Hashable, Meaning], as_listed: bool = False) -> "Scales":
+        """Collect what the nodes' values say. Thresholds give only an order."""
         orders, levels = {}, {}
-        for node, own in notes.items():
-            if own and own.values:
-                levels[node] = dict(zip(own.states, own.values, strict=True))
-                if order := sorted_by(own.states, own.values):
+        for node, meaning in meanings.items():
+            info = meaning.info
+            if info.values:
+                levels[node] = dict(zip(info.states, info.values, strict=True))
+                if order := sorted_by(info.states, info.values):
                     orders[node] = order
-            elif own and own.thresholds:
-                orders[node] = own.states[:: 1 if own.thresholds[0] <= own.thresholds[-1] else -1]
+            elif info.thresholds:
+                rising = info.thresholds[0] <= info.thresholds[-1]
+                orders[node] = info.states if rising else info.states[::-1]
         return cls(orders, levels, as_listed)
 
 
 def known_scales(network: FlatNetwork, ordered: Mapping[Hashable, list[Hashable]]) -> Scales:
-    """Collect the orders that Netica's levels and ordered Categoricals give."""
-    states = network.states
-    notes = {
-        n: own for n, own in network.notes.items() if own and set(own.states) == set(states[n])
-    }
-    netica, orders = Scales.of_notes(notes), {}
+    """Collect the orders that the nodes' values and bins give, or else ordered Categoricals."""
+    declared, orders = Scales.of(network.meanings), {}
     for node, categories in ordered.items():
-        places = list(map(Labels(categories).find, states[node]))
-        if order := sorted_by(states[node], places):
+        states = network.states[node]
+        if order := sorted_by(states, list(map(Labels(categories).find, states))):
             orders[node] = order
-    return Scales({**orders, **netica.lowest_first}, netica.levels)
+    return Scales({**orders, **declared.lowest_first}, declared.levels)
 
 
-def sorted_by(states: States, values: Any) -> States | None:
+def sorted_labels(labels: Iterable[Hashable]) -> States:
+    """List states that only the data name: numbers by size, then the rest. This ranks nothing."""
+
+    def key(label: Hashable) -> tuple[str, object]:
+        if (number := as_number(label)) is not None:
+            return "", number
+        return type(label).__name__, str(label) if isinstance(label, tuple) else label
+
+    return tuple(sorted(labels, key=key))
+
+
+def sorted_by(states: States, values: Sequence[float | None]) -> States | None:
     """Put states in the order of their values, if they all have one and no two are equal."""
     if None in values or len(set(values)) < len(states):
         return None
@@ -83,7 +92,7 @@ def ranked_shape(
     return TableShape(shape.variable, ranked.pop(shape.variable), ranked)
 
 
-def scales_of(ranked: TableShape, skipped: set[Hashable]) -> Any:
+def scales_of(ranked: TableShape, skipped: set[Hashable]) -> HighestFirst:
     """Give the ``highest_first`` that states this order: a list, or by node where lists would clash."""
     by_node = {node: states[::-1] for node, states in ranked.scope.items() if node not in skipped}
     scales = tuple(dict.fromkeys(reversed(by_node.values())))
@@ -101,9 +110,9 @@ def _given_orders(shape: TableShape, highest_first: Any) -> dict[Hashable, State
         )
     orders = {}
     for node, states in shape.scope.items():
-        own = [highest_first[node]] if by_node and node in highest_first else []
-        found = {tuple(p) for s in (own if by_node else scales) if (p := permutation(s, states))}
-        if len(found) > 1 or (own and not found):
+        named = [highest_first[node]] if by_node and node in highest_first else []
+        found = {tuple(p) for s in (named if by_node else scales) if (p := permutation(s, states))}
+        if len(found) > 1 or (named and not found):
             raise InputError(f"highest_first must give one order for [{listed(states)}]")
         if found:
             orders[node] = tuple(states[position] for position in reversed(found.pop()))

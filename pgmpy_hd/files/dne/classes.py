@@ -2,20 +2,21 @@
 
 from collections import ChainMap
 from dataclasses import replace
-from typing import Any
 
-from pgmpy_hd.files.dne.tree import Block, Field
+from pgmpy_hd.files.dne.tree import TABLE_FIELDS, Block, Field
 
-MAX_INHERITED = 1_000_000  # entries, in the whole file
+MAX_INHERITED = 1_000_000  # entries in the whole file; classes of classes can double them
+
+Key = tuple[str, str | None]  # a block's type and name
 
 
 class Flattener:
     def __init__(self) -> None:
         self._n_inherited = 0
 
-    def flatten(self, block: Block, outer: Any = None) -> Block:
+    def flatten(self, block: Block, outer: ChainMap[Key, Block] | None = None) -> Block:
         """Resolve the classes of all the blocks inside one."""
-        known = ChainMap({}) if outer is None else outer.new_child()
+        known: ChainMap[Key, Block] = ChainMap() if outer is None else outer.new_child()
         entries = []
         for entry in block.entries:
             if isinstance(entry, Block):
@@ -28,15 +29,16 @@ class Flattener:
             entries.append(entry)
         return block.with_entries(entries)
 
-    def _inherit(self, own: Block, base: Block, heir: Block) -> Block:
-        self._n_inherited += len(base.entries) + len(own.entries)
+    def _inherit(self, block: Block, base: Block, heir: Block) -> Block:
+        self._n_inherited += len(base.entries) + len(block.entries)
         if self._n_inherited > MAX_INHERITED:
             raise heir.error(f"the classes expand past the limit of {MAX_INHERITED:,} entries")
         inherited = {_key(entry): entry for entry in base.entries}
-        if "probs" in own or "functable" in own:  # either one is the node's table
-            inherited.pop("probs", None), inherited.pop("functable", None)
+        if "probs" in block or "functable" in block:  # either one is the node's table
+            inherited.pop("probs", None)
+            inherited.pop("functable", None)
         added = []
-        for entry in own.entries:
+        for entry in block.entries:
             twin = inherited.get(_key(entry))
             if isinstance(entry, Block) and isinstance(twin, Block) and entry.entries:
                 entry = self._inherit(entry, twin, heir)
@@ -45,12 +47,12 @@ class Flattener:
             else:
                 inherited[_key(entry)] = entry
         entries = [*inherited.values(), *added]
-        return own.with_entries(sorted(entries, key=_needs_parents))
+        return block.with_entries(sorted(entries, key=_needs_parents))
 
 
-def _key(entry: Field | Block) -> Any:
+def _key(entry: Field | Block) -> str | Key:
     return entry.name if isinstance(entry, Field) else (entry.type, entry.name)
 
 
 def _needs_parents(entry: Field | Block) -> bool:
-    return isinstance(entry, Block) or entry.name in ("probs", "functable", "numcases")
+    return isinstance(entry, Block) or entry.name in TABLE_FIELDS

@@ -45,7 +45,7 @@ class FamilyReader:
                 reason = f"{source} cannot be used: {error}"
                 continue
             gap = 0.0 if table is None else np.abs(rows_of(cpd) - table).max()
-            if peanut.has_family(user) and "no_experience" not in facts.own:
+            if peanut.has_family(user) and "no_experience" not in facts.own_field:
                 cpd._experience = peanut.read_prior_weight([user, self.net_user], shape)
             if table is not None and gap < 1e-12:
                 return ParametricCPD._built(
@@ -66,8 +66,8 @@ class FamilyReader:
 def _candidates(
     facts: NodeFacts, user: Block, shape: TableShape, scales: Scales, table: Array | None
 ) -> Iterator[tuple[str, Any]]:
-    if "family" in facts.own:
-        yield f"the settings in {FIELD}", lambda: _own_cpd(facts.own, shape, table)
+    if "family" in facts.own_field:
+        yield f"the settings in {FIELD}", lambda: _own_cpd(facts.own_field, shape, table)
     if peanut.has_family(user):
         yield "Peanut's fields", lambda: peanut.read_family(user, shape)._build(shape, scales)
         yield "Peanut's fields", lambda: _as_peanut_builds(user, shape, scales)

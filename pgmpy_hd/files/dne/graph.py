@@ -1,18 +1,18 @@
 """The nodes and links of a net."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 
 import networkx as nx
 
 from pgmpy_hd.errors import listed
+from pgmpy_hd.files.dne.node_sets import sets_by_node
 from pgmpy_hd.files.dne.nodes import NODE_TYPES, NodeFacts, in_graph, kind_of, read_facts
-from pgmpy_hd.files.dne.source import NeticaNetwork
-from pgmpy_hd.files.dne.tree import Block
-from pgmpy_hd.networks.notes import NOTES
+from pgmpy_hd.files.dne.tree import TABLE_FIELDS, Block
+from pgmpy_hd.networks.meaning import meanings_of
+from pgmpy_hd.networks.network import Network
 
-_MAX_STATES_IN_ALL = 2_000_000
-_MAX_DRAFT_CYCLES = 5
+_MAX_STATES = 2_000_000  # in all nodes: 20 of the largest, whose labels take a few seconds to make
+_MAX_DRAFT_CYCLES = 5  # each costs a search of the graph, and more are no slip of the hand
 
 
 def graph_nodes(net: Block, notices: list[str]) -> dict[str, NodeFacts]:
@@ -21,52 +21,50 @@ def graph_nodes(net: Block, notices: list[str]) -> dict[str, NodeFacts]:
     for block in net.blocks(*NODE_TYPES):
         if block.name is None or blocks.setdefault(block.name, block) is not block:
             raise block.error("a node needs a name that no other node has")
-    facts, n_states = {}, 0
+    facts, n_states, sets = {}, 0, sets_by_node(net)
     # A dynamic network is refused as such, whatever else is wrong with it.
     for name, block in sorted(blocks.items(), key=lambda item: "delays" not in item[1]):
         if in_graph(block):
-            facts[name] = read_facts(block)
-            if (n_states := n_states + len(facts[name].state_ids)) > _MAX_STATES_IN_ALL:
-                raise block.error(
-                    f"the nodes pass the limit of {_MAX_STATES_IN_ALL:,} states in all"
-                )
+            facts[name] = read_facts(block, sets.get(name, ()))
+            n_states += len(facts[name].state_ids)
+            if n_states > _MAX_STATES:
+                raise block.error(f"the nodes pass the limit of {_MAX_STATES:,} states in all")
     facts = {name: facts[name] for name in blocks if name in facts}
-    for own in facts.values():
-        for parent in own.parent_ids:
+    for node in facts.values():
+        for parent in node.parent_ids:
             if parent not in blocks:
                 cause = f"its parent {parent} is declared nowhere. Add it as a node or a stub"
-                raise own.block.error(cause, "parents")
+                raise node.block.error(cause, "parents")
             if parent not in facts:
                 cause = (
                     f"its parent {parent} is a {kind_of(blocks[parent]).lower()} node, which cannot "
                     "be represented. Make it a nature node, or remove the link"
                 )
-                raise own.block.error(cause, "parents")
+                raise node.block.error(cause, "parents")
     _settle_cycles(facts, notices)
     return facts
 
 
-def structure(facts: dict[str, NodeFacts]) -> NeticaNetwork:
-    model = NeticaNetwork()
-    names: set[Hashable] = set()
-    for own in facts.values():
-        if own.name in names:
-            raise own.block.error(f"another node is also called {own.name}")
-        names.add(own.name)
-        nx.DiGraph.add_node(model, own.name, **{NOTES: own.notes})
-    edges = [(facts[parent].name, own.name) for own in facts.values() for parent in own.parent_ids]
+def structure(facts: dict[str, NodeFacts]) -> Network:
+    model = Network()
+    for node in facts.values():
+        if node.name in model:
+            raise node.block.error(f"another node is also called {node.name}")
+        nx.DiGraph.add_node(model, node.name)
+        meanings_of(model).by_node[node.name] = node.meaning
+    edges = [
+        (facts[parent].name, node.name) for node in facts.values() for parent in node.parent_ids
+    ]
     nx.DiGraph.add_edges_from(model, edges)
-    model.latents = {own.name for own in facts.values() if own.own.get("latent")}
+    model.latents = {node.name for node in facts.values() if node.own_field.get("latent")}
     return model
 
 
 def _settle_cycles(facts: dict[str, NodeFacts], notices: list[str]) -> None:
     """Refuse a cycle, except for a feedback loop in a draft that has no tables yet."""
-    graph = nx.DiGraph((parent, name) for name, own in facts.items() for parent in own.parent_ids)
+    graph = nx.DiGraph((parent, name) for name, node in facts.items() for parent in node.parent_ids)
     place = {name: number for number, name in enumerate(facts)}
-    draft = not any(
-        name in own.block for own in facts.values() for name in ("probs", "functable", "numcases")
-    )
+    draft = not any(field in node.block for node in facts.values() for field in TABLE_FIELDS)
     n_cycles = 0
     while not nx.is_directed_acyclic_graph(graph):
         tangles = (c for c in nx.strongly_connected_components(graph) if graph.subgraph(c).size())
@@ -75,10 +73,10 @@ def _settle_cycles(facts: dict[str, NodeFacts], notices: list[str]) -> None:
         parent = next(name for name in facts[first].parent_ids if name in tangle)
         cycle = nx.shortest_path(graph, first, parent)
         cause = f"the links form a cycle through {listed(cycle)}"
-        own, n_cycles = facts[first], n_cycles + 1
+        node, n_cycles = facts[first], n_cycles + 1
         if not draft or len(cycle) < 3 or n_cycles > _MAX_DRAFT_CYCLES:
-            raise own.block.error(f"{cause}. Remove one of them", "parents")
+            raise node.block.error(f"{cause}. Remove one of them", "parents")
         advice = f"so the link from {parent} is left out. Remove another in Netica if that is wrong"
-        notices.append(str(own.block.error(f"{cause}, {advice}", "parents")))
+        notices.append(str(node.block.error(f"{cause}, {advice}", "parents")))
         graph.remove_edge(parent, first)
-        facts[first] = replace(own, parent_ids=tuple(p for p in own.parent_ids if p != parent))
+        facts[first] = replace(node, parent_ids=tuple(p for p in node.parent_ids if p != parent))

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Hashable, Iterable
-from typing import Any
 
 from pgmpy_hd.errors import ModelWarning, shown, warn
 from pgmpy_hd.files.dne.own_field import NotPortableError, to_json
 
-_LENGTH = 30
+_LENGTH = 30  # Netica's limit
+_SUFFIX = 8  # characters left for an underscore and a count
 _LEGAL = re.compile(rf"[A-Za-z][A-Za-z0-9_]{{0,{_LENGTH - 1}}}")
 
 
-def legal_ids(labels: Iterable[Hashable], prefix: str, taken: Iterable[Any] = ()) -> list[str]:
+def legal_ids(
+    labels: Iterable[Hashable], prefix: str, taken: Iterable[str | None] = ()
+) -> list[str]:
     """Give each label a distinct legal name, which is the label itself wherever it can be."""
     labels, taken = list(labels), set(taken)
     kept = {x for x in labels if isinstance(x, str) and _LEGAL.fullmatch(x) and x not in taken}
@@ -25,13 +27,13 @@ def legal_ids(labels: Iterable[Hashable], prefix: str, taken: Iterable[Any] = ()
             name = stem = (stem if stem[:1].isalpha() else prefix + stem)[:_LENGTH]
             while name in taken:
                 tries[stem] = tries.get(stem, 1) + 1
-                name = f"{stem[: _LENGTH - 8]}_{tries[stem]}"
+                name = f"{stem[: _LENGTH - _SUFFIX]}_{tries[stem]}"
             taken.add(name)
         ids.append(name)
     return ids
 
 
-def renamed(ids: Iterable[str], labels: Iterable[Hashable]) -> dict[str, Any]:
+def renamed(ids: Iterable[str], labels: Iterable[Hashable]) -> dict[str, object]:
     """Give, for our user field, the labels that their ids do not spell."""
     names = {}
     for name, label in zip(ids, labels, strict=True):
@@ -39,8 +41,7 @@ def renamed(ids: Iterable[str], labels: Iterable[Hashable]) -> dict[str, Any]:
             try:
                 names[name] = to_json(label)
             except NotPortableError:
-                warn(
-                    f"The name {shown(label)} is written as text, and so comes back.", ModelWarning
-                )
+                notice = f"The name {shown(label)} is written as text, and so comes back."
+                warn(notice, ModelWarning)
                 names[name] = str(label)
     return names

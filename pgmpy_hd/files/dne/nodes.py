@@ -1,7 +1,7 @@
 """What a node's block says about its kind, its states and its parents."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,13 +11,19 @@ from pgmpy_hd.cases.syntax import as_bound
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.files.dne.own_field import FIELD, from_json, read_own
 from pgmpy_hd.files.dne.tree import Block
-from pgmpy_hd.networks.notes import NodeNotes
-from pgmpy_hd.tables.shape import checked_states
+from pgmpy_hd.networks.info import NodeInfo
+from pgmpy_hd.networks.meaning import Meaning
+from pgmpy_hd.tables.shape import States, checked_states
 
 NODE_TYPES = ("node", "param")
-MAX_STATES = 100_000
+TIE_FIELD = "CPT_ID"
+MAX_STATES = 100_000  # far beyond real nodes; a damaged numstates must not fill the memory
+_MAX_DIGITS = 20  # of numstates, as int() is slow on very long text
 _OUTSIDE_GRAPH = ("UTILITY", "CONSTANT", "ASSUME")
 _HELD = {"NATURE": None, "DECISION": "it is a decision node", "DISCONNECTED": "it is a stub"}
+
+Texts = list[str | None]
+Numbers = tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -26,10 +32,10 @@ class NodeFacts:
 
     block: Block
     name: Hashable
-    notes: NodeNotes
+    meaning: Meaning
     state_ids: tuple[str | None, ...]
     parent_ids: tuple[str, ...]  # may repeat
-    own: dict[str, Any]
+    own_field: dict[str, Any]  # the JSON in our user field
 
 
 def kind_of(block: Block) -> str:
@@ -50,36 +56,45 @@ def parent_ids(block: Block) -> tuple[str, ...]:
     return tuple(map(str, names))
 
 
-def read_facts(block: Block) -> NodeFacts:
+def read_facts(block: Block, set_ids: Sequence[str]) -> NodeFacts:
     _refuse_delays(block)
     ids, titles, levels = block.texts("states"), block.texts("statetitles"), _levels(block)
     continuous = _is_continuous(block, ids or titles, levels)
     n_states = _count_states(block, ids, titles, levels, continuous)
     state_ids = tuple(ids or [None] * n_states)
-    state_titles = tuple(t or None for t in [*(titles or []), *[None] * n_states][:n_states])
-    names = [
-        i or t or f"state{k}" for k, (i, t) in enumerate(zip(state_ids, state_titles, strict=True))
-    ]
+    padded = [*(titles or []), *[None] * n_states]
+    state_titles = tuple(title or None for title in padded[:n_states])
+    names = [state_ids[k] or state_titles[k] or f"state{k}" for k in range(n_states)]
     if len(set(names)) < n_states:
         if ids:
             raise block.error(f"its states [{listed(names)}] repeat", "states")
         names = [f"state{k}" for k in range(n_states)]
-    own = read_own(block)
-    name, states = _own_names(block, own, names)
+    own_field = read_own(block)
+    name, states, sets = _model_names(block, own_field, names, set_ids)
     held = _HELD["DISCONNECTED" if block.type == "param" else kind_of(block)]
     if "functable" in block and "probs" not in block:
         held = held or "it is deterministic"
-    notes = NodeNotes(
+    title = block.text("title") or None
+    # A name that Netica forbids is shown there as a title, but is none in the model.
+    if name != block.name and title == str(name):
+        title = None
+    only_shown = states != tuple(names) and state_titles == tuple(str(s) or None for s in states)
+    info = NodeInfo(
         states,
-        block.text("title") or None,
-        state_titles if any(state_titles) else None,
-        None if continuous else levels,
-        levels if continuous else None,
-        _base_experience(block),
-        held,
-        block.user_fields().text("CPT_ID") or None,
+        title,
+        state_titles if any(state_titles) and not only_shown else None,
+        values=None if continuous else levels,
+        thresholds=levels if continuous else None,
+        sets=sets,
     )
-    return NodeFacts(block, name, notes, state_ids, parent_ids(block), own)
+    meaning = Meaning(
+        info,
+        netica_states=True,
+        base_experience=_base_experience(block),
+        held_because=held,
+        tie_id=block.user_fields().text(TIE_FIELD) or None,
+    )
+    return NodeFacts(block, name, meaning, state_ids, parent_ids(block), own_field)
 
 
 def _refuse_delays(block: Block) -> None:
@@ -105,7 +120,7 @@ def _levels(block: Block) -> tuple[float, ...] | None:
     return tuple(levels) or None
 
 
-def _is_continuous(block: Block, labels: Any, levels: Any) -> bool:
+def _is_continuous(block: Block, labels: Texts | None, levels: Numbers | None) -> bool:
     discrete = block.text("discrete")
     if discrete is None:
         return bool(labels and levels and len(levels) == len(labels) + 1)
@@ -114,7 +129,9 @@ def _is_continuous(block: Block, labels: Any, levels: Any) -> bool:
     return discrete.upper() == "FALSE"
 
 
-def _count_states(block: Block, ids: Any, titles: Any, levels: Any, continuous: bool) -> int:
+def _count_states(
+    block: Block, ids: Texts | None, titles: Texts | None, levels: Numbers | None, continuous: bool
+) -> int:
     counts = {"states": len(ids)} if ids else {}
     if levels:
         counts["levels"] = len(levels) - continuous
@@ -123,7 +140,7 @@ def _count_states(block: Block, ids: Any, titles: Any, levels: Any, continuous: 
         if continuous and (changes > 0).any() and (changes < 0).any():
             raise block.error("its thresholds must all rise or all fall", "levels")
     if (text := block.text("numstates")) is not None:
-        if not (text.isascii() and text.isdigit() and len(text) < 20):
+        if not (text.isascii() and text.isdigit() and len(text) < _MAX_DIGITS):
             raise block.error(f"numstates must be a whole number, not {shown(text)}", "numstates")
         counts["numstates"] = int(text)
     if titles and (not counts or any(titles[max(counts.values()) :])):
@@ -147,14 +164,22 @@ def _base_experience(block: Block) -> float:
     return base
 
 
-def _own_names(block: Block, own: dict[str, Any], names: list[str]) -> tuple[Hashable, Any]:
+def _model_names(
+    block: Block, own_field: dict[str, Any], state_names: list[str], set_ids: Sequence[str]
+) -> tuple[Hashable, States, tuple[str, ...]]:
     """Give back the names that Netica forbids, unless they were since renamed in Netica."""
+
+    def restored(key: str, name_in_file: str | None) -> Hashable:
+        label: Hashable = from_json(own_field.get(key, {}).get(name_in_file, name_in_file))
+        return label
+
     try:
-        name = from_json(own.get("name", {}).get(block.name, block.name))
-        states = checked_states(name, [from_json(own.get("states", {}).get(n, n)) for n in names])
+        name = restored("name", block.name)
+        states = checked_states(name, [restored("states", state) for state in state_names])
+        sets = tuple(sorted({str(restored("sets", set_id)) for set_id in set_ids}))
         hash(name)
     except (InputError, AttributeError, TypeError):
         name = None
     if name is None:
         raise block.error(f"the names in its user field {FIELD} are damaged")
-    return name, states
+    return name, states, sets

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.files.dne.tree import Block, Field, Value
 
-MAX_NESTING = 80
+MAX_NESTING = 80  # a table nests once for each parent; far deeper would overflow Python's stack
 
 _TOKEN = re.compile(
     r"""(?:\s++|//[^\n]*+|/\*.*?\*/)*+
@@ -16,12 +16,6 @@ _TOKEN = re.compile(
 _NESTING_COMMENT = re.compile(r"/#|#/")
 _NUMBERS = re.compile(r"(?:\s*+[-+.0-9eE]++\s*+,)++")
 _PUNCTUATION = {"(", ")", "{", "}", ";", ",", "=", ""}
-
-
-class UnclosedError(InputError):
-    """The file ends between the statements of a net."""
-
-    net: Block
 
 
 def parse(text: str) -> tuple[Field | Block, ...]:
@@ -83,14 +77,7 @@ class _Parser:
     def entries(self, depth: int, closing: str) -> tuple[Field | Block, ...]:
         entries = tuple(self._entries(depth, closing))
         if self._token != closing:
-            message = self._error(
-                "the file ends before a closing '}', so it may have been cut short"
-            )
-            if depth > 1:
-                raise message
-            error = UnclosedError(str(message))
-            error.net = Block("bnet", entries=entries)
-            raise error
+            raise self._error("the file ends before a closing '}', so it may have been cut short")
         self._advance()
         return entries
 
@@ -120,9 +107,8 @@ class _Parser:
         if self._token != "{" or not all(isinstance(base, str) for base in bases):
             raise self._unexpected(f"'{{' after {shown(f'{type_} {name}')}")
         self._advance()
-        return Block(
-            type_, name, self.entries(self._deeper(depth), "}"), tuple(bases), is_class, line
-        )
+        entries = self.entries(self._deeper(depth), "}")
+        return Block(type_, name, entries, tuple(bases), is_class, line)
 
     def _value(self, depth: int) -> Value:
         if self._token == "(":

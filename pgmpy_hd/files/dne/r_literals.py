@@ -1,13 +1,16 @@
 """The values that R's ``dput`` writes, parsed and never evaluated."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.tables.labels import NUMBER
 
-MAX_NESTING = 20
+MAX_NESTING = 20  # Peanut's fields nest three deep
+_MAX_RANGE_END = 1000  # of a:b, which is spelled out; Peanut's ranges count steps or parents
+_FUNCTIONS = ("c", "list", "structure", "numeric", "character", "logical")
 _TOKEN = re.compile(rf'\s*+("(?:[^"\\]|\\.)*+"|`[^`]*+`|{NUMBER}L?|[\w.]+|\S)', re.DOTALL)
 _NUMBER = re.compile(rf"({NUMBER})L?")
 _CONSTANTS = {"TRUE": True, "T": True, "FALSE": False, "F": False}
@@ -44,7 +47,8 @@ def _value(tokens: list[str], depth: int) -> RValue:
             return RValue([float(number[1])])
         tokens.pop()
         ends = [float(number[1]), *_value(tokens, depth + 1).items]
-        if len(ends) != 2 or not all(isinstance(end, float) and abs(end) < 1000 for end in ends):
+        small = all(isinstance(end, float) and abs(end) < _MAX_RANGE_END for end in ends)
+        if len(ends) != 2 or not small:
             raise _not_literal(":")
         step = 1 if ends[0] <= ends[1] else -1
         return RValue([ends[0] + step * i for i in range(int(abs(ends[1] - ends[0])) + 1)])
@@ -52,14 +56,7 @@ def _value(tokens: list[str], depth: int) -> RValue:
         return RValue([token[1:-1]])
     if token in _CONSTANTS or token in _EMPTY:
         return RValue([_CONSTANTS[token]] if token in _CONSTANTS else [])
-    if tokens[-1] != "(" or token not in (
-        "c",
-        "list",
-        "structure",
-        "numeric",
-        "character",
-        "logical",
-    ):
+    if tokens[-1] != "(" or token not in _FUNCTIONS:
         raise _not_literal(token)
     arguments = _arguments(tokens, depth)
     values = [value for _, value in arguments]
@@ -89,14 +86,15 @@ def _arguments(tokens: list[str], depth: int) -> list[tuple[str | None, RValue]]
     return arguments
 
 
-def r_vector(items: Any) -> str:
+def r_vector(items: Iterable[object]) -> str:
     """Spell numbers, strings or truth values as an R vector."""
-    words = [
-        f'"{item}"'
-        if isinstance(item, str)
-        else str(item).upper()
-        if isinstance(item, bool)
-        else repr(item)
-        for item in items
-    ]
-    return words[0] if len(words) == 1 else f"c({', '.join(words)})" if words else "numeric(0)"
+    words = list(map(_r_word, items))
+    if len(words) == 1:
+        return words[0]
+    return f"c({', '.join(words)})" if words else "numeric(0)"
+
+
+def _r_word(item: object) -> str:
+    if isinstance(item, str):
+        return f'"{item}"'
+    return str(item).upper() if isinstance(item, bool) else repr(item)

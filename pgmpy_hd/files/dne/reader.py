@@ -4,32 +4,27 @@ import math
 from pathlib import Path
 
 import numpy as np
-from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.errors import InputError, ModelWarning, abridged, warn
 from pgmpy_hd.files.dne.classes import Flattener
 from pgmpy_hd.files.dne.families import FamilyReader
 from pgmpy_hd.files.dne.graph import graph_nodes, structure
 from pgmpy_hd.files.dne.nodes import NodeFacts
-from pgmpy_hd.files.dne.parser import UnclosedError, parse
-from pgmpy_hd.files.dne.source import SOURCE, NeticaNetwork, ReadNode, Source
+from pgmpy_hd.files.dne.original import OriginalFile, OriginalNode
+from pgmpy_hd.files.dne.parser import parse
 from pgmpy_hd.files.dne.tables import FileRows, read_experience, read_table
 from pgmpy_hd.files.dne.tree import Block
 from pgmpy_hd.files.text import FilePath, read_text
+from pgmpy_hd.networks.meaning import meanings_of
+from pgmpy_hd.networks.network import Network
 from pgmpy_hd.networks.order import Scales
-from pgmpy_hd.tables.dirichlet_cpd import (
-    DirichletCPD,
-    dirichlet_cpd,
-    set_experience,
-)
+from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, dirichlet_cpd, set_experience
 from pgmpy_hd.tables.shape import MAX_CELLS, TableShape, check_size
 
 _NETA = "A binary .neta file cannot be read: open it in Netica and save it as a .dne file."
 
 
-def read_dne(
-    path: FilePath, encoding: str = "utf-8", *, rebuild: bool = False
-) -> DiscreteBayesianNetwork:
+def read_dne(path: FilePath, encoding: str = "utf-8", *, rebuild: bool = False) -> Network:
     """Read a Netica network, with its experience and families.
 
     Parameters
@@ -43,7 +38,7 @@ def read_dne(
 
     Returns
     -------
-    pgmpy.models.DiscreteBayesianNetwork
+    Network
         With the nature, decision and stub nodes. States are in the file's order: their names, else
         their titles, else ``state0``, ``state1`` and so on. A node with no table is uniform, and
         findings in the file are not applied. `write_dne` writes back all else that the file held.
@@ -61,7 +56,8 @@ def read_dne(
         raise InputError(f"{error} {_NETA}") from None
     notices: list[str] = []
     try:
-        model = _network(_tree(text), rebuild, notices)
+        tree = Flattener().flatten(Block("file", entries=parse(text)))
+        model = _network(tree, rebuild, notices)
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
     if notices:
@@ -69,18 +65,7 @@ def read_dne(
     return model
 
 
-def _tree(text: str) -> Block:
-    try:
-        return Flattener().flatten(Block("file", entries=parse(text)))
-    except UnclosedError as error:
-        try:  # what is there may show a second fault, which closing the net would not mend
-            graph_nodes(Flattener().flatten(error.net), [])
-        except InputError as second:
-            raise InputError(f"{error} Also, {second}") from None
-        raise
-
-
-def _network(file: Block, rebuild: bool, notices: list[str]) -> NeticaNetwork:
+def _network(file: Block, rebuild: bool, notices: list[str]) -> Network:
     if not (nets := file.blocks("bnet")):
         raise InputError("line 1: there is no bnet in this file, so it is no Netica network.")
     net = nets[0]
@@ -88,37 +73,37 @@ def _network(file: Block, rebuild: bool, notices: list[str]) -> NeticaNetwork:
         notices.append(str(nets[1].error(f"only the first network, {net.name}, is read")))
     facts = graph_nodes(net, notices)
     model = structure(facts)
-    scales = Scales.of_notes({own.name: own.notes for own in facts.values()}, as_listed=True)
-    cards = {node_id: len(own.notes.states) for node_id, own in facts.items()}
+    scales = Scales.of(meanings_of(model).by_node, as_listed=True)
+    states = {node_id: node.meaning.info.states for node_id, node in facts.items()}
+    cards = {node_id: len(states[node_id]) for node_id in facts}
     _check_sizes(facts, cards)
     nodes, families = {}, FamilyReader(net.user_fields(), scales, rebuild)
-    for own in facts.values():
-        parents = {facts[parent].name: facts[parent].notes.states for parent in own.parent_ids}
-        shape = TableShape(own.name, own.notes.states, parents)
-        rows = FileRows(own.parent_ids, cards)
-        nodes[own.name] = _read_node(own, shape, rows, families, notices)
+    for node_id, node in facts.items():
+        parents = {facts[parent].name: states[parent] for parent in node.parent_ids}
+        shape = TableShape(node.name, states[node_id], parents)
+        rows = FileRows(node.parent_ids, cards)
+        nodes[node.name] = _read_node(node, shape, rows, families, notices)
     model.cpds = [node.cpd.copy() for node in nodes.values()]
-    model.graph[SOURCE] = Source(file, net, nodes)
+    meanings_of(model).original = OriginalFile(file, net, nodes)
     return model
 
 
 def _check_sizes(facts: dict[str, NodeFacts], cards: dict[str, int]) -> None:
     total = 0
-    for node_id, own in facts.items():
-        scope = [cards[node] for node in (*own.parent_ids, node_id)]
+    for node_id, node in facts.items():
+        scope = [cards[node] for node in (*node.parent_ids, node_id)]
         try:
-            check_size(own.name, scope)
+            check_size(node.name, scope)
         except InputError as error:
-            raise own.block.error(str(error), "parents") from None
+            raise node.block.error(str(error), "parents") from None
         if (total := total + math.prod(scope)) > MAX_CELLS:
-            raise own.block.error(
-                f"the tables are too large: past the limit of {MAX_CELLS:,} cells in all"
-            )
+            cause = f"the tables are too large: past the limit of {MAX_CELLS:,} cells in all"
+            raise node.block.error(cause)
 
 
 def _read_node(
     facts: NodeFacts, shape: TableShape, rows: FileRows, families: FamilyReader, notices: list[str]
-) -> ReadNode:
+) -> OriginalNode:
     block = facts.block
     table, impossible = read_table(facts, shape, rows, notices)
     cpd: DirichletCPD | None = None
@@ -137,4 +122,4 @@ def _read_node(
     assert cpd is not None
     if (experience := read_experience(block, rows)) is not None:
         set_experience(cpd, experience)
-    return ReadNode(facts, cpd, impossible)
+    return OriginalNode(facts, cpd, impossible)

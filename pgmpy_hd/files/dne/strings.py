@@ -12,11 +12,10 @@ def decode(token: str) -> str:
     """Give the text of a quoted string. Netica has stored three encodings in these escapes."""
 
     def unescape(match: re.Match[bytes]) -> bytes:
-        return (
-            bytes.fromhex(match[1].decode())
-            if match[1]
-            else _UNESCAPED.get(match[2], match[2] or b"")
-        )
+        hex_digits, character = match.groups(b"")
+        if hex_digits:
+            return bytes.fromhex(hex_digits.decode())
+        return _UNESCAPED.get(character, character)
 
     data = _ESCAPE.sub(unescape, token[1:-1].encode())
     if data.startswith(_UTF16_MARK):
@@ -30,7 +29,9 @@ def decode(token: str) -> str:
 def encode(text: str) -> str:
     """Quote text in ASCII. Other characters go as UTF-16, as Netica itself writes them."""
     data = text.encode() if text.isascii() else _UTF16_MARK + text.encode("utf-16-le", "replace")
-    parts = (
-        _ESCAPED.get(byte) or (chr(byte) if 32 <= byte < 127 else f"\\{byte:02X}") for byte in data
-    )
-    return '"' + "".join(parts) + '"'
+    return '"' + "".join(map(_escaped, data)) + '"'
+
+
+def _escaped(byte: int) -> str:
+    printable = ord(" ") <= byte <= ord("~")
+    return _ESCAPED.get(byte) or (chr(byte) if printable else f"\\{byte:02X}")

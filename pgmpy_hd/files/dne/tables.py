@@ -26,15 +26,13 @@ class FileRows:
         self.to_model = self.from_model = np.arange(self.count)
         distinct = list(dict.fromkeys(parent_ids))
         if len(distinct) < len(parent_ids):
-            own = [cards[parent] for parent in distinct]
-            states = dict(zip(distinct, np.indices(own).reshape(len(own), -1), strict=True))
-            self.to_model = np.ravel_multi_index(
-                [states[parent] for parent in parent_ids], self.cards
-            )
-            places = np.indices(self.cards).reshape(len(parent_ids), -1)
-            self.from_model = np.ravel_multi_index(
-                [places[parent_ids.index(p)] for p in distinct], own
-            )
+            model_cards = [cards[parent] for parent in distinct]
+            in_model = np.indices(model_cards).reshape(len(distinct), -1)  # parents by rows
+            in_file = np.indices(self.cards).reshape(len(parent_ids), -1)
+            repeated = [in_model[distinct.index(parent)] for parent in parent_ids]
+            first_mentions = [in_file[parent_ids.index(parent)] for parent in distinct]
+            self.to_model = np.ravel_multi_index(repeated, self.cards)
+            self.from_model = np.ravel_multi_index(first_mentions, model_cards)
 
 
 def read_table(
@@ -84,11 +82,20 @@ def table_value(table: Array, impossible: Array, rows: FileRows) -> Value:
 
 def experience_value(experience: Array, rows: FileRows) -> Value:
     tokens = _tokens(experience)
-    return (
-        tokens[0]
-        if not np.ptp(experience)
-        else tokens[rows.from_model].reshape(rows.cards).tolist()
-    )
+    if not np.ptp(experience):
+        return tokens[0]
+    return tokens[rows.from_model].reshape(rows.cards).tolist()
+
+
+def functable_value(table: Array, impossible: Array, rows: FileRows) -> Value:
+    """Spell a deterministic table by the positions of its states, which no level can change."""
+    tokens = np.array([f"#{row.argmax()}" if row.max() == 1 else "@undef" for row in table], object)
+    tokens[impossible] = "@imposs"
+    return tokens[rows.from_model].reshape(rows.cards or -1).tolist()
+
+
+def levels_value(levels: tuple[float, ...]) -> Value:
+    return [token.replace("inf", "INFINITY") for token in _tokens(np.array(levels))]
 
 
 def _tokens(numbers: Array) -> Array:
@@ -146,19 +153,19 @@ def _numbers(block: Block, name: str, tokens: list[str]) -> Array:
 
 def _state(facts: NodeFacts, token: str) -> int:
     """Give the state that an entry of a functable stands for; -1 if it is unset."""
-    notes, text, state = facts.notes, text_of(token) or "", -1
+    info, text, state = facts.meaning.info, text_of(token) or "", -1
     if token in _UNSET:
         return state
     index = STATE_INDEX.fullmatch(text if text.startswith("#") else f"#{text}")
     number = as_bound(text)
     if text in facts.state_ids:
         state = facts.state_ids.index(text)
-    elif notes.thresholds and number is not None:
-        state = int(Levels.between(notes.thresholds).states_of(np.array([number]))[0])
+    elif info.thresholds and number is not None:
+        state = int(Levels.between(info.thresholds).states_of(np.array([number]))[0])
     elif index:
         state = int(index[1])
-    elif notes.values and number in notes.values:
-        state = notes.values.index(number)
-    if not 0 <= state < len(notes.states):
+    elif info.values and number in info.values:
+        state = info.values.index(number)
+    if not 0 <= state < len(info.states):
         raise facts.block.error(f"functable holds {shown(token)}, which is no state", "functable")
     return state

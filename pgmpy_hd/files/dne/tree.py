@@ -1,5 +1,6 @@
 """A .dne file as a tree of blocks and fields, and that tree as text."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,6 +10,7 @@ from pgmpy_hd.files.dne import strings
 # A value is a token as it was written (a string keeps its quotes), a list of values, a Block, or
 # None for an empty slot of a list.
 Value = Any
+TABLE_FIELDS = ("probs", "functable", "numcases")
 
 
 @dataclass(frozen=True)
@@ -57,16 +59,15 @@ class Block:
         return None if values is None else [text_of(value) for value in values]
 
     def blocks(self, *types: str) -> list["Block"]:
-        return [
-            e for e in self.entries if isinstance(e, Block) and e.type in types and not e.is_class
-        ]
+        inner = (entry for entry in self.entries if isinstance(entry, Block))
+        return [block for block in inner if block.type in types and not block.is_class]
 
     def error(self, cause: str, name: str | None = None) -> InputError:
         """Make an error at this block, or at one of its fields."""
         line = self._fields[name].line if name in self._fields else self.line
         return InputError(f"line {line}: {self.type} {self.name}: {cause.removesuffix('.')}.")
 
-    def with_entries(self, entries: Any) -> "Block":
+    def with_entries(self, entries: Iterable["Field | Block"]) -> "Block":
         return replace(self, entries=tuple(entries))
 
     def with_fields(self, **values: Value) -> "Block":
@@ -78,12 +79,10 @@ class Block:
             elif values[entry.name] is not None:
                 entries.append(Field(entry.name, values[entry.name]))
         # Netica needs a table after the parents and states that it depends on.
-        place = max(
-            (i + 1 for i, entry in enumerate(entries) if isinstance(entry, Field)), default=0
-        )
-        new = [
-            Field(n, value) for n, value in values.items() if n not in self and value is not None
-        ]
+        field_ends = [i + 1 for i, entry in enumerate(entries) if isinstance(entry, Field)]
+        place = max(field_ends, default=0)
+        absent = [name for name in values if name not in self]
+        new = [Field(name, values[name]) for name in absent if values[name] is not None]
         return self.with_entries([*entries[:place], *new, *entries[place:]])
 
     def user_fields(self) -> "Block":
@@ -100,9 +99,8 @@ class Block:
         for place in places:
             block = entries[place]
             assert isinstance(block, Block)
-            entries[place] = block.with_fields(
-                **(tokens if place == places[0] else dict.fromkeys(tokens))
-            )
+            changes = tokens if place == places[0] else dict.fromkeys(tokens)
+            entries[place] = block.with_fields(**changes)
         return self.with_entries(entries)
 
 
@@ -110,7 +108,7 @@ def text_of(token: str | None) -> str | None:
     return strings.decode(token) if token and token.startswith('"') else token
 
 
-def spell(entries: Any, depth: int = 0) -> str:
+def spell(entries: Iterable[Field | Block], depth: int = 0) -> str:
     """Write entries, each on its own lines. Those of a net stand at the margin, as in Netica."""
     margin, lines = "\t" * max(depth - 1, 0), []
     for entry in entries:
@@ -124,9 +122,8 @@ def spell(entries: Any, depth: int = 0) -> str:
 def _spell_value(value: Value, depth: int, indent: int = 0) -> str:
     if isinstance(value, Block):
         words = ["define" * value.is_class, value.type, value.name]
-        head = " ".join(filter(None, words)) + (
-            f" ({', '.join(value.bases)})" if value.bases else ""
-        )
+        bases = f" ({', '.join(value.bases)})" if value.bases else ""
+        head = " ".join(filter(None, words)) + bases
         return f"{head} {{\n{spell(value.entries, depth + 1)}" + "\t" * depth + "}"
     if isinstance(value, list):
         if value and isinstance(value[0], list):

@@ -59,7 +59,7 @@ def test_good_files_survive_writing(reference, tmp_path):
     [
         ("ROBINProject+BN_Mapping/07 - Bouncing.dne", "dynamic network"),
         ("ROBINProject+BN_Mapping/Bouncing.dne", "dynamic network"),
-        ("ralmond+PeanutTutorial/ListeningEM_v217.dne", "parent Listening is declared nowhere"),
+        ("ralmond+PeanutTutorial/ListeningEM_v217.dne", "ends before a closing"),
         ("zacharywhitley+unbbayes/01 - ChestClinic.dne", "parentheses"),
     ],
 )

@@ -1,0 +1,87 @@
+"""What a node's states are called and stand for, and how that follows their labels."""
+
+import math
+import sys
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.tables.labels import as_number, permutation
+from pgmpy_hd.tables.shape import States
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class NodeInfo:
+    """What a node means, as `Network.info` gives it.
+
+    Attributes
+    ----------
+    states : tuple
+        In the order of the node's table, unless that scrambles its bins: then in theirs. Empty if
+        nothing names them yet.
+    title : str or None
+        A column of cases may carry it in place of the node's name.
+    state_titles : tuple or None
+        A title, or None, for each state.
+    values : tuple of float or None
+        The number that each state of a discrete node stands for.
+    thresholds : tuple of float or None
+        Between the bins, with both ends: state ``k`` reaches from entry ``k`` to entry ``k + 1``.
+    sets : tuple of str
+        The node sets that it belongs to, sorted.
+    """
+
+    states: States = ()
+    title: str | None = None
+    state_titles: tuple[str | None, ...] | None = None
+    values: tuple[float, ...] | None = None
+    thresholds: tuple[float, ...] | None = None
+    sets: tuple[str, ...] = ()
+
+
+def same_labels(info: NodeInfo, states: States) -> bool:
+    """Apply the one rule of staleness: what is said of states holds while their labels do."""
+    return permutation(states, info.states) is not None
+
+
+def with_states(info: NodeInfo, states: States) -> NodeInfo:
+    """Carry titles, values and bins over to these states by label, or drop them if they are stale."""
+    order = permutation(states, info.states)
+    if order is None:
+        return NodeInfo(states, info.title, sets=info.sets)
+    thresholds, unmoved = info.thresholds, sorted(order)
+    if thresholds and order != unmoved:
+        if order != unmoved[::-1]:  # no list of thresholds describes scrambled bins
+            return replace(info, states=tuple(states[place] for place in np.argsort(order)))
+        thresholds = thresholds[::-1]
+    titles, values = _taken(info.state_titles, order), _taken(info.values, order)
+    return NodeInfo(states, info.title, titles, values, thresholds, info.sets)
+
+
+def numbers_spelled(states: States) -> tuple[float, ...] | None:
+    """Give the numbers that the labels spell, if all of them do."""
+    numbers = [n for n in map(as_number, states) if n is not None and abs(n) < sys.float_info.max]
+    return tuple(numbers) if len(numbers) == len(states) else None
+
+
+def state_values(info: NodeInfo, states: States) -> Array:
+    """Give each state's value, the middle or finite end of its bin, or what it spells; else NaN."""
+    if info.thresholds:
+        bins = list(zip(info.thresholds, info.thresholds[1:], strict=False))
+    else:
+        bins = [(value, value) for value in info.values or numbers_spelled(info.states) or ()]
+    middles = dict(zip(info.states, map(_middle, bins), strict=False))
+    return np.array([middles.get(state, math.nan) for state in states])
+
+
+def _middle(ends: tuple[float, float]) -> float:
+    finite = [end for end in ends if math.isfinite(end)]
+    return sum(finite) / len(finite) if finite else math.nan
+
+
+def _taken(items: tuple[T, ...] | None, order: list[int]) -> tuple[T, ...] | None:
+    return items and tuple(items[place] for place in order)

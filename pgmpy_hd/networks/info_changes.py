@@ -1,0 +1,120 @@
+"""The arguments of ``Network.set_info``, checked."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Hashable, Iterable, Mapping, Set
+from numbers import Real
+from typing import Any
+
+import pandas as pd
+
+from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.networks.info import NodeInfo, with_states
+from pgmpy_hd.tables.labels import Labels, permutation
+from pgmpy_hd.tables.shape import States, checked_states
+
+_FIELDS = [field.name for field in dataclasses.fields(NodeInfo)]
+
+
+def changed_info(
+    node: Hashable, info: NodeInfo, changes: Mapping[str, Any], table_states: States
+) -> NodeInfo:
+    """Give the info with these fields changed. ``table_states`` are those that tables name."""
+    if unknown := [name for name in changes if name not in _FIELDS]:
+        raise InputError(f"there is no field {listed(unknown)}. The fields are {listed(_FIELDS)}")
+    given = {name: value for name, value in changes.items() if value is not None}
+    # What is being replaced must not have a say in the order of the states.
+    cleared: dict[str, Any] = dict.fromkeys(changes.keys() - {"states"})
+    info, listed_states = dataclasses.replace(info, **cleared), info.states
+    if "states" in changes:
+        listed_states = _states(node, changes["states"], table_states)
+        info = with_states(info, listed_states)
+    thresholds = _thresholds(given["thresholds"]) if "thresholds" in given else info.thresholds
+    if thresholds and not info.states:
+        listed_states = checked_states(node, _bins(thresholds))
+        info = with_states(info, listed_states)
+    if thresholds and len(thresholds) != len(info.states) + 1:
+        raise InputError(
+            f"the states [{listed(info.states)}] need {len(info.states) + 1} thresholds, "
+            f"with both ends, not {len(thresholds)}"
+        )
+    titles, values = info.state_titles, info.values
+    if "state_titles" in given:
+        entries = _by_state(given["state_titles"], listed_states, "state_titles")
+        titles = tuple(_title(entries.get(state), "state_titles") for state in info.states)
+    if "values" in given:
+        entries = _by_state(given["values"], listed_states, "values")
+        values = tuple(_value(entries.get(state), state) for state in info.states)
+    if values and thresholds:
+        raise InputError("a node has values or thresholds, not both. Set the other one to None")
+    title = _title(given.get("title", info.title), "title")
+    sets = _sets(given.get("sets", info.sets or ()))
+    titles = titles if any(titles or ()) else None
+    return NodeInfo(info.states, title, titles, values, thresholds, sets)
+
+
+def _states(node: Hashable, given: Any, in_tables: States) -> States:
+    states = in_tables if given is None else checked_states(node, given)
+    if in_tables and permutation(states, in_tables) is None:
+        raise InputError(
+            f"the tables name its states [{listed(in_tables)}], not [{listed(states)}]. "
+            "Replace or remove those tables first"
+        )
+    return states
+
+
+def _as_list(given: Any, name: str) -> list[Any]:
+    if isinstance(given, str | bytes | Set | Mapping) or not pd.api.types.is_list_like(given):
+        raise InputError(f"{name} must be a list, not {shown(given)}")
+    return list(given)
+
+
+def _by_state(given: Any, states: States, name: str) -> dict[Hashable, Any]:
+    if not states:
+        raise InputError(f"{name} needs the node's states, which no table names yet. Add states=")
+    if not isinstance(given, Mapping | pd.Series):
+        entries = _as_list(given, name)
+        if len(entries) != len(states):
+            raise InputError(f"{name} has {len(entries)} entries for the states [{listed(states)}]")
+        return dict(zip(states, entries, strict=True))
+    labels, found = Labels(states), {}
+    for label, entry in given.items():
+        if (place := labels.find(label)) is None:
+            raise InputError(f"{name} names {shown(label)}, which is none of [{listed(states)}]")
+        if states[place] in found:
+            raise InputError(f"{name} names {shown(states[place])} twice")
+        found[states[place]] = entry
+    return found
+
+
+def _title(given: Any, name: str) -> str | None:
+    if not isinstance(given, str | None):
+        raise InputError(f"{name} takes text or None, not {shown(given)}")
+    return str(given) if given else None
+
+
+def _value(given: Any, state: Hashable) -> float:
+    if not (isinstance(given, Real) and math.isfinite(given)):
+        raise InputError(f"values needs a finite number for {shown(state)}, not {shown(given)}")
+    return float(given)
+
+
+def _thresholds(given: Any) -> tuple[float, ...]:
+    ends = _as_list(given, "thresholds")
+    if len(ends) < 2 or not all(isinstance(end, Real) and not math.isnan(end) for end in ends):
+        raise InputError(f"thresholds must be two or more numbers, not [{listed(ends)}]")
+    if ends not in (sorted(ends), sorted(ends, reverse=True)):
+        raise InputError(f"thresholds must all rise or all fall, unlike [{listed(ends)}]")
+    return tuple(map(float, ends))
+
+
+def _bins(thresholds: tuple[float, ...]) -> list[pd.Interval]:
+    return [pd.Interval(*sorted(ends), closed="left") for ends in itertools.pairwise(thresholds)]
+
+
+def _sets(given: Any) -> tuple[str, ...]:
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, str) and name for name in names):
+        raise InputError(f"sets must list names, not {shown(given)}")
+    return tuple(sorted(set(map(str, names))))

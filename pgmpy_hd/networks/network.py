@@ -1,0 +1,138 @@
+"""A pgmpy network that knows what its nodes mean."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from typing import Any, Self
+
+from pgmpy.base import DAG
+from pgmpy.factors.discrete import TabularCPD
+from pgmpy.models import DiscreteBayesianNetwork
+
+from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.networks.flat import copy_structure, states_named_in
+from pgmpy_hd.networks.info import NodeInfo
+from pgmpy_hd.networks.info_changes import changed_info
+from pgmpy_hd.networks.meaning import Meanings, meaning_of
+from pgmpy_hd.networks.nodes import check_model_type
+from pgmpy_hd.tables.shape import States
+
+
+class Network(DiscreteBayesianNetwork):
+    """A ``DiscreteBayesianNetwork`` that knows its nodes' titles, values, bins and sets.
+
+    These go by label, so they follow a node's states when a new table lists them in another order.
+
+    Parameters
+    ----------
+    ebunch, latents, exposures, outcomes, roles : optional
+        As in pgmpy.
+
+    Examples
+    --------
+    >>> net = Network([("Rain", "Lawn")])
+    >>> net.set_info("Rain", states=["dry", "wet"], thresholds=[0, 1, 50])
+    >>> net.info("Rain").thresholds
+    (0.0, 1.0, 50.0)
+    """
+
+    def __init__(
+        self,
+        ebunch: Iterable[tuple[Hashable, Hashable]] | None = None,
+        latents: set[Hashable] | None = None,
+        exposures: set[Hashable] | None = None,
+        outcomes: set[Hashable] | None = None,
+        roles: dict[str, Iterable[Hashable]] | None = None,
+    ) -> None:
+        self._meanings = Meanings()
+        super().__init__(ebunch, latents, exposures, outcomes, roles)
+
+    @classmethod
+    def from_model(cls, model: DiscreteBayesianNetwork) -> Self:
+        """Copy any discrete pgmpy network, with its tables and all that it knows of its nodes.
+
+        Parameters
+        ----------
+        model : pgmpy.models.DiscreteBayesianNetwork
+
+        Returns
+        -------
+        Network
+        """
+        check_model_type(model, DAG)
+        cpds = getattr(model, "cpds", [])
+        if others := [cpd.variable for cpd in cpds if not isinstance(cpd, TabularCPD)]:
+            raise InputError(
+                f"model must be discrete, but the CPD of {listed(others)} is no table."
+            )
+        network = copy_structure(model, cls())
+        network.cpds = [cpd.copy() for cpd in cpds]
+        return network
+
+    def info(self, node: Hashable) -> NodeInfo:
+        """Give what a node means.
+
+        Parameters
+        ----------
+        node : hashable
+
+        Returns
+        -------
+        NodeInfo
+            Without state titles, values and thresholds if its table has other states than they name.
+        """
+        return meaning_of(self, node, self._states_in_tables(node)).info
+
+    def set_info(self, node: Hashable, **fields: Any) -> None:
+        """Change some of a node's `info`. None clears a field, and an error changes nothing.
+
+        Parameters
+        ----------
+        node : hashable
+        states : list, optional
+            Declares the states of a node that no table names yet.
+        title : str, optional
+        state_titles, values : list or mapping, optional
+            In the order of `states`, or else of ``info(node).states``; or by state.
+        thresholds : list of float, optional
+            One more than there are states, rising or falling. A node without states gets a
+            ``pandas.Interval`` for each bin. A node cannot have both these and `values`.
+        sets : list of str, optional
+        """
+        in_tables = self._states_in_tables(node)
+        try:
+            info = changed_info(node, self.info(node), fields, in_tables)
+        except InputError as error:
+            cause = str(error).removesuffix(".")
+            raise InputError(f"set_info for {shown(node)}: {cause}.") from None
+        meaning = meaning_of(self, node)
+        if fields.keys() <= {"title", "sets"}:  # these say nothing of states, so they declare none
+            info = replace(meaning.info, title=info.title, sets=info.sets)
+        self._meanings.by_node[node] = replace(meaning.with_states(info.states), info=info)
+
+    def copy(self) -> Self:
+        """Give an independent copy, which knows all that this network knows."""
+        return self.from_model(self)
+
+    __copy__ = copy
+
+    def subgraph(self, nodes: Iterable[Hashable]) -> Self:
+        """Give networkx's view of some nodes, with their `info`."""
+        view: Self = super().subgraph(nodes)
+        view._meanings = self._meanings
+        return view
+
+    def remove_node(self, node: Hashable) -> None:
+        """Remove a node as pgmpy does, and its `info` with it."""
+        super().remove_node(node)
+        self._meanings.by_node.pop(node, None)
+
+    def clear(self) -> None:
+        """Remove all nodes, and their `info` with them."""
+        super().clear()
+        self._meanings = Meanings()
+
+    def _states_in_tables(self, node: Hashable) -> States:
+        if node not in self:
+            raise InputError(f"There is no node {shown(node)}. The nodes are {listed(self.nodes)}.")
+        cpds = [cpd for cpd in self.cpds if node in cpd.variables and cpd.variable in self]
+        return states_named_in(cpds).get(node, ())
