@@ -69,7 +69,8 @@ def test_a_copy_knows_the_same_and_is_independent(garden, way):
     assert (twin.info("Rain"), twin.info("Lawn")) == (RAIN_INFO, LAWN_INFO)
     twin.set_info("Rain", title=None)
     assert garden.info("Rain") == RAIN_INFO
-    assert not any(twin.graph) and not any(twin.nodes["Rain"])
+    assert not any(twin.graph)
+    assert not any(twin.nodes["Rain"])
 
 
 def test_info_set_in_python_or_changed_after_reading_is_written(garden, saved):

@@ -23,7 +23,7 @@ def with_node_sets(
 ) -> Block:
     """Put the nodes of the graph in these sets, and keep Peanut's set of parametric nodes true."""
     before, after = _parametric(old), _parametric(net)
-    wanted = {node: set(names) for node, names in sets.items()} | {n: set() for n in removed}
+    wanted = {node: set(sets.get(node, ())) for node in (*sets, *removed)}
     for node in after - before:
         wanted[node].add(peanut.NODE_SET)
     for node in before - after:
