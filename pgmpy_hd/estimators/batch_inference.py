@@ -1,7 +1,6 @@
 """Inference over many cases, for users."""
 
-from collections.abc import Hashable, Iterable
-from functools import partial
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,12 @@ from pgmpy_hd.arrays import Array, safe_log
 from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.cases.coding import code_cases, node_columns, warn_of_unknown
 from pgmpy_hd.cases.columns import case_weights, check_absent_nodes
-from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.errors import InputError, listed
 from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT, CaseTooLargeError
 from pgmpy_hd.inference.elimination import Elimination
-from pgmpy_hd.inference.engine import EngineMaker, EngineOptions
-from pgmpy_hd.inference.local import LocalEngine
-from pgmpy_hd.inference.queries import QueryEngine, VariableElimination
+from pgmpy_hd.inference.engine import EngineOptions
+from pgmpy_hd.inference.queries import VariableElimination
 from pgmpy_hd.inference.zeros import find_blockage
 from pgmpy_hd.networks.flat import FlatNetwork, cpds_of, declared_states, flat_rows
 from pgmpy_hd.networks.nodes import check_model_type, node_list
@@ -148,7 +146,11 @@ class BatchVariableElimination(VariableElimination):
         return network, safe_log(flat_rows(network.tables_of(self.model)))
 
     def _cases(
-        self, network: FlatNetwork, data: Any, weights: Any = None, ignored: Iterable[Hashable] = ()
+        self,
+        network: FlatNetwork,
+        data: Any,
+        weights: Array | None = None,
+        ignored: Iterable[Hashable] = (),
     ) -> Cases:
         frame = as_frame(data)
         columns = node_columns(self.model, frame)
@@ -161,7 +163,9 @@ class BatchVariableElimination(VariableElimination):
         warn_of_unknown(unknown)
         return cases
 
-    def _elimination(self, network: FlatNetwork, cases: Cases, targets: Any = ()) -> Elimination:
+    def _elimination(
+        self, network: FlatNetwork, cases: Cases, targets: Sequence[int] = ()
+    ) -> Elimination:
         return Elimination(
             network, cases, self._options.memory_limit, self._options.n_jobs, targets
         )
@@ -176,7 +180,8 @@ class BatchVariableElimination(VariableElimination):
                 raise
         # Fewer targets keep fewer of the nodes that have no finding below them.
         halves = targets[: len(targets) // 2], targets[len(targets) // 2 :]
-        return [b for half in halves for b in self._beliefs(network, cases, log_tables, half)]
+        first, second = (self._beliefs(network, cases, log_tables, half) for half in halves)
+        return first + second
 
     def _refuse_impossible(self, elimination: Elimination, log_tables: Array) -> None:
         openable = np.zeros(len(log_tables), dtype=bool)
@@ -186,17 +191,3 @@ class BatchVariableElimination(VariableElimination):
                 f"A case is impossible, so it has no beliefs: {blockage.ruled_out}. "
                 "log_likelihood gives -inf for every such case."
             )
-
-
-def engine_maker(inference: object) -> EngineMaker:
-    """Give the engine that an estimator's ``inference=`` stands for."""
-    if inference is None:
-        return LocalEngine
-    if not (isinstance(inference, type) and issubclass(inference, VariableElimination)):
-        raise InputError(
-            "inference must be the class BatchVariableElimination or VariableElimination, "
-            f"not {shown(inference)}."
-        )
-    if issubclass(inference, BatchVariableElimination):
-        return LocalEngine
-    return partial(QueryEngine, inference)

@@ -11,7 +11,7 @@ from pgmpy_hd.cases.coding import warn_of_unknown
 from pgmpy_hd.cases.columns import check_absent_nodes
 from pgmpy_hd.cases.states import given_states, resolve_states
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.estimators.batch_inference import engine_maker
+from pgmpy_hd.estimators.user_inference import engine_maker
 from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.inference.engine import Engine, EngineMaker, EngineOptions, Reader, Reading
 from pgmpy_hd.inference.local import FrameReader

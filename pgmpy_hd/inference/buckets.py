@@ -62,12 +62,18 @@ class Bucket:
             places = self._place[part.cases]
             for v, strides in zip(part.variables[1:], part.strides[1:], strict=True):
                 present[self._row[v], places[strides > 0]] = True
-        self.present = present[1:]
+        self.present = present[1:]  # scope by cases: whether the case's message has the variable
         self._extents = np.where(self.present, cards[self.scope][:, None], 1)
         with np.errstate(over="ignore"):
             self.true_sizes = self._extents.prod(axis=0, dtype=float)
+        # By case, the entries of the message. Only the true sizes, as floats, cannot overflow.
         self.sizes = np.minimum(self.true_sizes, _LARGEST).astype(int)
         self.span = slice(start, start + int(self.sizes.sum()))
+
+    @property
+    def n_entries(self) -> int:
+        """The entries of the step's matrix: in each case, one for each cell and piece."""
+        return self.n_states * int(self.sizes @ self.n_pieces)
 
     @cached_property
     def message(self) -> Pieces:
@@ -107,7 +113,11 @@ class Bucket:
         )
 
     def _gather(self) -> tuple[Array, Array, Array, Array, Array]:
-        """Join the parts, renumbering their entries within the step's own inputs."""
+        """Join the parts, renumbering their entries within the step's inputs.
+
+        Give those inputs and, for each piece, its offset in them, its strides, its case's place in
+        the bucket, and its rank among the pieces of that case.
+        """
         inputs, offsets, places, ranks = [], [], [], []
         strides = np.zeros((len(self._row), self.n_pieces.sum()), dtype=np.int32)
         seen = np.zeros(len(self.cases), dtype=int)

@@ -16,9 +16,18 @@ from pgmpy_hd.networks.flat import FlatNetwork
 
 Result = TypeVar("Result")
 
-MEMORY_LIMIT = 2**30
+MEMORY_LIMIT = 2**30  # the default budget; chunks do not grow with a larger one
 _BYTES_PER_STEP = 2**22  # enough to hide Python's overhead, and little enough for the cache
-_MAX_CASE_BYTES = 2**33  # keeps the indices of a step within 32 bits
+_MAX_CASE_BYTES = 2**33  # keeps the indices of a step within 32 bits, at 4 bytes each
+# Costing routes pieces too, so it goes by slabs of cases. This allows each node of a case a few
+# pieces, of some 50 bytes each.
+_COSTING_BYTES_PER_NODE = 256
+# A quarter of the budget is for the chunks at work and the rest for kept plans. A chunk takes at
+# most half of that quarter, so that two threads always fit.
+_WORK_SHARE = 1 / 4
+_CHUNK_SHARE = _WORK_SHARE / 2
+_MAX_CHUNK_BYTES = MEMORY_LIMIT * _WORK_SHARE
+_SLACK = 1.02  # cuts fall between cases, so exactly even runs would leave a small one over
 
 
 class CaseTooLargeError(InputError):
@@ -35,17 +44,18 @@ class Chunks:
         self, network: FlatNetwork, planner: Planner, cases: Cases, memory_limit: float, n_jobs: int
     ) -> None:
         self._planner, self._cases = planner, cases
-        slab = max(1, int(min(memory_limit, MEMORY_LIMIT) / (256 * len(network.nodes))))
+        costing_bytes = _COSTING_BYTES_PER_NODE * len(network.nodes)
+        slab = max(1, int(min(memory_limit, MEMORY_LIMIT) / costing_bytes))
         costs = [planner.costs(cases.take(slice(i, i + slab))) for i in range(0, len(cases), slab)]
         kept = np.concatenate([cost.kept for cost in costs])
         whole = kept + np.concatenate([cost.working for cost in costs])
         if whole.max() > min(memory_limit, _MAX_CASE_BYTES):
             raise self._refusal(network, whole, memory_limit)
         n_steps = len(set().union(*(cost.steps for cost in costs)))
-        size = min(memory_limit / 8, MEMORY_LIMIT / 4, max(n_steps, 1) * _BYTES_PER_STEP)
+        size = min(memory_limit * _CHUNK_SHARE, _MAX_CHUNK_BYTES, max(n_steps, 1) * _BYTES_PER_STEP)
         self.slices = _cut(whole, size)
         peak = max(whole[chunk].sum() for chunk in self.slices)
-        for_work = max(memory_limit / 4, peak)
+        for_work = max(memory_limit * _WORK_SHARE, peak)
         self._n_threads = min(n_jobs, len(self.slices), int(for_work // peak))
         total_kept = np.cumsum([kept[chunk].sum() for chunk in self.slices])
         self._keep = (total_kept <= memory_limit - for_work) | (len(self.slices) == 1)
@@ -84,7 +94,9 @@ class Chunks:
 def _cut(costs: Array, size: float) -> list[slice]:
     """Cut into runs of about equal cost, none above ``size`` unless it is a single case."""
     ends = np.cumsum(costs)
-    even = min(size, 1.02 * ends[-1] / math.ceil(ends[-1] / size))
+    total = ends[-1]
+    n_runs = math.ceil(total / size)
+    even = min(size, _SLACK * total / n_runs)
     slices, start = [], 0
     while start < len(costs):
         reach = ends[start] - costs[start] + even

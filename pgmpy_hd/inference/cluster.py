@@ -7,7 +7,8 @@ from collections.abc import Callable, Container, Hashable
 from dataclasses import replace
 from functools import cached_property, partial
 from numbers import Real
-from typing import Any, TypeVar
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import networkx as nx
 import numpy as np
@@ -23,16 +24,20 @@ from pgmpy_hd.inference.local import FrameReader
 from pgmpy_hd.inference.zeros import MAX_EXAMPLES, Blockage
 from pgmpy_hd.networks.flat import FlatNetwork, bare_graph
 
+if TYPE_CHECKING:
+    from dask.delayed import Delayed
+    from distributed import Client
+
 Result = TypeVar("Result")
 
 _PATIENCE = 1.0  # seconds between checks that no worker was lost
 
 
-def _extra(module: str) -> Any:
+def _extra(module: str) -> ModuleType:
     return import_extra(module, "dask", "A Dask DataFrame")
 
 
-def _client() -> Any:
+def _client() -> "Client | None":
     try:
         return _extra("distributed").get_client()
     except ValueError:
@@ -42,7 +47,7 @@ def _client() -> Any:
 class _Partitions:
     """An engine for each partition. They are made once, and then stay on their workers."""
 
-    def __init__(self, tasks: list[Any]) -> None:
+    def __init__(self, tasks: list["Delayed"]) -> None:
         self._client = _client()
         self._held = (
             self._client.compute(tasks)
@@ -53,13 +58,13 @@ class _Partitions:
     def map(self, work: Callable[[Engine], Result]) -> list[Result]:
         if self._client is None:
             return list(map(work, self._held))
-        while (results := self._try(work)) is None:
+        while (results := self._try(self._client, work)) is None:
             pass
         return results
 
-    def _try(self, work: Callable[[Engine], Result]) -> list[Result] | None:
+    def _try(self, client: "Client", work: Callable[[Engine], Result]) -> list[Result] | None:
         """Give None if a worker was lost. The scheduler then makes its partitions anew elsewhere."""
-        client, wait = self._client, _extra("distributed").wait
+        wait = _extra("distributed").wait
         wait(self._held)
         for failed in (future for future in self._held if future.status == "error"):
             failed.result()
@@ -87,7 +92,7 @@ class _Partitions:
 class ClusterEngine:
     """The engines of all partitions, as one."""
 
-    def __init__(self, tasks: list[Any]) -> None:
+    def __init__(self, tasks: list["Delayed"]) -> None:
         self._tasks = tasks
 
     @cached_property
@@ -175,9 +180,8 @@ class ClusterReader(Reader):
         ):
             return {}
         dask = _extra("dask")
-        parts = dask.compute(
-            *map(dask.delayed(partial(FrameReader.seen, declared=declared)), self._readers)
-        )
+        seen_in = dask.delayed(partial(FrameReader.seen, declared=declared))
+        parts = dask.compute(*map(seen_in, self._readers))
         return {
             node: _joined([part[node] for part in parts if node in part])
             for node in set().union(*parts)
@@ -186,7 +190,8 @@ class ClusterReader(Reader):
     def engine(self, network: FlatNetwork, options: EngineOptions, make: EngineMaker) -> Engine:
         # The budget is each worker's, so its partitions share it.
         client = _client()
-        per_worker = math.ceil(len(self._readers) / max(1, len(client.nthreads()) if client else 1))
+        n_workers = max(1, len(client.nthreads())) if client else 1
+        per_worker = math.ceil(len(self._readers) / n_workers)
         options = replace(options, memory_limit=options.memory_limit / per_worker)
         code = partial(FrameReader.engine, network=network, options=options, make=make)
         return ClusterEngine(list(map(_extra("dask").delayed(code), self._readers)))

@@ -14,7 +14,7 @@ from pgmpy_hd.networks.flat import FlatNetwork
 
 
 class Elimination:
-    """The E-step. Tables go in, and counts come out, in the network's flat layout.
+    """Tables go in, and counts come out, in the network's flat layout.
 
     What a case observes is counted once. Plans cover only the tables with unobserved variables,
     and cases that agree on those are merged. ``targets`` are the nodes that `beliefs` is for.
@@ -74,11 +74,11 @@ class Elimination:
         total = weighted_log_sum(self._observed, log_tables) + self.log_scale
         counts = self._observed.copy()
         if self._chunks is not None:
-            for part, more in self._chunks.map(
-                lambda plan: plan.expect(log_tables, rng), threads=rng is None
-            ):
-                total += part
-                counts += more
+            # Threads would use the generator in an order that changes from run to run.
+            parts = self._chunks.map(lambda plan: plan.expect(log_tables, rng), threads=rng is None)
+            for chunk_total, chunk_counts in parts:
+                total += chunk_total
+                counts += chunk_counts
         return total, counts
 
     def log_likelihoods(self, log_tables: Array, once: bool = False) -> Array:

@@ -49,7 +49,8 @@ def observed_cells(
         if with_gaps := [v for v in scope if gaps[v]]:
             complete = np.flatnonzero(cases.codes[with_gaps].min(axis=0) >= 0)
         # Narrow integers make this several times faster on large complete data.
-        narrow = np.min_scalar_type(int(network.offsets[node] - network.offsets[node + 1]) - 1)
+        n_cells = int(network.offsets[node + 1] - network.offsets[node])
+        narrow = np.min_scalar_type(-n_cells - 1)  # the least signed type that holds n_cells
         cells = cases.codes[scope[0], complete].astype(narrow)
         for variable in scope[1:]:
             cells *= narrow.type(network.cards[variable])

@@ -7,7 +7,9 @@ import math
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.networks.flat import FlatNetwork
 
-_HUB_DEGREE = 60  # a node with more neighbours waits, unscored, until they are gone
+# A node with more neighbours waits, unscored, until they are gone. Scoring it is quadratic in them,
+# and with 60 unobserved at once its table of 2**60 cells could not be built anyway.
+_HUB_DEGREE = 60
 
 
 def elimination_order(network: FlatNetwork, unobserved: Array) -> list[int]:
@@ -32,8 +34,8 @@ def elimination_order(network: FlatNetwork, unobserved: Array) -> list[int]:
     order = []
     while heap:
         best = heapq.heappop(heap)
-        v = best[-1]
-        if scores.get(v) != best:
+        _, _, v = best
+        if scores.get(v) != best:  # outdated by a later score
             continue
         del scores[v]
         order.append(v)

@@ -2,18 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from pgmpy_hd.arrays import Array, weighted_log_sum
-from pgmpy_hd.inference.steps import Step
+from pgmpy_hd.inference.steps import PlanStep
+
+# Of the states that a step eliminates: its cells, not yet normalized, and their sums over the states.
+_Posterior = tuple[Array, Array]
 
 
 @dataclass
 class Plan:
     """The steps that eliminate every unobserved variable from one chunk of cases."""
 
-    steps: list[Step]
+    steps: list[PlanStep]
     size: int  # of the vector of tables, findings and messages
     findings: Array  # the likelihood findings, which follow the tables in that vector
     weights: Array
@@ -24,24 +28,25 @@ class Plan:
     def expect(self, log_tables: Array, rng: np.random.Generator | None) -> tuple[float, Array]:
         """Give the log-likelihood and the expected counts, or with ``rng`` the counts of one draw."""
         values, posteriors = self._forward(log_tables)
-        totals = np.zeros(self.size)
-        totals[self.roots] = self.weights[self.root_cases]
-        share = _expected if rng is None else _drawing(rng)
-        for _ in self._backward(posteriors, totals, share):
+        flat_counts = np.zeros(self.size)
+        flat_counts[self.roots] = self.weights[self.root_cases]
+        share = _expected if rng is None else partial(_drawn, rng)
+        for _ in self._backward(posteriors, flat_counts, share):
             pass
-        return weighted_log_sum(self.weights, self._by_case(values)), totals[
-            : len(log_tables)
-        ].copy()
+        log_likelihood = weighted_log_sum(self.weights, self._by_case(values))
+        return log_likelihood, flat_counts[: len(log_tables)].copy()
 
     def log_likelihoods(self, log_tables: Array) -> Array:
-        return self._by_case(self._forward(log_tables)[0])
+        values, _ = self._forward(log_tables)
+        return self._by_case(values)
 
     def beliefs(self, log_tables: Array, targets: dict[int, int]) -> dict[int, Array]:
         """Give cases by states for each target (node to number of states); 0 where it is observed."""
         beliefs = {node: np.zeros((len(self.weights), card)) for node, card in targets.items()}
-        totals = np.zeros(self.size)
-        totals[self.roots] = 1
-        for step, counts in self._backward(self._forward(log_tables)[1], totals, _expected):
+        _, posteriors = self._forward(log_tables)
+        flat_counts = np.zeros(self.size)
+        flat_counts[self.roots] = 1
+        for step, counts in self._backward(posteriors, flat_counts, _expected):
             for node, belief in step.beliefs(counts).items():
                 if node in beliefs:
                     beliefs[node][step.cases] = belief
@@ -50,10 +55,12 @@ class Plan:
     def _by_case(self, values: Array) -> Array:
         return self.constants + np.bincount(self.root_cases, values[self.roots], len(self.weights))
 
-    def _forward(self, log_tables: Array) -> tuple[Array, list[tuple[Array, Array]]]:
+    def _forward(self, log_tables: Array) -> tuple[Array, list[_Posterior]]:
+        """Fill in every message, each the log-sum-exp of its step's cells."""
+        n_cells, n_findings = len(log_tables), len(self.findings)
         values = np.empty(self.size)
-        values[: len(log_tables)] = log_tables
-        values[len(log_tables) : len(log_tables) + len(self.findings)] = self.findings
+        values[:n_cells] = log_tables
+        values[n_cells : n_cells + n_findings] = self.findings
         posteriors = []
         for step in self.steps:
             cells = step.cells(values)
@@ -67,14 +74,14 @@ class Plan:
 
     def _backward(
         self,
-        posteriors: list[tuple[Array, Array]],
-        totals: Array,
+        posteriors: list[_Posterior],
+        flat_counts: Array,
         share: Callable[[Array, Array, Array], Array],
-    ) -> Iterator[tuple[Step, Array]]:
+    ) -> Iterator[tuple[PlanStep, Array]]:
         """Share the cases in each entry of a message among the states that were summed out of it."""
         for step in reversed(self.steps):
-            counts = share(totals[step.message], *posteriors.pop())
-            step.spread(counts, totals)
+            counts = share(flat_counts[step.message], *posteriors.pop())
+            step.spread(counts, flat_counts)
             yield step, counts
 
 
@@ -83,12 +90,9 @@ def _expected(totals: Array, cells: Array, sums: Array) -> Array:
     return cells
 
 
-def _drawing(rng: np.random.Generator) -> Callable[[Array, Array, Array], Array]:
-    def drawn(totals: Array, cells: Array, sums: Array) -> Array:
-        (reached,) = totals.nonzero()
-        chances = (cells[:, reached] / sums[reached]).T
-        counts = np.zeros_like(cells)
-        counts[:, reached] = rng.multinomial(totals[reached].astype(np.int64), chances).T
-        return counts
-
-    return drawn
+def _drawn(rng: np.random.Generator, totals: Array, cells: Array, sums: Array) -> Array:
+    (reached,) = totals.nonzero()
+    chances = (cells[:, reached] / sums[reached]).T
+    counts = np.zeros_like(cells)
+    counts[:, reached] = rng.multinomial(totals[reached].astype(np.int64), chances).T
+    return counts

@@ -3,18 +3,22 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
-from pgmpy_hd.arrays import Array
+from pgmpy_hd.arrays import Array, starts_of
 from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, Cases
 from pgmpy_hd.inference.banks import Bank, find_banks
 from pgmpy_hd.inference.buckets import Bucket, Pieces
 from pgmpy_hd.inference.findings import relevant_nodes
 from pgmpy_hd.inference.ordering import elimination_order
 from pgmpy_hd.inference.plan import Plan
-from pgmpy_hd.inference.steps import Step
+from pgmpy_hd.inference.steps import PlanStep
 from pgmpy_hd.networks.flat import FlatNetwork
+
+# Bytes of a float, of one of NumPy's indices, and of an index or a stride in a sparse matrix.
+_FLOAT, _INDEX, _SHORT_INDEX = 8, 8, 4
 
 
 @dataclass
@@ -39,10 +43,10 @@ class Planner:
     """Holds what the plans of all chunks share: the order of elimination and the item banks."""
 
     def __init__(
-        self, network: FlatNetwork, cases: Cases, tables: Array, targets: Sequence[int]
+        self, network: FlatNetwork, cases: Cases, unsettled: Array, targets: Sequence[int]
     ) -> None:
         self._network = network
-        self._tables = tables
+        self._unsettled = unsettled
         self._targets = targets
         unobserved = np.array([np.count_nonzero(codes < 0) for codes in cases.codes]) / len(cases)
         self._banks = find_banks(network, unobserved)
@@ -51,24 +55,36 @@ class Planner:
         self._rank[self._order] = np.arange(len(self._order))
 
     def costs(self, cases: Cases) -> Costs:
+        """Estimate each case's share of the arrays that `plan` makes and that a `Plan` runs on."""
         evidence = self._enter(cases)
-        costs = Costs(np.full(len(cases), 32.0), np.zeros(len(cases)), set())
-        largest_step = np.zeros(len(cases))
+        of_a_case = 2 * _FLOAT + 2 * _INDEX  # its weight and constant; a root and its case
+        in_a_step = 4 * _INDEX  # its number and place there; a root and its case
+        costs = Costs(np.full(len(cases), float(of_a_case)), np.zeros(len(cases)), set())
         for bank, members, relevant in evidence.banked:
-            given = 12 * relevant[bank.tables].sum(axis=0)
-            costs.kept[members] += 32 + (8 * bank.n_responses if bank.dense else given)
-            costs.working[members] += 24 * bank.n_profiles + 8 * len(bank.tables) + given
+            sparse_row = (_FLOAT + _SHORT_INDEX) * relevant[bank.tables].sum(axis=0)
+            responses = _FLOAT * bank.n_responses if bank.dense else sparse_row
+            costs.kept[members] += in_a_step + responses
+            profiles = 3 * _FLOAT * bank.n_profiles  # the product, its copy as cells, and counts
+            columns = 2 * _SHORT_INDEX * len(bank.tables)  # all of them, and those that are used
+            costs.working[members] += profiles + columns + sparse_row
             costs.steps.add(bank.variables[0])
+        most_entries = np.zeros(len(cases))
         for bucket in self._buckets(evidence, self._network.size):
-            cells = bucket.true_sizes * bucket.n_states
-            entries = cells * bucket.n_pieces
-            costs.kept[bucket.cases] += 4 * entries + 4 * cells + 8 * bucket.true_sizes + 32
-            routing = bucket.n_pieces * (4 * len(bucket.scope) + 32)
-            costs.working[bucket.cases] += 8 * cells + 24 * bucket.true_sizes + routing
-            largest_step[bucket.cases] = np.maximum(largest_step[bucket.cases], entries)
+            n_cells = bucket.true_sizes * bucket.n_states
+            n_entries = n_cells * bucket.n_pieces
+            matrix = _SHORT_INDEX * (n_entries + n_cells)  # its indices and its row pointers
+            next_inputs = _INDEX * bucket.true_sizes  # by which a later step reads the message
+            costs.kept[bucket.cases] += in_a_step + matrix + next_inputs
+            message = 3 * _FLOAT * bucket.true_sizes  # its logarithms, sums and counts
+            piece = _SHORT_INDEX * len(bucket.scope) + 4 * _INDEX  # as in `Bucket._gather`
+            costs.working[bucket.cases] += _FLOAT * n_cells + message + piece * bucket.n_pieces
+            most_entries[bucket.cases] = np.maximum(most_entries[bucket.cases], n_entries)
             costs.steps.add(bucket.variable)
-        costs.kept += 2 * largest_step
-        costs.working += 32 * largest_step
+        # All matrices share one vector of ones, as long as the chunk's largest step needs. The
+        # cases peak in different steps, so each is charged a quarter of its peak: a rule of thumb.
+        costs.kept += _FLOAT / 4 * most_entries
+        # `Bucket.step` holds entries, gaps, positions and a temporary, for one step at a time.
+        costs.working += 4 * _INDEX * most_entries
         return costs
 
     def widest_bucket(self, case: Cases) -> tuple[list[int], float]:
@@ -76,9 +92,7 @@ class Planner:
         evidence = self._enter(case)
         steps = [(bank.variables, float(bank.n_profiles)) for bank, _, _ in evidence.banked]
         for bucket in self._buckets(evidence, 0):
-            scope = [
-                v for v, present in zip(bucket.scope, bucket.present, strict=True) if present[0]
-            ]
+            scope = compress(bucket.scope, bucket.present[:, 0])
             steps.append(([bucket.variable, *scope], bucket.true_sizes[0] * bucket.n_states))
         return max(steps, key=lambda step: step[1], default=([], 0.0))
 
@@ -87,8 +101,8 @@ class Planner:
         findings = [vectors.ravel() for _, _, vectors in _uncertain_findings(cases)]
         buckets = list(self._buckets(evidence, network.size))
         size = buckets[-1].span.stop if buckets else network.size
-        ones = np.ones(max((b.n_states * (b.sizes @ b.n_pieces) for b in buckets), default=0))
-        steps: list[Step] = []
+        ones = np.ones(max((bucket.n_entries for bucket in buckets), default=0))
+        steps: list[PlanStep] = []
         roots, root_cases = [np.zeros(0, dtype=int)], [np.zeros(0, dtype=int)]
         for bucket in buckets:
             steps.append(bucket.step(ones))
@@ -97,24 +111,25 @@ class Planner:
             root_cases.append(bucket.cases[finished])
         constants = np.zeros(len(cases))
         for bank, members, relevant in evidence.banked:
-            message = slice(size, size := size + len(members))
+            message = slice(size, size + len(members))
+            size = message.stop
             steps.append(bank.step(network, members, cases.codes[:, members], relevant, message))
             roots.append(np.arange(message.start, message.stop))
             root_cases.append(members)
             # A variable whose table was left out is summed over all the same.
             constants[members] -= np.log(network.cards[bank.variables]) @ ~relevant[bank.variables]
-        join = np.concatenate
         return Plan(
-            steps,
-            size,
-            join([[], *findings]),
-            cases.weights,
-            join(roots),
-            join(root_cases),
-            constants,
+            steps=steps,
+            size=size,
+            findings=np.concatenate([[], *findings]),
+            weights=cases.weights,
+            roots=np.concatenate(roots),
+            root_cases=np.concatenate(root_cases),
+            constants=constants,
         )
 
     def _enter(self, cases: Cases) -> _Evidence:
+        """Find the tables that count in each case, and hand the banks those that they can take."""
         relevant = relevant_nodes(self._network, cases, self._targets)
         evidence = _Evidence(cases, relevant, [])
         for bank in self._banks:
@@ -133,12 +148,13 @@ class Planner:
             for part in pieces.by_first_variable():
                 waiting[part.variables[0]].append(part)
 
-        for table in np.flatnonzero(self._tables & evidence.relevant.any(axis=1)):
+        for table in np.flatnonzero(self._unsettled & evidence.relevant.any(axis=1)):
             route(self._sliced(int(table), evidence))
         for node, members, vectors in _uncertain_findings(evidence.cases):
             sizes = np.full(len(members), vectors.shape[1])
-            offsets = np.arange(start, start := start + vectors.size, vectors.shape[1])
-            route(Pieces(members, [node], np.ones((1, len(members)), "i4"), offsets, sizes=sizes))
+            strides = np.ones((1, len(members)), dtype=np.int32)
+            route(Pieces(members, [node], strides, start + starts_of(sizes), sizes=sizes))
+            start += vectors.size
         for variable in self._order:
             if variable in waiting:
                 bucket = Bucket(waiting.pop(variable), self._network.cards, self._rank, start)

@@ -1,4 +1,4 @@
-"""The E-step by its definition: pgmpy's own ``query``, for each case and family."""
+"""The E-step by its definition: pgmpy's own ``query``, for each case and table."""
 
 import math
 import warnings
@@ -22,7 +22,8 @@ with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "`pgmpy.estimators", FutureWarning)
     from pgmpy.inference import VariableElimination
 
-_LOG_UNDERFLOW = math.log(np.finfo(float).tiny) + 20  # some room above the subnormal numbers
+# The least normal float, with a margin of e**20 for the cells of a factor that are below its sum.
+_LOG_UNDERFLOW = math.log(np.finfo(float).tiny) + 20
 
 
 class QueryEngine(LocalEngine):
@@ -44,7 +45,10 @@ class QueryEngine(LocalEngine):
         return self.cases.merged(list(range(len(self.network.nodes))))[0]
 
     def check_can_draw(self) -> None:
-        raise InputError("MCMCEstimator needs inference=BatchVariableElimination, which can draw.")
+        raise InputError(
+            "MCMCEstimator needs inference=BatchVariableElimination, which can draw. It cannot use "
+            f"the query of {self._inference.__name__}."
+        )
 
     def expect(
         self, log_tables: Array, rng: np.random.Generator | None = None
@@ -84,22 +88,21 @@ class QueryEngine(LocalEngine):
         """Build the case's network, in which a likelihood finding is one more observed child."""
         network, codes = self.network, self._distinct.codes[:, case].tolist()
         evidence = {node: codes[node] for node in network.order if codes[node] >= 0}
-        families = {
+        tables_by_node = {
             node: (network.scopes[node][:-1], network.rows(tables, node)) for node in network.order
         }
         for node, vectors in self._distinct.log_findings.items():
             if codes[node] <= FIRST_UNCERTAIN:
                 vector = np.exp(vectors[FIRST_UNCERTAIN - codes[node]])
-                evidence[len(families)] = 0
-                families[len(families)] = ((node,), np.column_stack([vector, 1 - vector]))
-        model = DiscreteBayesianNetwork([(p, v) for v, (ps, _) in families.items() for p in ps])
-        model.add_nodes_from(families)
-        model.cpds = [
-            TabularCPD(
-                v, rows.shape[1], rows.T, ps or None, network.cards[list(ps)] if ps else None
-            )
-            for v, (ps, rows) in families.items()
-        ]
+                child = len(tables_by_node)
+                evidence[child] = 0
+                tables_by_node[child] = ((node,), np.column_stack([vector, 1 - vector]))
+        model = DiscreteBayesianNetwork()
+        model.add_nodes_from(tables_by_node)
+        for node, (parents, rows) in tables_by_node.items():
+            model.add_edges_from([(parent, node) for parent in parents])
+            cards = network.cards[list(parents)] if parents else None
+            model.cpds.append(TabularCPD(node, rows.shape[1], rows.T, parents or None, cards))
         return self._inference(model), evidence
 
 

@@ -6,7 +6,6 @@ of its messages. Going back, it adds each cell's expected count to the entries t
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -30,8 +29,8 @@ class BucketStep:
     def cells(self, values: Array) -> Array:
         return (self.matrix @ values.take(self.inputs)).reshape(self.n_states, -1)
 
-    def spread(self, counts: Array, totals: Array) -> None:
-        np.add.at(totals, self.inputs, self.transposed @ counts.ravel())
+    def spread(self, counts: Array, flat_counts: Array) -> None:
+        np.add.at(flat_counts, self.inputs, self.transposed @ counts.ravel())
 
     def beliefs(self, counts: Array) -> dict[int, Array]:
         return {self.variable: np.add.reduceat(counts, self.starts, axis=1).T}
@@ -46,13 +45,13 @@ class BankStep:
     cases: Array
     message: slice
     inputs: Array  # responses by latent profiles: the cell of a table that each stands for
-    responses: Any  # cases by responses, one-hot: a sparse matrix, or a dense one if that is faster
+    responses: sparse.csr_array | Array  # cases by responses, one-hot; dense if that is faster
 
     def cells(self, values: Array) -> Array:
         return np.ascontiguousarray(values.take(self.inputs).T @ self.responses.T)
 
-    def spread(self, counts: Array, totals: Array) -> None:
-        np.add.at(totals, self.inputs.ravel(), (counts @ self.responses).T.ravel())
+    def spread(self, counts: Array, flat_counts: Array) -> None:
+        np.add.at(flat_counts, self.inputs.ravel(), (counts @ self.responses).T.ravel())
 
     def beliefs(self, counts: Array) -> dict[int, Array]:
         joint = counts.reshape(*self.cards, -1)
@@ -60,4 +59,4 @@ class BankStep:
         return {v: joint.sum(axis=tuple(axes - {i})).T for i, v in enumerate(self.variables)}
 
 
-Step = BucketStep | BankStep
+PlanStep = BucketStep | BankStep

@@ -11,7 +11,7 @@ from pgmpy_hd.networks.flat import FlatNetwork
 
 # So low that only explanations with the fewest zeros get any count, yet far above LOG_ZERO.
 _LOG_OPEN = -(2.0**20)
-MAX_EXAMPLES = 5
+MAX_EXAMPLES = 5  # as many cases as a warning names
 
 
 @dataclass
