@@ -1,7 +1,6 @@
 """Whatever a user gives as cases, as a DataFrame."""
 
 import os
-from typing import Any
 
 import pandas as pd
 
@@ -9,7 +8,7 @@ from pgmpy_hd.errors import InputError
 from pgmpy_hd.files.cases.reader import read_cases
 
 
-def as_frame(data: Any) -> pd.DataFrame:
+def as_frame(data: object) -> pd.DataFrame:
     if isinstance(data, str | os.PathLike):
         return read_cases(data)
     if not isinstance(data, pd.DataFrame):

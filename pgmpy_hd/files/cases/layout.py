@@ -11,7 +11,7 @@ from pgmpy_hd.tables.labels import as_number
 
 Line = tuple[int, str]  # its number, from 1, and its text
 
-SAMPLE_LINES = 60
+SAMPLE_LINES = 60  # the layout is found from these: enough for the rows to outnumber a long title
 _CELL_START = r"(?<![^\s,;])"
 _QUOTED_CELL = rf"{_CELL_START}{QUOTED}(?![^\s,;/])"
 _COMMENT_OR_QUOTE = re.compile(
@@ -22,7 +22,7 @@ _ENCLOSED_CELL = re.compile(rf"{_CELL_START}(?:{_ENCLOSED})")
 _BLANK_SEPARATED = re.compile(rf"(?:{_ENCLOSED})(?!\S)|\S+")
 _LINE = re.compile(r"^.*$", re.MULTILINE)
 _HAS_CONTENT = re.compile(r'[^\s,;"]')
-_INNER_NEWLINE = "\0"  # stands for a line end between quotes; no text file holds it
+INNER_NEWLINE = "\0"  # stands for a line end between quotes; no text file holds it
 
 
 def without_comments(text: str) -> str:
@@ -31,7 +31,7 @@ def without_comments(text: str) -> str:
     def replace(match: re.Match[str]) -> str:
         found = match[0]
         if found.startswith('"'):
-            return found.replace("\n", _INNER_NEWLINE)
+            return found.replace("\n", INNER_NEWLINE)
         if found.startswith("/*") and not found[2:].endswith("*/"):
             line = text.count("\n", 0, match.start()) + 1
             raise InputError(f"line {line}: the comment that starts with /* is never closed.")
@@ -53,7 +53,7 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def lines_in(text: str) -> int:
-    return text.count("\n") + text.count(_INNER_NEWLINE)
+    return text.count("\n") + text.count(INNER_NEWLINE)
 
 
 def filled_lines(text: str, number: int = 0) -> Iterator[Line]:
@@ -62,11 +62,11 @@ def filled_lines(text: str, number: int = 0) -> Iterator[Line]:
         number += 1
         if _HAS_CONTENT.search(line):
             yield number, line
-        number += line.count(_INNER_NEWLINE)
+        number += line.count(INNER_NEWLINE)
 
 
 def cell_text(cell: str) -> str:
-    return unquoted(cell.strip()).replace(_INNER_NEWLINE, "\n").strip()
+    return unquoted(cell.strip()).replace(INNER_NEWLINE, "\n").strip()
 
 
 @dataclass(frozen=True)
@@ -99,13 +99,14 @@ def dialects_for(sample: list[Line]) -> list[Dialect]:
     """Give the dialects that may fit, the likeliest first."""
     # A tab next to a comma or a semicolon is only padding.
     bare = [re.sub(r"([,;])\t+", r"\1", _ENCLOSED_CELL.sub("x", line)) for _, line in sample]
-    share = {separator: sum(separator in line for line in bare) for separator in _DELIMITED}
-    separator = max(share, key=share.__getitem__)
-    spaced = sum(len(line.split()) > 1 for line in bare)
-    if separator == "\t" and share[separator]:
+    n_lines_with = {mark: sum(mark in line for line in bare) for mark in _DELIMITED}
+    separator = max(n_lines_with, key=n_lines_with.__getitem__)
+    n_separated = n_lines_with[separator]
+    n_spaced = sum(len(line.split()) > 1 for line in bare)
+    if separator == "\t" and n_separated:
         return [_TAB_RUNS, _DELIMITED["\t"], _BLANKS]
-    if share[separator]:
-        return [_DELIMITED[separator], *([_BLANKS] if spaced > share[separator] else [])]
+    if n_separated:
+        return [_DELIMITED[separator], *([_BLANKS] if n_spaced > n_separated else [])]
     return [_BLANKS, *([_ONE_COLUMN] if len(bare[0].split()) == 1 else [])]
 
 
@@ -119,15 +120,17 @@ class Layout:
     row_names: bool
 
     def cells(self, line: Line) -> list[str]:
-        cells = self.dialect.split(line[1])
+        """Give a cell for each heading. Only empty cells at the end may be lacking or spare."""
+        number, text = line
+        cells = self.dialect.split(text)
         width = len(self.headings)
         if len(cells) == width:
             return cells
-        named = _width(self.headings)
-        if len(cells) < named or _width(cells) > width:
+        n_named = _width(self.headings)
+        if len(cells) < n_named or _width(cells) > width:
             raise InputError(
-                f"line {line[0]}: the row has {len(cells)} cells, but line {self.heading_line} has "
-                f"{named - self.row_names} headings. Mark a missing value with *, and put quotes "
+                f"line {number}: the row has {len(cells)} cells, but line {self.heading_line} has "
+                f"{n_named - self.row_names} headings. Mark a missing value with *, and put quotes "
                 "around a value that holds a separator."
             )
         return (cells + [""] * width)[:width]
@@ -136,19 +139,22 @@ class Layout:
 def find_layout(sample: list[Line], dialect: Dialect) -> Layout:
     """Find the headings: the first line that is no title."""
     rows = [dialect.split(text) for _, text in sample]
-    usual = Counter(_width(row) for row in reversed(rows)).most_common(1)[0][0]
-    at = 0
-    while at + 1 < len(rows) and _is_title(rows[at], rows[at + 1 :], usual, dialect):
-        at += 1
-    if at and not _looks_like_headings(rows[at], rows[at + 1 :]):
-        at = 0  # what looked like a title is a row of headings that does not fit its rows
-    headings = [cell_text(cell) for cell in rows[at]]
+    usual_width = Counter(_width(row) for row in reversed(rows)).most_common(1)[0][0]
+    n_titles = 0
+    while n_titles + 1 < len(rows) and _is_title(
+        rows[n_titles], rows[n_titles + 1 :], usual_width, dialect
+    ):
+        n_titles += 1
+    if n_titles and not _looks_like_headings(rows[n_titles], rows[n_titles + 1 :]):
+        n_titles = 0  # what looked like a title is headings that do not fit their rows
+    heading_line, _ = sample[n_titles]
+    headings = [cell_text(cell) for cell in rows[n_titles]]
     if any(is_value(heading) for heading in headings if heading):
         raise InputError(
-            f"line {sample[at][0]}: expected a row of headings, but found {listed(headings)}."
+            f"line {heading_line}: expected a row of headings, but found {listed(headings)}."
         )
-    row_names = _has_row_names(rows[at], rows[at + 1 :])
-    return Layout(dialect, sample[at][0], [""] * row_names + headings, row_names)
+    row_names = _has_row_names(rows[n_titles], rows[n_titles + 1 :])
+    return Layout(dialect, heading_line, [""] * row_names + headings, row_names)
 
 
 def _width(cells: list[str]) -> int:
@@ -159,12 +165,12 @@ def _width(cells: list[str]) -> int:
     return width
 
 
-def _is_title(row: list[str], below: list[list[str]], usual: int, dialect: Dialect) -> bool:
+def _is_title(row: list[str], below: list[list[str]], usual_width: int, dialect: Dialect) -> bool:
     if _has_row_names(row, below):
         return False
     if dialect is _BLANKS:
-        return len(row) != usual and len(below) > 1
-    return _width(row) < usual and (len(row) < usual or _width(row) == 1)
+        return len(row) != usual_width and len(below) > 1
+    return _width(row) < usual_width and (len(row) < usual_width or _width(row) == 1)
 
 
 def _has_row_names(row: list[str], below: list[list[str]]) -> bool:

@@ -1,112 +1,150 @@
-"""Cutting the rows of a case file into columns: on arrays where they are plain, else line by line."""
+"""Splitting the rows of a case file into columns: by pandas where they are plain, else line by line."""
 
+import csv
+import io
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.files.cases.layout import Layout, cell_text, filled_lines, lines_in
+from pgmpy_hd.files.cases.layout import INNER_NEWLINE, Layout, cell_text, filled_lines, lines_in
 from pgmpy_hd.files.cases.values import TextColumn
 
-Cut = list[
-    tuple[Array, list[str]]
-]  # by column: each row's position among the distinct cells, and those
+# Characters at a time. Each call of pandas costs some milliseconds a column, so pieces are large.
+_PIECE = 2**25
+_SMALL_PIECE = 2**21  # around an odd row: line by line is slow, and makes an object of each cell
+_MARKER = "\x01"  # a cell that is no number, and hardly ever in a file
 
-_PIECE = 2**21  # characters at a time
-_LONGEST_PLAIN_CELL = 128
-_NEWLINE = ord("\n")
-_MASKS = np.array([2 ** (8 * n_bytes) - 1 for n_bytes in range(9)], dtype="<u8")
+
+class _Cells(NamedTuple):
+    """One column of one piece of the file."""
+
+    codes: Array  # each row's position in distinct
+    distinct: list[str]
 
 
 def read_rows(text: str, layout: Layout) -> list[TextColumn]:
-    places: list[dict[str, int]] = [{} for _ in layout.headings]
-    codes = [[np.zeros(0, dtype=np.uint8)] for _ in layout.headings]
-    for cut in _cuts(text, layout):
-        for known, parts, (own, cells) in zip(places, codes, cut, strict=True):
-            renumbered = [known.setdefault(cell, len(known)) for cell in cells]
-            parts.append(np.array(renumbered, dtype=np.min_scalar_type(len(known))).take(own))
+    """Give the columns below the headings, from text without comments."""
+    pieces = list(_split_pieces(text, layout))
     return [
-        TextColumn(heading, np.concatenate(parts), list(known))
-        for heading, parts, known in zip(layout.headings, codes, places, strict=True)
+        _joined(heading, [piece[position] for piece in pieces])
+        for position, heading in enumerate(layout.headings)
     ]
 
 
-def _cuts(text: str, layout: Layout) -> Iterator[Cut]:
+def _joined(heading: str, pieces: list[_Cells]) -> TextColumn:
+    positions: dict[str, int] = {}
+    codes = [np.zeros(0, dtype=np.uint8)]  # a file may have no rows
+    for piece in pieces:
+        renumbered = [positions.setdefault(cell, len(positions)) for cell in piece.distinct]
+        smallest_type = np.min_scalar_type(len(positions))
+        codes.append(np.array(renumbered, dtype=smallest_type).take(piece.codes))
+    return TextColumn(heading, np.concatenate(codes), list(positions))
+
+
+def _split_pieces(text: str, layout: Layout) -> Iterator[list[_Cells]]:
     start = n_lines = 0
     while n_lines < layout.heading_line:
-        end = text.find("\n", start) + 1 or len(text)
-        n_lines, start = n_lines + (lines_in(text[start:end]) or 1), end
-    counted = start
+        end = _end_of_line(text, start)
+        n_lines += lines_in(text[start:end]) or 1
+        start = end
+    if text.endswith("\n\n"):  # common, and no reason to go line by line
+        text = text.rstrip("\n")
+    for piece in _pieces(text, start, _PIECE):
+        for part, columns in _plain_parts(piece, layout):
+            yield columns or _split_by_line(part, layout, n_lines)
+            n_lines += len(columns[0].codes) if columns else lines_in(part)
+
+
+def _plain_parts(piece: str, layout: Layout) -> Iterator[tuple[str, list[_Cells] | None]]:
+    """Give a piece with its columns or, if it has odd rows, its parts with those that are plain."""
+    columns = _split_plain(piece, layout)
+    if columns or len(piece) <= _SMALL_PIECE:
+        yield piece, columns
+    else:
+        yield from ((part, _split_plain(part, layout)) for part in _pieces(piece, 0, _SMALL_PIECE))
+
+
+def _pieces(text: str, start: int, size: int) -> Iterator[str]:
     while start < len(text):
-        end = text.find("\n", start + _PIECE) + 1 or len(text)
-        cut = _cut_plain(text[start:end], layout)
-        if cut is None:
-            n_lines, counted = n_lines + lines_in(text[counted:start]), start
-            rows = [layout.cells(line) for line in filled_lines(text[start:end], n_lines)]
-            cells = np.array(rows, dtype=object).reshape(len(rows), len(layout.headings))
-            cut = [(codes, list(distinct)) for codes, distinct in map(pd.factorize, cells.T)]
-        yield cut
+        end = _end_of_line(text, start + size)
+        yield text[start:end]
         start = end
 
 
-def _cut_plain(text: str, layout: Layout) -> Cut | None:
+def _end_of_line(text: str, position: int) -> int:
+    return text.find("\n", position) + 1 or len(text)
+
+
+def _split_by_line(text: str, layout: Layout, n_lines_before: int) -> list[_Cells]:
+    rows = [layout.cells(line) for line in filled_lines(text, n_lines_before)]
+    cells = np.array(rows, dtype=object).reshape(len(rows), len(layout.headings))
+    return [_factorized(column) for column in cells.T]
+
+
+def _factorized(cells: Array) -> _Cells:
+    codes, distinct = pd.factorize(cells)
+    return _Cells(codes.astype(np.min_scalar_type(len(distinct))), distinct.tolist())
+
+
+def _split_plain(text: str, layout: Layout) -> list[_Cells] | None:
     """Give None unless every line is a full row whose cells surely hold no separator."""
-    separator = layout.dialect.separator
-    data = text.encode() + b"\n" * (not text.endswith("\n"))
-    bounds = _bounds(np.frombuffer(data, np.uint8), separator, len(layout.headings))
-    if bounds is None or (lengths := bounds[1] - bounds[0]).max() > _LONGEST_PLAIN_CELL:
+    columns = _split_by_pandas(text, layout.dialect.separator, len(layout.headings))
+    if columns is None:
         return None
-    # The eight bytes from each position, as one number.
-    words = np.ndarray(
-        len(data) + _LONGEST_PLAIN_CELL, "<u8", data + bytes(_LONGEST_PLAIN_CELL + 8), 0, (1,)
-    )
-    cut, blank = [], np.ones(len(lengths), dtype=bool)
-    for starts, sizes in zip(bounds[0].T.copy(), lengths.T.copy(), strict=True):
-        codes, n_cells = _factorize(words, starts, sizes)
-        rows = np.empty(n_cells, dtype=int)
-        rows[codes] = np.arange(len(codes))
-        cells = [
-            data[s : s + n].decode()
-            for s, n in zip(starts[rows].tolist(), sizes[rows].tolist(), strict=True)
-        ]
-        if any(map(_may_be_cut_short, cells)):
+    blank_rows = np.ones(len(columns[0].codes), dtype=bool)
+    for codes, distinct in columns:
+        if any(map(_may_be_cut_short, distinct)):
             return None
-        empty = np.array([not cell_text(cell).strip(",;") for cell in cells])
+        empty = np.array([not cell_text(cell).strip(",;") for cell in distinct])
         if empty.any() and not layout.dialect.has_empty_cells:
             return None
-        if blank.any():
-            blank &= empty[codes]
-        cut.append((codes, cells))
-    return None if blank.any() else cut
+        if blank_rows.any():
+            blank_rows &= empty[codes]
+    return None if blank_rows.any() else columns
 
 
-def _bounds(data: Array, separator: str, width: int) -> tuple[Array, Array] | None:
-    """Give the start and the end of each cell, as rows by columns, if every line has one for each."""
-    line_ends = data == _NEWLINE
-    if separator == " ":
-        gaps = line_ends | (data == ord(" ")) | (data == ord("\t"))
-        starts, ends = np.flatnonzero(np.diff(gaps, prepend=True)).reshape(-1, 2).T
-    else:
-        ends = np.flatnonzero(line_ends | (data == ord(separator)))
-        starts = np.append(0, ends[:-1] + 1)
-    newlines = np.flatnonzero(line_ends)
-    if len(ends) != width * len(newlines):
+def _split_by_pandas(text: str, separator: str, width: int) -> list[_Cells] | None:
+    """Split at every separator, even between quotes. Give None if some row has another width."""
+    if INNER_NEWLINE in text or _MARKER in text:  # pandas would cut a cell short at the first
         return None
-    starts, ends = starts.reshape(-1, width), ends.reshape(-1, width)
-    on_own_lines = (ends[:, -1] <= newlines).all() and (starts[1:, 0] > newlines[:-1]).all()
-    return (starts, ends) if on_own_lines else None
+    delimiter = "\t" if separator == "\n" else separator  # pandas wants one for a lone column too
+    # This row sets the width, and keeps each column text: pandas 3.1 would read 007 as 7.
+    first_row = delimiter.join([_MARKER] * width)
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(f"{first_row}\n{text}".encode()),
+            sep=r"\s+" if delimiter == " " else delimiter,
+            header=None,
+            dtype="category",
+            engine="c",
+            na_filter=False,
+            quoting=csv.QUOTE_NONE,
+            skip_blank_lines=False,
+            low_memory=False,  # or a long row at the start of one of pandas' chunks goes unnoticed
+        )
+    except pd.errors.ParserError:  # a row is longer than the first
+        return None
+    columns = [_below_marker(column.array) for _, column in frame.items()]
+    # pandas fills a short row with empty cells. Only the number of separators tells them from real ones.
+    if "" in columns[-1].distinct and (
+        separator in " \n" or text.count(separator) != (len(frame) - 1) * (width - 1)
+    ):
+        return None
+    return columns
 
 
-def _factorize(words: Array, starts: Array, sizes: Array) -> tuple[Array, int]:
-    codes, distinct = pd.factorize(words[starts] & _MASKS.take(sizes, mode="clip"))
-    for offset in range(8, sizes.max(), 8):
-        more, own = pd.factorize(words[starts + offset] & _MASKS.take(sizes - offset, mode="clip"))
-        codes, distinct = pd.factorize(codes * len(own) + more)
-    return codes, len(distinct)
+def _below_marker(column: pd.Categorical) -> _Cells:
+    marker, codes = column.codes[0], column.codes[1:]
+    distinct = column.categories.tolist()
+    del distinct[marker]
+    return _Cells(codes - (codes > marker), distinct)
 
 
 def _may_be_cut_short(cell: str) -> bool:
+    """Say whether a cell opens a quote or a bracket that it does not close."""
     return (
         bool(cell.count('"') % 2)
         or ("{" in cell and "}" not in cell)

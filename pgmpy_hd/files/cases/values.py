@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,8 +13,9 @@ from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.files.cases.layout import cell_text
 from pgmpy_hd.tables.labels import NUMBER
 
-# Spellings such as 007 are names: as numbers they would lose something.
+# 007 is a name, and so is an integer of 16 digits, which a float may round.
 _PLAIN_NUMBER = re.compile(rf"(?!-?0[0-9])(?!-?[0-9]{{16,}}$){NUMBER}")
+_EXACT_INTEGERS = 2**53  # a float holds every integer below this
 _INTEGER = re.compile(r"-?[0-9]+")
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+(?:[eE][+-]?[0-9]+)?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1.234 and 1,234 may be thousands
@@ -29,7 +29,7 @@ class TextColumn:
         self.texts = [cell_text(cell) for cell in cells]
         self.unquoted = [cell.strip() for cell in cells if '"' not in cell]
 
-    def values(self) -> Any:
+    def values(self) -> Array | pd.Categorical:
         """Give numbers if every cell is one; else a Categorical, or objects for likelihoods."""
         present = [text for text in self.texts if text not in MISSING_CODES]
         if all(map(_PLAIN_NUMBER.fullmatch, present)):
@@ -38,18 +38,25 @@ class TextColumn:
             return np.array(numbers, dtype=np.int64 if whole else float)[self._codes]
         meanings: dict[str, Hashable] = {text: parse_likelihood(text) or text for text in present}
         if not all(isinstance(meaning, str) for meaning in meanings.values()):
-            return np.array([meanings.get(t, np.nan) for t in self.texts], dtype=object)[
-                self._codes
-            ]
+            findings = [meanings.get(text, np.nan) for text in self.texts]
+            return np.array(findings, dtype=object)[self._codes]
         categories = pd.Index(sorted(meanings))
-        codes = categories.get_indexer(self.texts).astype(np.min_scalar_type(-len(categories) - 1))
+        smallest_signed_type = np.min_scalar_type(-len(categories) - 1)
+        codes = categories.get_indexer(self.texts).astype(smallest_signed_type)
         return pd.Categorical.from_codes(codes.take(self._codes), categories, validate=False)
+
+    def first_of(self, texts: list[str]) -> str:
+        """Give the one of these texts that stands highest in the column."""
+        wanted = set(texts)
+        return next(text for code in self._codes if (text := self.texts[code]) in wanted)
 
     def labels(self) -> pd.Index:
         """Give the cells as an index: integers if all are, and otherwise as they were written."""
         values = self.values()
-        if values.dtype.kind in "if" and ((values == values.round()) & (abs(values) < 2**53)).all():
-            return pd.Index(values.astype(np.int64))
+        if values.dtype.kind in "if":
+            whole = (values == values.round()) & (abs(values) < _EXACT_INTEGERS)
+            if whole.all():
+                return pd.Index(values.astype(np.int64))
         return pd.Index(np.array(self.texts, dtype=object)[self._codes].tolist())
 
 
@@ -67,7 +74,7 @@ def read_decimal_commas(columns: list[TextColumn], separator: str) -> None:
         doubtful = any(commas) or is_heading(column.heading, WEIGHT_COLUMN)
         if doubtful and points and all(map(_GROUPED.fullmatch, points)):
             raise InputError(
-                f"column {shown(column.heading)}: the point in {shown(points[0])} may mark "
+                f"column {shown(column.heading)}: the point in {shown(column.first_of(points))} may mark "
                 "thousands or decimals. Save the file without thousands separators."
             )
         decimal = set(texts)

@@ -24,6 +24,7 @@ from pgmpy_hd.files.text import FilePath, write_text
 from pgmpy_hd.tables.labels import as_number
 
 _STAMP = "// ~->[CASE-1]->~"
+_LARGEST_INTEGER = 1e15  # the reader takes an integer of 16 digits for a name
 _NEEDS_QUOTES = re.compile(r'[\s,;"{\[]|//|/\*')
 _UNCERTAIN = re.compile(rf"(?!.*(?:[\t\n\r]|//|/\*))(?:{BRACED}|{BRACKETED})")
 
@@ -68,7 +69,7 @@ def _spell_column(series: pd.Series) -> Array:
 def _spell(value: Hashable, place: str) -> str:
     if isinstance(value, Likelihood):
         return spell_likelihood(value)
-    if isinstance(value, float | np.floating) and abs(float(value)) < 1e15:
+    if isinstance(value, float | np.floating) and abs(float(value)) < _LARGEST_INTEGER:
         value = as_number(value)
     text = str(value)
     if text.strip() in MISSING_CODES:

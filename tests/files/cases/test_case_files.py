@@ -173,11 +173,21 @@ def test_a_comma_that_may_mark_thousands_is_not_read_as_decimal(read):
 
 
 def test_pieces_of_a_long_file_are_joined_by_label(read, monkeypatch):
-    monkeypatch.setattr("pgmpy_hd.files.cases.rows._PIECE", 50)
+    monkeypatch.setattr("pgmpy_hd.files.cases.rows._PIECE", 150)
+    monkeypatch.setattr("pgmpy_hd.files.cases.rows._SMALL_PIECE", 50)
     with pytest.raises(hd.InputError, match="line 93: the row has 1"):
         read('A,B\n"two\nlines",x\n' + "a,b\n" * 89 + "a\n")
     cells = [f"0000000{i % 7 + i // 50}" for i in range(300)]
     assert list(read("A,B\n" + "".join(f"{cell},x\n" for cell in cells) + "\n" * 99)["A"]) == cells
+
+
+@pytest.mark.parametrize("cells", [["007", "7"], ["True", "false"], ["\ufeffx", "x"]])
+def test_plain_cells_keep_their_spelling(read, cells):
+    assert list(read("A,B\n" + "".join(f"{cell},x\n" for cell in cells))["A"]) == cells
+
+
+def test_cells_that_differ_after_a_line_end_stay_apart(read):
+    assert list(read('A,B\n"a\nb",x\n"a\nc",x\n')["A"]) == ["a\nb", "a\nc"]
 
 
 @pytest.mark.parametrize("heading", [2.5, "1e-3", "*", "{x"])
