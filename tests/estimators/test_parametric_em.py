@@ -205,10 +205,15 @@ def test_nodes_of_one_shape_are_solved_together(monkeypatch):
     assert set(calls) == {60}
 
 
-def test_several_starts_are_no_worse_than_one():
+def test_several_starts_rescue_a_family_from_a_bad_one():
     data = responses(item_bank(5), 300)
-    one, many = (gem(item_bank(5), data, n_init=n).log_likelihood_ for n in (1, 4))
-    assert many >= one
+
+    def after_one_iteration(n_init):
+        model = item_bank(5, hd.DiBello(ln_alphas=[2], betas=[3]))
+        with pytest.warns(hd.ConvergenceWarning):
+            return gem(model, data, n_init=n_init, max_iter=1).log_likelihood_
+
+    assert after_one_iteration(4) > after_one_iteration(1) + 1
 
 
 def test_an_item_that_everyone_solves_gets_a_warning():
