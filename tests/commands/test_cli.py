@@ -51,6 +51,28 @@ def test_learn_in_place_with_options(run):
     assert_allclose(hd.read_dne("net.dne").get_cpds("A").alphas, [[4, 2]])
 
 
+@pytest.mark.parametrize(
+    ("options", "alphas"),
+    [
+        ("--nodes B", [30, 10]),
+        ("--fade 1", [4, 2]),
+        ("--prior-type bdeu --equivalent-sample-size 20", [13, 11]),
+    ],
+)
+def test_options_reach_the_fit(run, options, alphas):
+    model = hd.read_dne("net.dne")
+    model.add_cpds(cpd("A", [0.75, 0.25], states=["on", "off"], experience=40))
+    hd.write_dne(model, "net.dne")
+    assert run(f"learn net.dne one.cas -o out.dne {options}")[0] == 0
+    assert_allclose(hd.read_dne("out.dne").get_cpds("A").alphas, [alphas])
+
+
+def test_counting_skips_what_em_fills_in(run):
+    for method, experience in [("counting", 2), ("em", 4)]:
+        run(f"learn net.dne gaps.cas -o out.dne --nodes A --method {method}")
+        assert hd.read_dne("out.dne").get_cpds("A").experience.item() == pytest.approx(experience)
+
+
 def test_pgmpys_formats(run):
     code, _, err = run("learn net.bif one.cas -o out.bif --prior-type none")
     assert code == 0

@@ -1,0 +1,138 @@
+"""The arguments of each command. Nothing here imports pgmpy, so the defaults repeat the library's."""
+
+from argparse import ArgumentParser
+from collections.abc import Callable
+from typing import NamedTuple
+
+EXIT_CODES = """exit codes: 0 done; 1 a file or an option cannot be used; 2 wrong usage;
+3 the network was written, but EM did not converge; 130 interrupted"""
+
+
+class Command(NamedTuple):
+    help: str
+    add_arguments: Callable[[ArgumentParser], None]
+
+
+def _add_learn(parser: ArgumentParser) -> None:
+    parser.description = (
+        "Learn from all the case files in one fit. A node with a family is fitted in it."
+    )
+    parser.epilog = EXIT_CODES
+    _add_network(parser)
+    add = parser.add_argument
+    add("cases", nargs="+", metavar="CASES", help="case files")
+    add(
+        "-o",
+        "--output",
+        required=True,
+        metavar="OUT",
+        help="the network to write; only .dne keeps experience",
+    )
+    add(
+        "--method",
+        choices=["em", "counting"],
+        default="em",
+        help="counting skips incomplete families",
+    )
+    add(
+        "--report",
+        metavar="PAGE",
+        help="also write an HTML page with the summary, warnings and pictures",
+    )
+    priors = ["experience", "none", "k2", "jeffreys", "bdeu"]
+    add(
+        "--prior-type",
+        type=str.lower,
+        choices=priors,
+        default="experience",
+        help="none is maximum likelihood",
+    )
+    add(
+        "--base-experience",
+        type=float,
+        default=1.0,
+        metavar="N",
+        help="per cell, if a table has none (default: 1)",
+    )
+    add(
+        "--equivalent-sample-size", type=float, default=5, metavar="N", help="for bdeu (default: 5)"
+    )
+    add(
+        "--fade",
+        type=float,
+        metavar="DEGREE",
+        help="first forget this share of the experience, 0 to 1",
+    )
+    add("--nodes", nargs="+", metavar="NODE", help="learn only these tables")
+    add(
+        "--tied",
+        nargs="+",
+        action="append",
+        metavar="NODE",
+        help="nodes that share a table; repeatable",
+    )
+    add(
+        "--latent", nargs="+", default=[], metavar="NODE", help="mark these nodes as never observed"
+    )
+    add(
+        "--max-iter",
+        type=int,
+        default=10000,
+        metavar="N",
+        help="E-steps for each start (default: 10000)",
+    )
+    add("--tol", type=float, default=1e-6, help="the gain below which EM stops (default: 1e-6)")
+    add(
+        "--n-init",
+        type=_starts,
+        default="auto",
+        metavar="N",
+        help="the number of starts (default: auto)",
+    )
+    add("--seed", type=int, default=0, help="for random starts (default: 0)")
+    _add_shared_options(parser)
+
+
+def _add_score(parser: ArgumentParser) -> None:
+    parser.description = "Predict nodes from the other columns, and write their beliefs as CSV."
+    _add_network(parser)
+    add = parser.add_argument
+    add("cases", metavar="CASES", help="a case file")
+    add("--nodes", nargs="+", required=True, metavar="NODE", help="the nodes to predict")
+    add("-o", "--output", metavar="OUT", help="the CSV file (default: standard output)")
+    _add_shared_options(parser)
+
+
+def _add_network(parser: ArgumentParser) -> None:
+    formats = ".dne, .bif, .net, .uai, .xdsl or .xmlbif"
+    parser.add_argument("network", metavar="NETWORK", help=formats)
+
+
+def _add_shared_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--on-unknown",
+        choices=["error", "missing"],
+        default="error",
+        help="for a value that is no state",
+    )
+    add("--encoding", default="utf-8", help="of the case files and a .dne (default: utf-8)")
+    add("--n-jobs", type=int, default=1, metavar="N", help="threads (default: 1)")
+    add(
+        "--memory-limit",
+        type=float,
+        default=2**30,
+        metavar="BYTES",
+        help="for inference (default: 1 GiB)",
+    )
+    add("-q", "--quiet", action="store_true", help="print only warnings and errors")
+
+
+def _starts(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
+COMMANDS = {
+    "learn": Command("learn the tables and write the network", _add_learn),
+    "score": Command("predict nodes from the other columns", _add_score),
+}

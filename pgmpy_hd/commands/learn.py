@@ -1,0 +1,141 @@
+"""``pgmpy-hd learn``: learn the tables from case files, and write the network."""
+
+import sys
+import warnings
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pgmpy.models import DiscreteBayesianNetwork
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.cases.columns import (
+    WEIGHT_COLUMN,
+    case_weights,
+    check_absent_nodes,
+    is_heading,
+    match_columns,
+)
+from pgmpy_hd.commands import DONE, NOT_CONVERGED
+from pgmpy_hd.commands.shared import inference_options, named_nodes, refuse_overwriting
+from pgmpy_hd.errors import InputError, listed
+from pgmpy_hd.estimators.base import Estimator
+from pgmpy_hd.estimators.hyper_dirichlet import HyperDirichletEstimator
+from pgmpy_hd.estimators.parametric_em import ParametricEMEstimator
+from pgmpy_hd.extras import import_extra
+from pgmpy_hd.files.cases.reader import read_cases
+from pgmpy_hd.files.networks import read_network, write_network
+from pgmpy_hd.files.text import replacing
+from pgmpy_hd.networks.experience import NodeExperience
+from pgmpy_hd.plots.report import report
+from pgmpy_hd.tables.shape import flat_index
+
+_ESTIMATOR_OPTIONS = (
+    "prior_type",
+    "base_experience",
+    "equivalent_sample_size",
+    "max_iter",
+    "tol",
+    "n_init",
+    "seed",
+)
+
+
+def run(arguments: Namespace) -> int:
+    refuse_overwriting(arguments.output, arguments.cases)
+    with ExitStack() as files:
+        # Opening the outputs first finds an unwritable path before a long fit.
+        draft = files.enter_context(replacing(arguments.output))
+        page = None
+        if arguments.report:
+            import_extra("matplotlib", "plot", "--report")
+            other_files = [*arguments.cases, arguments.network, arguments.output]
+            refuse_overwriting(arguments.report, other_files)
+            page = files.enter_context(replacing(arguments.report))
+        with _noting_warnings() as messages:
+            model, estimator, weights = _fitted(arguments)
+            write_network(model, draft)
+        summary = _summary(estimator, weights)
+        if page is not None:
+            inputs = [f"Network: {arguments.network}", f"Case files: {', '.join(arguments.cases)}"]
+            page.write_text(report(estimator, inputs + summary, messages), "utf-8", "replace")
+    if not arguments.quiet:
+        print(*summary, f"Written to {arguments.output}", sep="\n")
+    return DONE if estimator.converged_ else NOT_CONVERGED
+
+
+def _fitted(arguments: Namespace) -> tuple[DiscreteBayesianNetwork, Estimator, Array]:
+    model = read_network(arguments.network, arguments.encoding)
+    model.latents = model.latents | set(named_nodes(model, arguments.latent, "--latent"))
+    cases, weights = _joined_cases(model, arguments)
+    if arguments.fade is not None:
+        NodeExperience(model).fade(arguments.fade)
+    estimator = _estimator(model, arguments)
+    return model.fit(cases, estimator=estimator, sample_weight=weights), estimator, weights
+
+
+def _joined_cases(
+    model: DiscreteBayesianNetwork, arguments: Namespace
+) -> tuple[pd.DataFrame, Array]:
+    """Stack the files, whose columns may differ. Each row is then named by its file and its label."""
+    counting = arguments.method == "counting"
+    frames, weights = [], []
+    for path in arguments.cases:
+        frame = read_cases(path, arguments.encoding)
+        try:
+            weights.append(case_weights(model, frame, None, counting))
+            if len(arguments.cases) == 1:
+                unweighted = [c in model or not is_heading(c, WEIGHT_COLUMN) for c in frame]
+                return frame.loc[:, unweighted], weights[0]
+            check_absent_nodes(model, frame.columns, learning=False)
+            matched = match_columns(model, frame.columns)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        frames.append(frame.iloc[:, list(matched.values())].set_axis(flat_index(matched), axis=1))
+    return pd.concat(frames, keys=arguments.cases), np.concatenate(weights)
+
+
+def _estimator(model: DiscreteBayesianNetwork, arguments: Namespace) -> Estimator:
+    options = inference_options(arguments)
+    options |= {name: getattr(arguments, name) for name in _ESTIMATOR_OPTIONS}
+    if arguments.nodes:
+        options["nodes"] = named_nodes(model, arguments.nodes, "--nodes")
+    if arguments.tied:
+        options["tied"] = [named_nodes(model, group, "--tied") for group in arguments.tied]
+    options["show_progress"] = not arguments.quiet and sys.stderr.isatty()
+    if arguments.method == "counting":
+        return HyperDirichletEstimator("counting", **options)
+    return ParametricEMEstimator(**options)
+
+
+def _summary(estimator: Estimator, weights: Array) -> list[str]:
+    held, n_nodes = estimator.held_, len(estimator.parameters_)
+    held_lines = [
+        f"Held, as {reason}: {listed(node for node in held if held[node] == reason)}"
+        for reason in dict.fromkeys(held.values())
+    ]
+    return [
+        f"Cases used: {int((weights != 0).sum()):,} rows, of total weight {weights.sum():,.10g}",
+        f"Tables learned: {n_nodes - len(held)} of {n_nodes}",
+        *held_lines,
+        f"Log-likelihood: {estimator.log_likelihood_:.4f}",
+        f"Converged: {'yes' if estimator.converged_ else 'no'} (iterations: {estimator.n_iter_})",
+    ]
+
+
+@contextmanager
+def _noting_warnings() -> Iterator[list[str]]:
+    """Show warnings as usual, and keep their texts."""
+    messages: list[str] = []
+    show = warnings.showwarning
+
+    def show_and_note(message: Warning | str, *details: Any, **named: Any) -> None:
+        messages.append(str(message))
+        show(message, *details, **named)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show_and_note
+        yield messages

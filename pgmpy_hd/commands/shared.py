@@ -1,0 +1,32 @@
+"""What several commands make of their arguments."""
+
+from argparse import Namespace
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+from pgmpy.models import DiscreteBayesianNetwork
+
+from pgmpy_hd.errors import InputError
+from pgmpy_hd.networks.nodes import node_list
+from pgmpy_hd.tables.labels import Labels
+
+
+def inference_options(arguments: Namespace) -> dict[str, Any]:
+    """Give the options that the estimators and `BatchVariableElimination` share."""
+    return {name: getattr(arguments, name) for name in ("on_unknown", "n_jobs", "memory_limit")}
+
+
+def refuse_overwriting(output: str, inputs: list[str]) -> None:
+    if Path(output).resolve() in [Path(path).resolve() for path in inputs]:
+        raise InputError(
+            f"{output} is one of the input files, or another output. Choose another name."
+        )
+
+
+def named_nodes(model: DiscreteBayesianNetwork, words: list[str], option: str) -> list[Hashable]:
+    """Find the nodes that the words spell. A word may also list several, between commas."""
+    nodes, labels = list(model.nodes), Labels(model.nodes)
+    names = [n for word in words for n in ([word] if labels.matches(word) else word.split(","))]
+    found = [name if (place := labels.find(name)) is None else nodes[place] for name in names]
+    return node_list(model, found, option)
