@@ -11,7 +11,7 @@ from pgmpy_hd.files.dne.tree import TABLE_FIELDS, Block
 from pgmpy_hd.networks.meaning import meanings_of
 from pgmpy_hd.networks.network import Network
 
-_MAX_STATES = 2_000_000  # in all nodes: 20 of the largest, whose labels take a few seconds to make
+_MAX_STATES = 2_000_000  # in all nodes, so that a small file cannot fill the memory with labels
 _MAX_DRAFT_CYCLES = 5  # each costs a search of the graph, and more are no slip of the hand
 
 

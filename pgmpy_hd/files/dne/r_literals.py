@@ -8,7 +8,7 @@ from typing import Any
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.tables.labels import NUMBER
 
-MAX_NESTING = 20  # Peanut's fields nest three deep
+MAX_NESTING = 20  # far beyond Peanut's lists of vectors, and far below Python's stack
 _MAX_RANGE_END = 1000  # of a:b, which is spelled out; Peanut's ranges count steps or parents
 _FUNCTIONS = ("c", "list", "structure", "numeric", "character", "logical")
 _TOKEN = re.compile(rf'\s*+("(?:[^"\\]|\\.)*+"|`[^`]*+`|{NUMBER}L?|[\w.]+|\S)', re.DOTALL)
