@@ -1,5 +1,6 @@
 """Array types, and the few array operations that every layer needs."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,17 @@ Array = NDArray[Any]
 # power of two, its multiples add exactly.
 LOG_ZERO = -(2.0**600)
 IMPOSSIBLE = LOG_ZERO / 2
+LOWEST_LOG = -690.0  # of a number that is still far from underflow, about 1e-300
 
 
 def safe_log(values: Array) -> Array:
     """Take logarithms, with ``LOG_ZERO`` for zero."""
     return np.log(values, out=np.full(np.shape(values), LOG_ZERO), where=values > 0)
+
+
+def floored_log(values: Array) -> Array:
+    """Take logarithms that stay moderate at zero, so that they can be moved and mapped back."""
+    return np.log(np.maximum(values, 1e-300))
 
 
 def weighted_log_sum(weights: Array, logs: Array) -> float:
@@ -40,3 +47,13 @@ def starts_of(sizes: Array) -> Array:
 def ragged_range(sizes: Array) -> Array:
     """Concatenate ``arange(size)`` for each size."""
     return np.arange(sizes.sum()) - np.repeat(starts_of(sizes), sizes)
+
+
+def spans_of(sizes: list[int]) -> list[slice]:
+    """Give the place of each of some runs that are laid end to end."""
+    ends = itertools.accumulate(sizes)
+    return [slice(end - size, end) for size, end in zip(sizes, ends, strict=True)]
+
+
+def joined(parts: list[Array]) -> Array:
+    return np.concatenate(parts) if parts else np.zeros(0)

@@ -10,7 +10,6 @@ from scipy.special import rel_entr
 
 from pgmpy_hd.arrays import Array, ratio
 from pgmpy_hd.estimators.base import fit_of
-from pgmpy_hd.learning.family_tables import MonotoneBlock
 from pgmpy_hd.tables.shape import flat_index, product_index
 from pgmpy_hd.uncertainty.fit import Fit
 
@@ -88,10 +87,8 @@ def prior_shares(estimator: Any, above: float = 0.5) -> pd.DataFrame:
     fit, rows = fit_of(estimator), []
     for node, place in fit.places.items():
         shape = fit.problem.network.shapes[node]
-        prior, cases = (
-            fit.prior_alphas(node).sum(axis=1),
-            fit.pooled_counts[place.block][place.cells].sum(axis=1),
-        )
+        prior = fit.prior_alphas(node).sum(axis=1)
+        cases = fit.pooled_counts[place.number][place.member.cells].sum(axis=1)
         shares = ratio(prior, prior + cases, 1.0)
         for row in np.flatnonzero(shares > above).tolist():
             rows.append((shape.variable, shape.row_name(row), prior[row], cases[row], shares[row]))
@@ -110,19 +107,13 @@ def _compared(fit: Fit, node: int) -> tuple[Array, Array, Array]:
 def _degrees_of_freedom(fit: Fit, node: int, counts: Array) -> tuple[int, str]:
     """Give them, and the reason if no chi-squared test holds."""
     place = fit.places.get(node)
-    df = np.count_nonzero(counts.sum(axis=1)) * (counts.shape[1] - 1)
-    if place is not None:
-        df = (
-            0 if place.slots is None else max(0, df - len(fit.block(place).batch.coordinates.named))
-        )
+    saturated = int(np.count_nonzero(counts.sum(axis=1))) * (counts.shape[1] - 1)
+    df = place.block.degrees_of_freedom(saturated) if place else saturated
+    note = "" if df else "no p-value: the table can fit any counts"
     if fit.unsettled[node]:
         latent = not fit.problem.tally.has_finding[list(fit.problem.network.scopes[node])].all()
         cause = "the node or a parent is latent" if latent else "values are missing"
-        return int(
-            df
-        ), f"p-value invalid: {cause}, so the counts come from the model and flatter it"
-    if place is not None and (place.tied_with or isinstance(fit.block(place), MonotoneBlock)):
-        return int(
-            df
-        ), "no p-value: the table is tied or monotone, and has no degrees of freedom of its own"
-    return int(df), "" if df else "no p-value: the table can fit any counts"
+        note = f"p-value invalid: {cause}, so the counts come from the model and flatter it"
+    elif df is None or (place and place.tied):
+        note = "no p-value: the table is tied or monotone, and has no degrees of freedom of its own"
+    return df or 0, note

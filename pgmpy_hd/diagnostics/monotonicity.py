@@ -7,14 +7,13 @@ import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.errors import InputError, shown
-from pgmpy_hd.families.isotonic import MonotoneTables
 from pgmpy_hd.families.values import frozen
+from pgmpy_hd.learning.isotonic import MonotoneTables
 from pgmpy_hd.networks.flat import FlatNetwork, ModelTable, declared_states
 from pgmpy_hd.networks.nodes import check_model_type, node_list
-from pgmpy_hd.networks.order import Scales, ranked_shape, sorted_by
-from pgmpy_hd.tables.parametric_cpd import family_of
+from pgmpy_hd.networks.order import Scales, ranked_shape
+from pgmpy_hd.tables.parametric_cpd import bound_of
 from pgmpy_hd.tables.shape import TableShape
-from pgmpy_hd.tables.tabular import shape_of
 
 _ROUNDING = 1e-9
 
@@ -43,12 +42,12 @@ def monotonicity_breaks(
     if len(states) < len(model):
         raise InputError("monotonicity_breaks needs a model with tables.")
     network, rows = FlatNetwork(model, states), []
-    tables, netica = network.tables_of(model), Scales.of(network.meanings)
+    tables, scales = network.tables_of(model), Scales.of(network.meanings)
     for node in network.nodes if nodes is None else node_list(model, nodes, "nodes"):
         shape, table = network.shapes[network.number[node]], tables[network.number[node]]
         if not shape.parents:
             continue
-        ranked = _ranked(shape, table, highest_first, netica)
+        ranked = _ranked(shape, table, highest_first, scales)
         order = MonotoneTables(ranked.cards, (1,) * len(shape.parents))
         margins = order.margins(table.rows.ravel()[ranked.cells_in(shape, "The table")][None])[0]
         for pair, step in np.argwhere(margins < -_ROUNDING).tolist():
@@ -62,15 +61,10 @@ def monotonicity_breaks(
     return frame.sort_values("drop", ascending=False, kind="stable", ignore_index=True)
 
 
-def _ranked(shape: TableShape, table: ModelTable, highest_first: Any, netica: Scales) -> TableShape:
-    orders = dict(netica.lowest_first)
-    if (family := family_of(table.cpd)) is not None and family.ordered:
-        own = shape_of(table.cpd)
-        unordered, thetas = family._unordered(own), getattr(family, "thetas", None) or {}
-        orders |= {
-            n: s for n, s in family._ranked(own, Scales())[1].scope.items() if n not in unordered
-        }
-        orders |= {p: order for p, t in thetas.items() if (order := sorted_by(own.parents[p], t))}
+def _ranked(shape: TableShape, table: ModelTable, highest_first: Any, scales: Scales) -> TableShape:
+    orders = dict(scales.lowest_first)
+    if family := bound_of(table.cpd):
+        orders |= family.known_orders()
     try:
         return ranked_shape(shape, frozen(highest_first), Scales(orders), set())
     except InputError as error:

@@ -48,12 +48,16 @@ def score_cases(
     names, columns, labels = node_list(model, nodes, "nodes"), [], []
     beliefs = BatchVariableElimination(model, **options).beliefs(data, names, predict)
     network = FlatNetwork(model, declared_states(model))
-    for node, own in _by_node(network, names, beliefs):
+    for node, node_beliefs in _by_node(network, names, beliefs):
         states = network.states[node]
         values = state_values(network.meanings[node].info, states)
         if np.isnan(values).all() and (thetas := shared_thetas(node, model.cpds)):
             values = np.array(list(thetas.values()))[permutation(states, thetas)]
-        columns += [*own.T, flat_index(states)[own.argmax(axis=1)].array, own @ values]
+        columns += [
+            *node_beliefs.T,
+            flat_index(states)[node_beliefs.argmax(axis=1)].array,
+            node_beliefs @ values,
+        ]
         labels += [(node, label) for label in (*states, "most_probable", "expected_value")]
     levels = [flat_index(label[level] for label in labels) for level in (0, 1)]
     frame = pd.DataFrame(dict(enumerate(columns)), beliefs.index)
@@ -155,11 +159,11 @@ def _tested(
     cases, _ = code_cases(
         network, columns, frame.index, weights, options.get("on_unknown") == "missing"
     )
-    for node, own in _by_node(network, names, beliefs):
+    for node, node_beliefs in _by_node(network, names, beliefs):
         actual = cases.codes[network.number[node]]
         known = (actual >= 0) & (weights > 0)
         if not known.any():
             raise InputError(
                 f"No case shows the state of {shown(node)}, so there is nothing to test against."
             )
-        yield own[known], actual[known], weights[known]
+        yield node_beliefs[known], actual[known], weights[known]

@@ -3,6 +3,7 @@
 import inspect
 import math
 import textwrap
+from collections.abc import Hashable, Mapping
 from typing import Any, ClassVar, Self
 
 import pandas as pd
@@ -13,11 +14,15 @@ from pgmpy.parameter_estimator import DiscreteParameterEstimator
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.estimators.summaries import Summaries
-from pgmpy_hd.inference.engine import Engine
+from pgmpy_hd.inference.engine import Engine, Reading
+from pgmpy_hd.learning.bound import Unbound
 from pgmpy_hd.learning.em import Run
+from pgmpy_hd.learning.options import SearchOptions, TableOptions
+from pgmpy_hd.learning.priors import Prior
 from pgmpy_hd.learning.problem import Problem
 from pgmpy_hd.networks.flat import copy_structure
 from pgmpy_hd.networks.network import Network
+from pgmpy_hd.uncertainty.exact import log_evidence_ratio
 from pgmpy_hd.uncertainty.fit import Fit
 from pgmpy_hd.uncertainty.normal import NormalPosterior
 
@@ -124,8 +129,25 @@ class Estimator(Summaries, DiscreteParameterEstimator):
             setattr(self, name, options[name])
         super().__init__(state_names=options["state_names"])
 
+    def _search_options(self) -> SearchOptions:
+        return SearchOptions.checked(
+            self.max_iter, self.tol, self.n_init, self.seed, self.show_progress
+        )
+
+    def _problem(
+        self, model: DAG, reading: Reading, families: Mapping[Hashable, Unbound] | None
+    ) -> Problem:
+        prior = Prior.checked(
+            model,
+            self.prior_type,
+            self.base_experience,
+            equivalent_sample_size=self.equivalent_sample_size,
+            pseudo_counts=self.pseudo_counts,
+        )
+        return Problem(model, reading, TableOptions(prior, self.nodes, self.tied, families))
+
     def _report(
-        self, model: DAG, problem: Problem, sample: Engine, run: Run, unsettled: Array
+        self, model: DAG, problem: Problem, engine: Engine, run: Run, unsettled: Array
     ) -> None:
         """Publish a fit. Nothing is set before this, so a failed fit leaves no trace."""
         network, point = problem.network, run.point
@@ -134,8 +156,8 @@ class Estimator(Summaries, DiscreteParameterEstimator):
         self._fitted = Fit(
             problem, copy_structure(model, empty), point.values, point.source_counts, unsettled
         )
-        self._posterior, self._sample = NormalPosterior(self._fitted), sample.unplanned()
-        self._complete = not sample.unsettled().any()
+        self._posterior, self._engine = NormalPosterior(self._fitted), engine.unplanned()
+        self._complete = not engine.unsettled().any()
         self.state_names_ = {node: list(states) for node, states in network.states.items()}
         self.counts_ = network.frames(point.source_counts)
         self.held_ = dict(problem.held)
@@ -170,10 +192,10 @@ class PointEstimator(Estimator):
         self._checked_fit()
         if not self._complete:
             raise InputError("The marginal likelihood needs complete data. Compare bic_ instead.")
-        return float(self._posterior.log_marginal_likelihood(self.log_likelihood_))
+        return float(self.log_likelihood_ + log_evidence_ratio(self._fitted))
 
 
-def fit_of(estimator: Any) -> Fit:
+def fit_of(estimator: object) -> Fit:
     if not isinstance(estimator, Estimator):
         raise InputError(
             f"estimator must be a fitted estimator of pgmpy_hd, not {type(estimator).__name__}."

@@ -9,9 +9,7 @@ from pgmpy_hd.estimators.base import PointEstimator, documented
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.estimators.reading import read
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT
-from pgmpy_hd.learning.options import SearchOptions
-from pgmpy_hd.learning.problem import Problem
-from pgmpy_hd.learning.search import search_by_counting, search_by_em
+from pgmpy_hd.learning.search import search_by_counting, search_by_em, with_zeros_opened
 
 
 @documented
@@ -57,13 +55,12 @@ class HyperDirichletEstimator(PointEstimator):
 
     def _fit(self, model: DAG, data: Any, sample_weight: Any) -> None:
         counting = choice(self.method, "method", ("em", "counting")) == "counting"
-        options = SearchOptions.of(self)
+        options = self._search_options()
         reading = read(model, data, sample_weight, self._read_options(), signed=counting)
-        problem = Problem(self, model, reading, families=None)
-        sample = reading.engine
-        run = (
-            search_by_counting(problem, sample)
-            if counting
-            else search_by_em(problem, sample, options)
-        )
-        self._report(model, problem, sample, run, sample.unsettled() & (not counting))
+        problem, engine = self._problem(model, reading, families=None), reading.engine
+        if counting:
+            run = search_by_counting(problem, engine)
+        else:
+            problem = with_zeros_opened(problem, engine)
+            run = search_by_em(problem, engine, options)
+        self._report(model, problem, engine, run, engine.unsettled() & (not counting))

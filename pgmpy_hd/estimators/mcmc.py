@@ -8,13 +8,10 @@ from pgmpy_hd.estimators.base import Estimator, documented
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.estimators.reading import read
 from pgmpy_hd.extras import import_extra
-from pgmpy_hd.families.family import Family
+from pgmpy_hd.families.family import Family, chosen_families
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT
 from pgmpy_hd.learning.em import Point, Run
-from pgmpy_hd.learning.node_families import given_families
-from pgmpy_hd.learning.options import SearchOptions
-from pgmpy_hd.learning.problem import Problem
-from pgmpy_hd.learning.search import climb, open_zeros
+from pgmpy_hd.learning.search import climb, with_zeros_opened
 from pgmpy_hd.uncertainty.chains import ChainOptions, check_mixing, run_chains
 from pgmpy_hd.uncertainty.drawn import DrawnPosterior, means_of
 
@@ -84,21 +81,20 @@ class MCMCEstimator(Estimator):
     def _fit(self, model: DAG, data: Any, sample_weight: Any) -> None:
         for module in ("arviz_stats", "xarray"):
             import_extra(module, "mcmc", "MCMCEstimator")
-        search, options = SearchOptions.of(self), ChainOptions.of(self)
-        reading = read(model, data, sample_weight, self._read_options())
-        sample = reading.engine
-        sample.check_can_draw()
-        problem = Problem(self, model, reading, given_families(model, self.families))
-        open_zeros(problem, sample)
-        problem.make_proper()
-        draws, history = run_chains(
-            problem, sample, climb(problem, sample, search).point, options, search
-        )
+        search, reading_options = self._search_options(), self._read_options()
+        options = ChainOptions.checked(self.n_draws, self.n_warmup, self.n_chains)
+        reading = read(model, data, sample_weight, reading_options)
+        engine = reading.engine
+        engine.check_can_draw()
+        problem = self._problem(model, reading, chosen_families(model, self.families))
+        problem = with_zeros_opened(problem, engine).proper()
+        mode = climb(problem, engine, search).point
+        draws, history = run_chains(problem, engine, mode, options, search, reading_options.engine)
         converged = check_mixing(problem, draws)
         means = means_of(draws)
         log_tables, log_prior = problem.parameters.evaluate(means)
-        log_likelihood, counts = sample.expect(log_tables)
+        log_likelihood, counts = engine.expect(log_tables)
         point = Point(means, log_likelihood + log_prior, log_likelihood, counts, counts)
-        self._report(model, problem, sample, Run(point, history, converged), sample.unsettled())
-        self._posterior, self._sample = DrawnPosterior(self._fitted, draws), None
-        self.draws_ = self._posterior.dataset()
+        self._report(model, problem, engine, Run(point, history, converged), engine.unsettled())
+        posterior = DrawnPosterior(self._fitted, draws)
+        self._posterior, self._engine, self.draws_ = posterior, None, posterior.dataset()

@@ -7,13 +7,10 @@ from pgmpy.base import DAG
 from pgmpy_hd.estimators.base import PointEstimator, documented
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.estimators.reading import read
-from pgmpy_hd.families.estimates import warn_of_runaways
-from pgmpy_hd.families.family import Family
+from pgmpy_hd.families.family import Family, chosen_families
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT
-from pgmpy_hd.learning.node_families import given_families
-from pgmpy_hd.learning.options import SearchOptions
-from pgmpy_hd.learning.problem import Problem
-from pgmpy_hd.learning.search import search_by_em
+from pgmpy_hd.learning.runaways import warn_of_runaways
+from pgmpy_hd.learning.search import search_by_em, with_zeros_opened
 
 
 @documented
@@ -61,9 +58,10 @@ class ParametricEMEstimator(PointEstimator):
         self._keep_options(locals())
 
     def _fit(self, model: DAG, data: Any, sample_weight: Any) -> None:
-        options = SearchOptions.of(self)
+        options = self._search_options()
         reading = read(model, data, sample_weight, self._read_options())
-        problem = Problem(self, model, reading, given_families(model, self.families))
+        problem = self._problem(model, reading, chosen_families(model, self.families))
+        problem = with_zeros_opened(problem, reading.engine)
         run = search_by_em(problem, reading.engine, options)
         warn_of_runaways(problem.runaways(run.point.values, run.point.source_counts))
         self._report(model, problem, reading.engine, run, reading.engine.unsettled())

@@ -11,11 +11,11 @@ from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy_hd.checks import whole_number
 from pgmpy_hd.errors import EstimateWarning, InputError, abridged, shown, warn
 from pgmpy_hd.estimators.reading import ReadOptions, reread
+from pgmpy_hd.inference.engine import Engine
 from pgmpy_hd.learning.em import EStep
 from pgmpy_hd.networks.flat import copy_structure
 from pgmpy_hd.tables.shape import flat_index, product_index
-from pgmpy_hd.uncertainty.fit import Fit
-from pgmpy_hd.uncertainty.normal import Source
+from pgmpy_hd.uncertainty.fit import Fit, LazyEStep, Posterior
 
 _MAX_COVARIANCE = 10_000
 
@@ -25,8 +25,8 @@ class Summaries:
 
     _extra_columns: ClassVar[tuple[str, ...]] = ()
     _fitted: Fit
-    _posterior: Any
-    _sample: Any
+    _posterior: Posterior
+    _engine: Engine | None
     log_likelihood_: float
 
     def table_summary(
@@ -53,10 +53,10 @@ class Summaries:
         shape, place = fit.problem.network.shapes[number], fit.places.get(number)
         if place is None:
             means = fit.problem.tables[number].rows.ravel()
-            columns = {"mean": means, "sd": 0.0, "lower": means, "upper": means}
-            columns |= dict.fromkeys(self._extra_columns, np.nan)
+            columns = {"mean": means, "sd": 0 * means, "lower": means, "upper": means}
+            columns |= dict.fromkeys(self._extra_columns, np.nan * means)
         else:
-            columns = self._posterior.cells(place, level, self._source(data, sample_weight))
+            columns = self._posterior.cells(place, level, self._lazy_e_step(data, sample_weight))
         frame = pd.DataFrame(columns, product_index(shape.scope))
         _warn_of_unknown(
             [shape.cell_name(cell) for cell in np.flatnonzero(frame["sd"].isna()).tolist()]
@@ -81,14 +81,16 @@ class Summaries:
             adds ``r_hat`` and ``ess``. A fixed parameter has an ``sd`` of 0, and one on a boundary
             or not identified has NaN. ``attrs["held"]`` lists the nodes that were not learned.
         """
-        fit, source = self._checked_fit(level), self._source(data, sample_weight)
+        fit, e_step = self._checked_fit(level), self._lazy_e_step(data, sample_weight)
         names = ["estimate", "sd", "lower", "upper", *self._extra_columns]
         labels, rows = [], [np.zeros((0, len(names)))]
         for node, place in fit.places.items():
-            if place.slots:
-                columns = self._posterior.parameters(place, level, source)
+            if place.member.parameters:
+                columns = self._posterior.parameters(place, level, e_step)
                 rows.append(np.column_stack([columns[name] for name in names]))
-                labels += [(fit.problem.network.nodes[node], slot.label) for slot in place.slots]
+                labels += [
+                    (fit.problem.network.nodes[node], label) for label in place.member.parameters
+                ]
         frame = pd.DataFrame(np.vstack(rows), _parameter_index(labels), names)
         frame.attrs["held"] = dict(fit.problem.held)
         _warn_of_unknown(
@@ -116,12 +118,14 @@ class Summaries:
                 f"covariance is limited to {_MAX_COVARIANCE:,} free parameters, and this fit has "
                 f"{fit.problem.n_parameters:,}. Use sample_models, or the draws of MCMCEstimator."
             )
-        free, nodes = fit.free_parameters(), fit.problem.network.nodes
-        chosen = [(place, places) for _, place, places, _ in free]
-        values = self._posterior.covariance(chosen, self._source(data, sample_weight))
-        index = _parameter_index(
-            [(nodes[node], label) for node, _, _, own in free for label in own]
-        )
+        chosen, labels = [], []
+        for place in fit.places.values():
+            member = place.member
+            if place.first and (independent := place.block.independent_values(member)):
+                chosen.append((place, member.values[independent]))
+                labels += [(member.shape.variable, member.label(value)) for value in independent]
+        values = self._posterior.covariance(chosen, self._lazy_e_step(data, sample_weight))
+        index = _parameter_index(labels)
         _warn_of_unknown(
             [f"{label} of {shown(node)}" for node, label in index[np.isnan(values.diagonal())]]
         )
@@ -145,16 +149,14 @@ class Summaries:
             Their learned tables have no experience. What has no standard error stays at its estimate.
         """
         fit, rng = self._checked_fit(), np.random.default_rng(seed)
-        models = []
-        for values in self._posterior.draws(
-            whole_number(n, "n", 0), rng, self._source(data, sample_weight)
-        ):
+        models, e_step = [], self._lazy_e_step(data, sample_weight)
+        for values in self._posterior.draws(whole_number(n, "n", 0), rng, e_step):
             models.append(copy_structure(fit.structure, type(fit.structure)()))
             models[-1].cpds = fit.problem.drawn_cpds(values)
         return models
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_sample": None}
+        return {**vars(self), "_engine": None}
 
     def _checked_fit(self, level: float = 0.5) -> Fit:
         if not hasattr(self, "_fitted"):
@@ -167,26 +169,26 @@ class Summaries:
         names = ("state_names", "latent_card", "on_unknown", "inference", "n_jobs", "memory_limit")
         return ReadOptions.checked(**{name: getattr(self, name) for name in names})
 
-    def _source(self, data: Any, sample_weight: Any) -> Source:
-        def source() -> EStep:
+    def _lazy_e_step(self, data: Any, sample_weight: Any) -> LazyEStep:
+        def e_step() -> EStep:
             fit = self._fitted
-            if data is None and self._sample is None:
-                raise InputError(
-                    "A pickled estimator holds no cases, and this needs them: pass data=."
-                )
             if data is None:
-                return self._sample.unplanned().expect
-            sample = reread(
+                if self._engine is None:
+                    raise InputError(
+                        "A pickled estimator holds no cases, and this needs them: pass data=."
+                    )
+                return self._engine.unplanned().expect
+            engine = reread(
                 fit.structure, fit.problem.network, data, sample_weight, self._read_options()
             )
-            log_likelihood = sample.expect(fit.problem.parameters.evaluate(fit.values)[0])[0]
+            log_likelihood = engine.expect(fit.problem.parameters.evaluate(fit.values)[0])[0]
             if not np.isclose(log_likelihood, self.log_likelihood_, rtol=1e-9, atol=0):
                 raise InputError(
                     "data= and sample_weight= must be those of the fit, but their likelihood differs."
                 )
-            return sample.expect
+            return engine.expect
 
-        return source
+        return e_step
 
 
 def _parameter_index(labels: list[tuple[Hashable, str]]) -> pd.MultiIndex:

@@ -1,1 +1,1 @@
-"""Parametric tables: from parameters to a table, and from counts to parameters."""
+"""The families: what users choose, and the arithmetic of each."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.families.declared import as_floats
 from pgmpy_hd.families.parameter import BuiltInParameter
-from pgmpy_hd.families.slots import as_floats
 from pgmpy_hd.tables.labels import permutation
 from pgmpy_hd.tables.shape import TableShape
 

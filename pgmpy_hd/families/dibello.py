@@ -1,8 +1,9 @@
 """The DiBello family: a rule combines the parents, and a link turns the result into a row."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -11,30 +12,73 @@ from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.families import links
 from pgmpy_hd.families.arguments import in_order, number, reordered
-from pgmpy_hd.families.binding import Binding
 from pgmpy_hd.families.dibello_arguments import (
-    Step,
+    StateStep,
     StepArgument,
     default_betas,
     default_ln_alphas,
 )
 from pgmpy_hd.families.family import BuiltInFamily
-from pgmpy_hd.families.kernel import Kernel
 from pgmpy_hd.families.parameter import BuiltInParameter, Parameter
 from pgmpy_hd.families.rules import (
     checked_rule,
     combine,
     is_kinked,
 )
-from pgmpy_hd.families.thetas import ThetaFamily, Thetas, thetas_by_row
-from pgmpy_hd.networks.order import Scales
+from pgmpy_hd.families.thetas import BoundWithThetas, Thetas, thetas_by_row
+from pgmpy_hd.families.values import changed
+from pgmpy_hd.learning.formula import Formula
 from pgmpy_hd.tables.shape import TableShape
 
 _MAX_LN_ALPHA = 30.0  # a step function already
+_REACH = {"ln_alphas": 4.0, "betas": 10.0}  # further out, every row is within 1e-6 of 0 or 1
+
+
+class BoundDiBello(BoundWithThetas):
+    needs_scale = True
+
+    @cached_property
+    def steps(self) -> list[StateStep]:
+        return self.family._steps(self.ranked)
+
+    @cached_property
+    def step_arguments(self) -> dict[str, StepArgument]:
+        """``ln_alphas`` and ``betas``."""
+        return self.family._arguments(self.ranked)
+
+    @cached_property
+    def formula(self) -> Formula:
+        alphas, betas = self.step_arguments.values()
+        parents = list(self.ranked.parents)
+        steps = [
+            _StepFormula(
+                step.rule,
+                tuple(map(parents.index, step.parents)),
+                alphas.positions[place],
+                tuple(len(alphas.values) + position for position in betas.positions[place]),
+            )
+            for place, step in enumerate(self.steps)
+        ]
+        n_states = len(self.ranked.states)
+        return _DiBelloFormula(self.family.link, tuple(steps[::-1]), self.ranked_thetas, n_states)
+
+    def as_given(self, estimates: dict[str, Any]) -> dict[str, Any]:
+        arguments = self.step_arguments.items()
+        return estimates | {
+            name: argument.refilled(estimates[name]) for name, argument in arguments
+        }
+
+    def arguments_for(self, shape: TableShape) -> dict[str, Any]:
+        parents = list(shape.parents)
+        q = self.family.q and [reordered(row, self.shape.parents, parents) for row in self.family.q]
+        ranked = replace(self.ranked, parents={p: self.ranked.parents[p] for p in parents})
+        steps = changed(self.family, q=q)._steps(ranked)
+        moved = {name: given.moved(steps, parents) for name, given in self.step_arguments.items()}
+        return super().arguments_for(shape) | {"q": q} | moved
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DiBello(ThetaFamily, BuiltInFamily):
+class DiBello(BuiltInFamily):
     """Discrete partial credit, DiBello-Samejima and DiBello-normal tables.
 
     A node with K states has K - 1 steps (one under the normal link). Every list over the steps
@@ -70,6 +114,7 @@ class DiBello(ThetaFamily, BuiltInFamily):
     link_scale: float | None = None
     q: Any = None
     thetas: Any = None
+    _bound_as = BoundDiBello
 
     def parameters(self, shape: TableShape) -> Mapping[str, Parameter]:
         """Declare the parameters for one node; see `Family.parameters`."""
@@ -87,7 +132,7 @@ class DiBello(ThetaFamily, BuiltInFamily):
                 default=default,
                 given=getattr(self, name) is not None,
                 redundant=unused,
-                reach=10.0 if name == "betas" else 4.0,
+                reach=_REACH[name],
             )
         if self.link == "normal":
             given = self.link_scale is not None
@@ -103,16 +148,15 @@ class DiBello(ThetaFamily, BuiltInFamily):
             raise InputError('link_scale belongs to link="normal" only')
         return result
 
-    def _steps(self, ranked: TableShape) -> list[Step]:
+    def _steps(self, ranked: TableShape) -> list[StateStep]:
         if not callable(self.link) and self.link not in links.LINKS:
             raise InputError(
                 f"link must be a function or one of {listed(links.LINKS)}, not {shown(self.link)}"
             )
         if len(ranked.states) < 2:
             raise InputError("the node needs at least two states")
-        names = [str(state) for state in ranked.states[:0:-1]][
-            : 1 if self.link == "normal" else None
-        ]
+        entered = ranked.states[-1:] if self.link == "normal" else ranked.states[:0:-1]
+        names = list(map(str, entered))
         rules = [self.rule] * len(names)
         if isinstance(self.rule, tuple):
             rules = in_order(self.rule, names, "rule", "steps")
@@ -125,7 +169,7 @@ class DiBello(ThetaFamily, BuiltInFamily):
             if not all(mark in (True, False) for mark in marks):
                 raise InputError(f"q must hold only True and False, not {shown(row)}")
             chosen = tuple(p for p, mark in zip(ranked.parents, marks, strict=True) if mark)
-            steps.append(Step(name, checked_rule(rule), chosen))
+            steps.append(StateStep(name, checked_rule(rule), chosen))
         return steps
 
     def _arguments(self, ranked: TableShape) -> dict[str, StepArgument]:
@@ -139,38 +183,6 @@ class DiBello(ThetaFamily, BuiltInFamily):
             n: StepArgument(n, value, steps, parents) for n, value in (defaults | given).items()
         }
 
-    def _kernel(self, binding: Binding) -> Kernel:
-        ranked = binding.ranked
-        alphas, betas = self._arguments(ranked).values()
-        steps = [
-            _StepKernel(
-                step.rule,
-                tuple(list(ranked.parents).index(parent) for parent in step.parents),
-                own_alphas,
-                tuple(len(alphas.values) + position for position in own_betas),
-            )
-            for step, own_alphas, own_betas in zip(
-                self._steps(ranked), alphas.positions, betas.positions, strict=True
-            )
-        ]
-        thetas = self._ranked_thetas(ranked)
-        return _DiBelloKernel(self.link, tuple(steps[::-1]), thetas, len(ranked.states))
-
-    def _with_estimates(self, binding: Binding, values: Array) -> Self:
-        estimates = binding.arguments(values)
-        for name, argument in self._arguments(binding.ranked).items():
-            estimates[name] = argument.refilled(estimates[name])
-        return self._changed(**estimates, thetas=self._listed_thetas())
-
-    def _moved(self, old: TableShape, new: TableShape) -> Self:
-        q = self.q and [reordered(row, old.parents, new.parents) for row in self.q]
-        moved = self._changed(q=q, thetas=self._moved_thetas(old, new))
-        steps = moved._steps(moved._ranked(new, Scales())[1])
-        arguments = self._arguments(self._ranked(old, Scales())[1])
-        return moved._changed(
-            **{n: a.moved(steps, list(new.parents)) for n, a in arguments.items()}
-        )
-
 
 def _spread(n_steps: int) -> list[float]:
     """Give betas, from the highest step down, that make the states about equally likely."""
@@ -178,7 +190,7 @@ def _spread(n_steps: int) -> list[float]:
 
 
 @dataclass(frozen=True)
-class _StepKernel:
+class _StepFormula:
     rule: Any
     parents: tuple[int, ...]
     ln_alphas: tuple[int, ...]  # positions among the values
@@ -186,9 +198,9 @@ class _StepKernel:
 
 
 @dataclass(frozen=True)
-class _DiBelloKernel(Kernel):
+class _DiBelloFormula(Formula):
     link: Any
-    steps: tuple[_StepKernel, ...]  # the lowest first
+    steps: tuple[_StepFormula, ...]  # the lowest first
     thetas: Thetas
     n_states: int
 

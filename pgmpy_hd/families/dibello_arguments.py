@@ -12,7 +12,7 @@ from pgmpy_hd.families.rules import is_offset
 
 
 @dataclass(frozen=True)
-class Step:
+class StateStep:
     """A step into a state. Lists of steps run from the highest down."""
 
     name: str
@@ -32,7 +32,7 @@ class Step:
 class StepArgument:
     """One argument as a flat list of numbers, and the positions in it that each step reads."""
 
-    def __init__(self, name: str, value: Any, steps: list[Step], parents: list[Any]) -> None:
+    def __init__(self, name: str, value: Any, steps: list[StateStep], parents: list[Any]) -> None:
         self._name, self._steps, self._parents, self._value = name, steps, parents, value
         self.values: list[float] = []
         self.labels: list[str] = []
@@ -67,7 +67,7 @@ class StepArgument:
 
         return refill(self._value)
 
-    def moved(self, steps: list[Step], parents: list[Any]) -> Any:
+    def moved(self, steps: list[StateStep], parents: list[Any]) -> Any:
         """Give the argument for another order of the parents."""
         if is_nested(self._value):
             return [
@@ -83,7 +83,7 @@ class StepArgument:
         self.labels.append(label)
         return len(self.values) - 1
 
-    def _read_step(self, step: Step, entry: Any) -> tuple[int, ...]:
+    def _read_step(self, step: StateStep, entry: Any) -> tuple[int, ...]:
         name, size = f"{self._name} for the step into {step.name!r}", step.size(self._name)
         if isinstance(entry, tuple | dict) and (step.per_parent(self._name) or not size):
             entries = zip(in_order(entry, step.parents, name, "parents"), step.parents, strict=True)
@@ -97,12 +97,12 @@ def is_nested(value: Any) -> bool:
     return isinstance(value, tuple) and any(isinstance(entry, tuple | dict) for entry in value)
 
 
-def runs_over_parents(name: str, steps: list[Step]) -> bool:
+def runs_over_parents(name: str, steps: list[StateStep]) -> bool:
     """Say whether a flat list has a value for each parent, rather than for each step."""
     return all(step.per_parent(name) or not step.size(name) for step in steps)
 
 
-def default_ln_alphas(steps: list[Step], n_parents: int) -> Any:
+def default_ln_alphas(steps: list[StateStep], n_parents: int) -> Any:
     if runs_over_parents("ln_alphas", steps):
         return (0.0,) * n_parents
     if not any(step.per_parent("ln_alphas") for step in steps):
@@ -110,7 +110,7 @@ def default_ln_alphas(steps: list[Step], n_parents: int) -> Any:
     return tuple((0.0,) * step.size("ln_alphas") for step in steps)
 
 
-def default_betas(steps: list[Step], spread: list[float]) -> Any:
+def default_betas(steps: list[StateStep], spread: list[float]) -> Any:
     if not any(step.per_parent("betas") for step in steps):
         return tuple(spread)
     return tuple((beta,) * step.size("betas") for step, beta in zip(steps, spread, strict=True))

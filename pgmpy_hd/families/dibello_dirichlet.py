@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from pgmpy_hd.arrays import Array, ratio, safe_log
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.families.arguments import distribution, leaning, like, per_parent, reordered
-from pgmpy_hd.families.binding import Binding
+from pgmpy_hd.families.arguments import distribution, leaning, like, per_parent
 from pgmpy_hd.families.family import BuiltInFamily
-from pgmpy_hd.families.kernel import Kernel
 from pgmpy_hd.families.parameter import Parameter
 from pgmpy_hd.families.rules import (
     checked_rule,
@@ -19,12 +18,27 @@ from pgmpy_hd.families.rules import (
     is_kinked,
     is_offset,
 )
-from pgmpy_hd.families.thetas import ThetaFamily, Thetas, thetas_by_row
+from pgmpy_hd.families.thetas import BoundWithThetas, Thetas, thetas_by_row
+from pgmpy_hd.learning.formula import Formula
 from pgmpy_hd.tables.shape import TableShape
 
 
+class _BoundMixture(BoundWithThetas):
+    over_parents = ("weights",)
+
+    @cached_property
+    def formula(self) -> Formula:
+        return _MixingFormula(self.family.rule, self.ranked_thetas, len(self.ranked.states))
+
+    def as_given(self, estimates: dict[str, Any]) -> dict[str, Any]:
+        return super().as_given(estimates) | {
+            name: like(getattr(self.family, name), self.ranked.states[::-1], estimates[name])
+            for name in ("master", "novice")
+        }
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class DiBelloDirichlet(ThetaFamily, BuiltInFamily):
+class DiBelloDirichlet(BuiltInFamily):
     """Rows that mix a master's and a novice's distribution, by a rule's result scaled to [0, 1].
 
     Parameters
@@ -47,6 +61,7 @@ class DiBelloDirichlet(ThetaFamily, BuiltInFamily):
     master: Any = None
     novice: Any = None
     thetas: Any = None
+    _bound_as = _BoundMixture
 
     def parameters(self, shape: TableShape) -> Mapping[str, Parameter]:
         """Declare the parameters for one node; see `Family.parameters`."""
@@ -69,26 +84,9 @@ class DiBelloDirichlet(ThetaFamily, BuiltInFamily):
             "novice": distribution(self.novice, shape, "novice", leaning(len(shape.states), 1 / 3)),
         }
 
-    def _kernel(self, binding: Binding) -> Kernel:
-        ranked = binding.ranked
-        return _MixingKernel(self.rule, self._ranked_thetas(ranked), len(ranked.states))
-
-    def _with_estimates(self, binding: Binding, values: Array) -> Self:
-        estimates, ranked = binding.arguments(values), binding.ranked
-        return self._changed(
-            weights=like(self.weights, ranked.parents, estimates["weights"]),
-            master=like(self.master, ranked.states[::-1], estimates["master"]),
-            novice=like(self.novice, ranked.states[::-1], estimates["novice"]),
-            thetas=self._listed_thetas(),
-        )
-
-    def _moved(self, old: TableShape, new: TableShape) -> Self:
-        weights = reordered(self.weights, old.parents, new.parents)
-        return self._changed(weights=weights, thetas=self._moved_thetas(old, new))
-
 
 @dataclass(frozen=True)
-class _MixingKernel(Kernel):
+class _MixingFormula(Formula):
     rule: Any
     thetas: Thetas
     n_states: int
@@ -109,11 +107,10 @@ class _MixingKernel(Kernel):
         mastery, by_ln_weight = self._mastery(values, ranks, softness)
         if weights.shape[1] == 1:
             by_ln_weight = by_ln_weight.sum(axis=2, keepdims=True)
-        by_weight = (by_ln_weight / weights[:, None])[:, :, None] * (master - novice)[
-            :, None, :, None
-        ]
-        own_state, share = np.eye(self.n_states)[::-1], mastery[..., None, None]
-        slopes = np.concatenate([by_weight, share * own_state, (1 - share) * own_state], axis=3)
+        gap = (master - novice)[:, None, :, None]
+        by_weight = (by_ln_weight / weights[:, None])[:, :, None] * gap
+        same_state, share = np.eye(self.n_states)[::-1], mastery[..., None, None]
+        slopes = np.concatenate([by_weight, share * same_state, (1 - share) * same_state], axis=3)
         tables = self._mixed(values, mastery)
         return safe_log(tables), ratio(slopes, tables[..., None])
 

@@ -1,25 +1,21 @@
 """The base class of all families."""
 
-import copy
 import dataclasses
 from collections.abc import Hashable, Iterable, Mapping
-from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, cast
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
-from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, shown
-from pgmpy_hd.families.binding import Binding, blaming
-from pgmpy_hd.families.estimates import fit_counts
-from pgmpy_hd.families.kernel import Kernel, UserKernel
+from pgmpy_hd.families.bound import BoundByFormula, BoundByLabel, BoundByTable, blaming
 from pgmpy_hd.families.parameter import Parameter
 from pgmpy_hd.families.values import comparable, frozen
-from pgmpy_hd.networks.order import Scales, ranked_shape, scales_of
+from pgmpy_hd.networks.nodes import node_list
+from pgmpy_hd.networks.order import Scales
 from pgmpy_hd.tables.parametric_cpd import ParametricCPD
 from pgmpy_hd.tables.shape import TableShape, checked_states
-from pgmpy_hd.tables.tabular import checked_rows, shape_of
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -39,6 +35,9 @@ class Family:
         Arguments, or labels such as ``"betas[Right]"``, that are held at their values.
     priors : dict, optional
         From such a name to a frozen ``scipy.stats`` distribution.
+    parent_order : list, optional
+        Only for a family of your own: the order in which `parameters` and `table` see the parents.
+        Default: that of the node's table. ``reorder_parents`` sets it, so that the table stays.
 
     Attributes
     ----------
@@ -49,8 +48,10 @@ class Family:
     highest_first: Any = dataclasses.field(default=None, repr=False)
     fixed: Any = dataclasses.field(default=(), repr=False)
     priors: Any = dataclasses.field(default=None, repr=False)
+    parent_order: Any = dataclasses.field(default=None, repr=False)
 
     ordered: ClassVar[bool] = True
+    _bound_as: ClassVar[type[BoundByLabel]] = BoundByTable
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(Family):
@@ -122,7 +123,7 @@ class Family:
             if getattr(given, "ordered", False):
                 orders[node] = scope[node]
         shape = TableShape(variable, scope.pop(variable), scope)
-        cpd = self._build(shape, Scales(orders, as_listed=True))
+        cpd = bind(self, shape, Scales(orders, as_listed=True)).cpd()
         cpd.experience = experience
         return cpd
 
@@ -133,96 +134,58 @@ class Family:
         return hash(type(self))
 
     def __repr__(self) -> str:
-        own = {name: value for name, value in vars(self).items() if not name.startswith("_")}
-        names = sorted(own, key=lambda name: name in ("highest_first", "fixed", "priors"))
-        given = [f"{n}={own[n]!r}" for n in names if comparable(own[n]) not in (None, ())]
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        shared = [field.name for field in dataclasses.fields(Family)]
+        names = sorted(public, key=lambda name: name in shared)
+        given = [f"{n}={public[n]!r}" for n in names if comparable(public[n]) not in (None, ())]
         return f"{type(self).__name__}({', '.join(given)})"
 
-    def _changed(self, **changes: Any) -> Self:
-        """Copy with other attributes, whatever the subclass's constructor takes."""
-        twin = copy.copy(self)
-        vars(twin).update(frozen(changes))
-        return twin
 
-    def _unordered(self, shape: TableShape) -> set[Hashable]:
-        """Give the nodes whose order does not matter."""
-        return set() if self.ordered else set(shape.scope)
-
-    def _ranked(self, shape: TableShape, scales: Scales) -> tuple[Self, TableShape]:
-        """Settle the order of all states, and give the family that remembers it."""
-        # Only a user's family that has been moved to another order of parents has this attribute.
-        parents = vars(self).get("_parents", shape.parents)
-        if set(parents) == set(shape.parents):
-            shape = dataclasses.replace(shape, parents={p: shape.parents[p] for p in parents})
-        needless = self._unordered(shape)
-        if not self.ordered:
-            scales = Scales(shape.scope)
-        ranked = ranked_shape(shape, frozen(self.highest_first), scales, needless)
-        remembered = scales_of(ranked, needless if self.ordered else set())
-        return self._changed(highest_first=remembered), ranked
-
-    def _bind(self, shape: TableShape, scales: Scales) -> Binding:
-        with blaming(self, shape):
-            family, ranked = self._with_levels(shape, scales)._ranked(shape, scales)
-            parameters = dict(family.parameters(ranked))
-            for name, parameter in parameters.items():
-                if not isinstance(parameter, Parameter):
-                    raise InputError(f"parameters must give a Parameter for {shown(name)}")
-                if name in vars(family).get("_estimated", ()):
-                    parameters[name] = dataclasses.replace(parameter, value=getattr(family, name))
-            binding = Binding(family, shape, ranked, parameters)
-            checked_rows(shape, binding.rows(binding.values))
-            return binding
-
-    def _build(self, shape: TableShape, scales: Scales) -> ParametricCPD:
-        binding = self._bind(shape, scales)
-        family = binding.family._with_estimates(binding, binding.values)
-        return ParametricCPD._built(family, shape, binding.rows(binding.values))
-
-    def _fit_counts(self, cpd: ParametricCPD, counts: Array) -> ParametricCPD:
-        return fit_counts(self._bind(shape_of(cpd), Scales()), cpd, counts)
-
-    def _with_levels(self, shape: TableShape, scales: Scales) -> Self:
-        """Take what the family uses from the levels of Netica's nodes."""
-        return self
-
-    def _kernel(self, binding: Binding) -> Kernel:
-        checked_rows(binding.ranked, self._shaped_table(binding, binding.values))
-        return UserKernel(partial(self._checked_table, binding), binding.ranked.cards[:-1])
-
-    def _shaped_table(self, binding: Binding, values: Array) -> Array:
-        ranked = binding.ranked
-        table = np.asarray(self.table(binding.arguments(values), ranked), dtype=float)
-        if table.shape != (ranked.n_rows, len(ranked.states)):
-            raise InputError(
-                f"table must give {ranked.n_rows} rows by {len(ranked.states)} states, "
-                f"not the shape {table.shape}"
-            )
-        return table
-
-    def _checked_table(self, binding: Binding, values: Array) -> Array:
-        table = self._shaped_table(binding, values)
-        # A trial step that leaves the distributions must not look like a gain.
-        return np.where(np.abs(table.sum(axis=1, keepdims=True) - 1) < 1e-6, table, 0)
-
-    def _with_estimates(self, binding: Binding, values: Array) -> Self:
-        arguments = binding.arguments(values)
-        return self._changed(**arguments, _estimated=tuple(arguments))
-
-    def _moved(self, old: TableShape, new: TableShape) -> Self:
-        """Give the family of the same table with parents and states listed in another order."""
-        if list(old.parents) == list(new.parents) or "_parents" in vars(self):
-            return self
-        return self._changed(_parents=tuple(old.parents))
-
-
+@dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class BuiltInFamily(Family):
-    """A family with a kernel of its own, whose arguments keep the form that the user gave them."""
+    """A family with a formula of its own, whose arguments keep the form that the user gave them."""
+
+    parent_order: ClassVar[None] = None  # type: ignore[misc]  # its lists are reordered instead
 
     def __post_init__(self) -> None:
         vars(self).update(frozen(vars(self)))
 
     def table(self, values: Mapping[str, Any], shape: TableShape) -> Any:
         """Compute the table; see `Family.table`."""
-        binding = self._bind(shape, Scales(shape.scope))
-        return binding.rows(np.concatenate([np.ravel(values[n]) for n in self.parameters(shape)]))
+        vector = np.concatenate([np.ravel(values[name]) for name in self.parameters(shape)])
+        return cast(BoundByFormula, bind(self, shape, Scales(shape.scope))).rows(vector)
+
+
+def bind(family: Family, shape: TableShape, scales: Scales) -> BoundByLabel:
+    """Bind a family to a node, and check its arguments."""
+    with blaming(family, shape):
+        bound = family._bound_as.of(family, shape, scales)
+        bound.check()
+    return bound
+
+
+@dataclasses.dataclass(frozen=True)
+class ChosenFamily:
+    """An entry of an estimator's ``families``."""
+
+    family: Family
+
+    @property
+    def needs_scale(self) -> bool:
+        return self.family._bound_as.needs_scale
+
+    def bind(self, shape: TableShape, scales: Scales) -> BoundByLabel:
+        return bind(self.family, shape, scales)
+
+
+def chosen_families(model: nx.DiGraph, families: object) -> dict[Hashable, ChosenFamily]:
+    if not isinstance(families, Mapping | None):
+        raise InputError(f"families must map nodes to families, not {shown(families)}.")
+    families = families or {}
+    node_list(model, list(families), "families")
+    for node, family in families.items():
+        if not isinstance(family, Family):
+            raise InputError(
+                f"families[{shown(node)}] must be a family such as DiBello(), not {shown(family)}."
+            )
+    return {node: ChosenFamily(family) for node, family in families.items()}

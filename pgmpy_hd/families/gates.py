@@ -2,32 +2,34 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 
 from pgmpy_hd.arrays import LOG_ZERO, Array, ratio, safe_log
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.families.arguments import by_parent, like, per_parent, probability, reordered
-from pgmpy_hd.families.binding import Binding
+from pgmpy_hd.families.arguments import by_parent, per_parent, probability
+from pgmpy_hd.families.bound import BoundByFormula
 from pgmpy_hd.families.family import BuiltInFamily
-from pgmpy_hd.families.kernel import Kernel, log_one_minus_exp
 from pgmpy_hd.families.parameter import Parameter
+from pgmpy_hd.learning.formula import Formula, log_one_minus_exp
 from pgmpy_hd.tables.labels import Labels
 from pgmpy_hd.tables.shape import TableShape
 
 _NEAR_BOUND = 1e-12  # a probability of exactly 0 or 1 could never move again
 
 
-class _Gate(BuiltInFamily):
-    thresholds: Any
-    _over_parents: ClassVar[str | None] = None  # the argument with a value for each parent
+class _BoundGate(BoundByFormula):
+    conjunctive: ClassVar[bool]
 
-    def _least_ranks(self, ranked: TableShape) -> tuple[int, ...]:
-        """Give the rank from which each parent is present."""
+    @property
+    def least_ranks(self) -> tuple[int, ...]:
+        """The rank from which each parent is present."""
+        ranked = self.ranked
         if len(ranked.states) != 2:
             raise InputError(f"the node needs two states, not [{listed(ranked.states)}]")
-        thresholds, ranks = by_parent(self.thresholds, ranked, "thresholds"), []
+        thresholds, ranks = by_parent(self.family.thresholds, ranked, "thresholds"), []
         for parent, states in ranked.parents.items():
             rank = Labels(states).find(thresholds.get(parent, states[-1]))
             if rank is None:
@@ -38,20 +40,35 @@ class _Gate(BuiltInFamily):
             ranks.append(rank)
         return tuple(ranks)
 
-    def _with_estimates(self, binding: Binding, values: Array) -> Self:
-        estimates = binding.arguments(values)
-        if name := self._over_parents:
-            estimates[name] = like(getattr(self, name), binding.ranked.parents, estimates[name])
-        return self._changed(**estimates)
 
-    def _moved(self, old: TableShape, new: TableShape) -> Self:
-        if name := self._over_parents:
-            return self._changed(**{name: reordered(getattr(self, name), old.parents, new.parents)})
-        return self
+class _BoundOr(_BoundGate):
+    conjunctive = False
+    over_parents = ("strengths",)
+
+    @cached_property
+    def formula(self) -> Formula:
+        return _ProductFormula(self.least_ranks, self.conjunctive)
+
+
+class _BoundAnd(_BoundOr):
+    conjunctive = True
+    over_parents = ("bypass",)
+
+
+class _BoundDino(_BoundGate):
+    conjunctive = False
+
+    @cached_property
+    def formula(self) -> Formula:
+        return _GuessAndSlipFormula(self.least_ranks, self.conjunctive)
+
+
+class _BoundDina(_BoundDino):
+    conjunctive = True
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class NoisyOr(_Gate):
+class NoisyOr(BuiltInFamily):
     """Each present parent, and a leak, may turn the node to its higher state.
 
     Parameters
@@ -69,7 +86,7 @@ class NoisyOr(_Gate):
     strengths: Any = None
     leak: float | None = None
     thresholds: Any = None
-    _over_parents: ClassVar = "strengths"
+    _bound_as = _BoundOr
 
     def parameters(self, shape: TableShape) -> Mapping[str, Parameter]:
         """Declare the parameters for one node; see `Family.parameters`."""
@@ -78,12 +95,9 @@ class NoisyOr(_Gate):
             "leak": probability(self.leak, "leak", 0.05),
         }
 
-    def _kernel(self, binding: Binding) -> Kernel:
-        return _ProductKernel(self._least_ranks(binding.ranked), conjunctive=False)
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class NoisyAnd(_Gate):
+class NoisyAnd(BuiltInFamily):
     """The node reaches its higher state if it gets past every absent parent, and does not slip.
 
     Parameters
@@ -101,7 +115,7 @@ class NoisyAnd(_Gate):
     bypass: Any = None
     slip: float | None = None
     thresholds: Any = None
-    _over_parents: ClassVar = "bypass"
+    _bound_as = _BoundAnd
 
     def parameters(self, shape: TableShape) -> Mapping[str, Parameter]:
         """Declare the parameters for one node; see `Family.parameters`."""
@@ -110,12 +124,9 @@ class NoisyAnd(_Gate):
             "slip": probability(self.slip, "slip", 0.05),
         }
 
-    def _kernel(self, binding: Binding) -> Kernel:
-        return _ProductKernel(self._least_ranks(binding.ranked), conjunctive=True)
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _GuessAndSlip(_Gate):
+class _GuessAndSlip(BuiltInFamily):
     guess: float | None = None
     slip: float | None = None
     thresholds: Any = None
@@ -123,9 +134,6 @@ class _GuessAndSlip(_Gate):
     def parameters(self, shape: TableShape) -> Mapping[str, Parameter]:
         """Declare the parameters for one node; see `Family.parameters`."""
         return {name: probability(getattr(self, name), name, 0.2) for name in ("guess", "slip")}
-
-    def _kernel(self, binding: Binding) -> Kernel:
-        return _GuessAndSlipKernel(self._least_ranks(binding.ranked), isinstance(self, DINA))
 
 
 class DINA(_GuessAndSlip):
@@ -140,6 +148,8 @@ class DINA(_GuessAndSlip):
         See `Family`.
     """
 
+    _bound_as = _BoundDina
+
 
 class DINO(_GuessAndSlip):
     """The higher state has the chance ``1 - slip`` if any parent is present, and else ``guess``.
@@ -153,9 +163,11 @@ class DINO(_GuessAndSlip):
         See `Family`.
     """
 
+    _bound_as = _BoundDino
+
 
 @dataclass(frozen=True)
-class _ProductKernel(Kernel):
+class _ProductFormula(Formula):
     """One state's probability is a product: the lower's for an OR, the higher's for an AND."""
 
     least_ranks: tuple[int, ...]
@@ -191,7 +203,7 @@ class _ProductKernel(Kernel):
 
 
 @dataclass(frozen=True)
-class _GuessAndSlipKernel(Kernel):
+class _GuessAndSlipFormula(Formula):
     least_ranks: tuple[int, ...]
     conjunctive: bool
 
@@ -199,17 +211,19 @@ class _GuessAndSlipKernel(Kernel):
         return safe_log(self._two_rows(values))[:, self._able(ranks)]
 
     def scores(self, values: Array, ranks: Array, softness: float = 0.0) -> tuple[Array, Array]:
-        changes = np.array([[[-1.0, 0], [1, 0]], [[0, 1], [0, -1]]])
-        slopes = ratio(changes, self._two_rows(values)[..., None])
+        by_guess, by_slip = [[-1, 1], [0, 0]], [[0, 0], [1, -1]]  # of the two rows
+        slopes = ratio(np.dstack([by_guess, by_slip]), self._two_rows(values)[..., None])
         return self.log_tables(values, ranks), slopes[:, self._able(ranks)]
 
     def closed_form(self, values: Array, counts: Array, ranks: Array) -> Array:
         pooled = np.eye(2)[self._able(ranks)].T @ counts
-        estimates = ratio(pooled[:, [0, 1], [1, 0]], pooled.sum(axis=2), values)
+        guesses, slips = pooled[:, 0, 1], pooled[:, 1, 0]
+        estimates = ratio(np.column_stack([guesses, slips]), pooled.sum(axis=2), values)
         return np.clip(estimates, _NEAR_BOUND, 1 - _NEAR_BOUND)
 
     def _two_rows(self, values: Array) -> Array:
-        return (values[:, [0, 0, 1, 1]] * [-1, 1, 1, -1] + [1, 0, 0, 1]).reshape(-1, 2, 2)
+        guess, slip = values.T
+        return np.array([[1 - guess, guess], [slip, 1 - slip]]).transpose(2, 0, 1)
 
     def _able(self, ranks: Array) -> Array:
         present = ranks >= self.least_ranks

@@ -7,7 +7,7 @@ from scipy.special import log_expit, log_ndtr, ndtri
 
 from pgmpy_hd.arrays import IMPOSSIBLE, LOG_ZERO, Array, safe_log
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.families.kernel import log_one_minus_exp
+from pgmpy_hd.learning.formula import log_one_minus_exp
 
 LINKS = ("partial_credit", "graded_response", "normal")
 _D = 1.7  # brings the logistic curve close to the normal one
@@ -37,10 +37,8 @@ def normal(etas: Array, scales: Array, n_states: int) -> tuple[Array, Array, Arr
     lower, upper = _edges(cuts)
     # Subtract in the tail in which both probabilities are small.
     flip = lower > -upper
-    larger, smaller = (
-        log_ndtr(np.where(flip, -upper, lower)),
-        log_ndtr(np.where(flip, -lower, upper)),
-    )
+    larger = log_ndtr(np.where(flip, -upper, lower))
+    smaller = log_ndtr(np.where(flip, -lower, upper))
     logs = np.maximum(larger + log_one_minus_exp(np.minimum(smaller - larger, 0)), LOG_ZERO)
     slopes = _cut_slopes(logs, -(cuts**2 + np.log(2 * np.pi)) / 2) / scales[..., None]
     return logs, slopes.sum(axis=-1, keepdims=True), -(slopes * cuts[..., None, :]).sum(axis=-1)
@@ -48,7 +46,7 @@ def normal(etas: Array, scales: Array, n_states: int) -> tuple[Array, Array, Arr
 
 def user_link(link: Callable[[Array], Array], etas: Array) -> Array:
     """Call a user's link, which sees steps and states from the highest down."""
-    tables = np.array([link(own[:, ::-1]) for own in etas], dtype=float)
+    tables = np.array([link(by_step[:, ::-1]) for by_step in etas], dtype=float)
     if tables.shape != (*etas.shape[:2], etas.shape[2] + 1):
         raise InputError(f"link must give {etas.shape[1]} rows by {etas.shape[2] + 1} states")
     return safe_log(tables[..., ::-1])

@@ -2,19 +2,33 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 
 from pgmpy_hd.arrays import IMPOSSIBLE, LOG_ZERO, Array, ratio, safe_log, starts_of
 from pgmpy_hd.errors import shown
 from pgmpy_hd.families.arguments import by_parent, distribution, in_order, leaning, like
-from pgmpy_hd.families.binding import Binding
+from pgmpy_hd.families.bound import BoundByFormula
+from pgmpy_hd.families.declared import as_floats
 from pgmpy_hd.families.family import BuiltInFamily
-from pgmpy_hd.families.kernel import Kernel, log_one_minus_exp
 from pgmpy_hd.families.parameter import BuiltInParameter, Parameter
-from pgmpy_hd.families.slots import as_floats
+from pgmpy_hd.learning.formula import Formula, log_one_minus_exp
 from pgmpy_hd.tables.shape import States, TableShape
+
+
+class _BoundExtreme(BoundByFormula):
+    @cached_property
+    def formula(self) -> Formula:
+        return _MaxFormula(self.ranked.cards, self.family._mirrored)
+
+    def as_given(self, estimates: dict[str, Any]) -> dict[str, Any]:
+        rows, active = iter(estimates["distributions"]), self.family._active_states(self.ranked)
+        return {
+            "distributions": {p: {s: next(rows) for s in states} for p, states in active.items()},
+            "leak": like(self.family.leak, self.ranked.states[::-1], estimates["leak"]),
+        }
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,6 +36,7 @@ class _NoisyExtreme(BuiltInFamily):
     distributions: Any = None
     leak: Any = None
     _mirrored: ClassVar[bool]
+    _bound_as = _BoundExtreme
 
     def parameters(self, shape: TableShape) -> Mapping[str, Parameter]:
         """Declare the parameters for one node; see `Family.parameters`."""
@@ -49,22 +64,6 @@ class _NoisyExtreme(BuiltInFamily):
         """Give, from the highest down, the states in which each parent draws a level."""
         idle = slice(1, None) if self._mirrored else slice(None, -1)
         return {parent: states[::-1][idle] for parent, states in ranked.parents.items()}
-
-    def _kernel(self, binding: Binding) -> Kernel:
-        return _MaxKernel(binding.ranked.cards, self._mirrored)
-
-    def _with_estimates(self, binding: Binding, values: Array) -> Self:
-        estimates = binding.arguments(values)
-        rows, active = iter(estimates["distributions"]), self._active_states(binding.ranked)
-        return self._changed(
-            distributions={
-                p: {state: next(rows) for state in states} for p, states in active.items()
-            },
-            leak=like(self.leak, binding.ranked.states[::-1], estimates["leak"]),
-        )
-
-    def _moved(self, old: TableShape, new: TableShape) -> Self:
-        return self
 
 
 class NoisyMax(_NoisyExtreme):
@@ -102,7 +101,7 @@ class NoisyMin(_NoisyExtreme):
 
 
 @dataclass(frozen=True)
-class _MaxKernel(Kernel):
+class _MaxFormula(Formula):
     """The cumulative distribution of a maximum is the product of those of its terms."""
 
     cards: tuple[int, ...]

@@ -36,10 +36,14 @@ def combine(
     if not thetas.shape[1]:
         return lowering[..., 0] * betas, np.zeros((*shape, 0)), lowering
     if callable(rule):
-        etas = [rule(thetas, own, beta) for own, (beta,) in zip(alphas, betas, strict=True)]
+        etas = [rule(thetas, alpha, beta) for alpha, (beta,) in zip(alphas, betas, strict=True)]
         if np.shape(etas) != shape:
             raise InputError(f"rule must give one number for each of the {len(thetas)} rows")
-        return np.array(etas, dtype=float), lowering, lowering  # a kernel differences it instead
+        return (
+            np.array(etas, dtype=float),
+            lowering,
+            lowering,
+        )  # the optimiser differences it instead
     if is_offset(rule):
         gap, shares = _extreme(rule, thetas - betas[:, None], softness)
         return alphas * gap, (alphas * gap)[..., None], -alphas[:, None] * shares

@@ -1,12 +1,16 @@
 """Immutable copies of what users pass to a family."""
 
+import copy
 from collections.abc import Mapping
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from pgmpy_hd.arrays import Array
 from pgmpy_hd.tables.labels import plain
+
+Value = TypeVar("Value")
 
 
 class FrozenDict(dict[Any, Any]):
@@ -24,8 +28,33 @@ class FrozenDict(dict[Any, Any]):
         return FrozenDict, (dict(self),)
 
 
+class Estimate:
+    """Marks the value of an attribute that a fit has set."""
+
+
+class _EstimatedNumber(float, Estimate):
+    pass
+
+
+class _EstimatedArray(tuple[Any, ...], Estimate):
+    pass
+
+
+def as_estimate(value: float | Array) -> Estimate:
+    return _EstimatedArray(frozen(value)) if np.ndim(value) else _EstimatedNumber(value)
+
+
+def changed(family: Value, **changes: Any) -> Value:
+    """Copy a family with other attributes, whatever its constructor takes."""
+    twin = copy.copy(family)
+    vars(twin).update(frozen(changes))
+    return twin
+
+
 def frozen(value: Any) -> Any:
     """Turn lists and arrays into tuples, and mappings into frozen ones, at every depth."""
+    if isinstance(value, Estimate):
+        return value
     if isinstance(value, Mapping):
         return FrozenDict({plain(key): frozen(item) for key, item in value.items()})
     if isinstance(value, np.ndarray | pd.Index):

@@ -10,8 +10,8 @@ from pgmpy_hd.learning.parameters import Parameters
 
 EStep = Callable[[Array], tuple[float, Array]]
 
-_QUIET_CYCLES = 3
-_CAP_FACTOR = 4.0
+_QUIET_CYCLES = 3  # one small gain may only be a rejected extrapolation
+_CAP_FACTOR = 4.0  # by which the longest allowed step grows or shrinks (Varadhan and Roland 2008)
 _ROUNDING = 4 * np.finfo(float).eps
 
 

@@ -1,11 +1,23 @@
 """What the learner is asked to do."""
 
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from pgmpy import config
 
 from pgmpy_hd.checks import amount, whole_number
+from pgmpy_hd.learning.bound import Unbound
+from pgmpy_hd.learning.priors import Prior
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """Which tables are learned, and how."""
+
+    prior: Prior
+    nodes: Iterable[Hashable] | None
+    tied: Iterable[Iterable[Hashable]] | None
+    families: Mapping[Hashable, Unbound] | None  # with None, every learned table is a free one
 
 
 @dataclass(frozen=True)
@@ -19,12 +31,14 @@ class SearchOptions:
     show_progress: bool
 
     @classmethod
-    def of(cls, estimator: Any) -> "SearchOptions":
-        auto = isinstance(estimator.n_init, str) and estimator.n_init == "auto"
+    def checked(
+        cls, max_iter: object, tol: object, n_init: object, seed: object, show_progress: object
+    ) -> "SearchOptions":
+        auto = isinstance(n_init, str) and n_init == "auto"
         return cls(
-            whole_number(estimator.max_iter, "max_iter", 1),
-            amount(estimator.tol, "tol"),
-            None if auto else whole_number(estimator.n_init, 'n_init, unless "auto",', 1),
-            None if estimator.seed is None else whole_number(estimator.seed, "seed", 0),
-            bool(estimator.show_progress and config.SHOW_PROGRESS),
+            whole_number(max_iter, "max_iter", 1),
+            amount(tol, "tol"),
+            None if auto else whole_number(n_init, 'n_init, unless "auto",', 1),
+            None if seed is None else whole_number(seed, "seed", 0),
+            bool(show_progress and config.SHOW_PROGRESS),
         )

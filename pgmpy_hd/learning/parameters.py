@@ -1,34 +1,24 @@
 """All that is learned, as one vector."""
 
-from typing import Protocol
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from pgmpy_hd.arrays import Array, weighted_log_sum
+from pgmpy_hd.arrays import Array, joined, spans_of, weighted_log_sum
+from pgmpy_hd.learning.block import Block, Member
 
 
-class Block(Protocol):
-    """Tables that are learned in one way. Their cells are laid end to end, tied tables once."""
+@dataclass(frozen=True)
+class Place:
+    """Where a learned node lies among all that is learned."""
 
-    start: Array  # the block's part of the vector
-    alphas: Array  # the prior's pseudo-counts, by cell
-
-    def log_tables(self, values: Array) -> Array: ...
-
-    def log_prior(self, values: Array) -> float:
-        """Give the part of the log prior that is not pseudo-counts."""
-
-    def legal(self, values: Array) -> bool:
-        """Say whether no graded curves cross."""
-
-    def maximize(self, values: Array, counts: Array, thorough: bool) -> Array:
-        """Raise the objective given these counts; if ``thorough``, to its maximum."""
-
-    def restrain(self, proposal: Array, plain: Array) -> Array:
-        """Bring an extrapolation back among the legal values, not too far from the plain step."""
-
-    def scatter(self, values: Array, cells: Array, rng: np.random.Generator) -> Array:
-        """Give a random start that differs in the marked cells."""
+    block: Block
+    number: int  # of the block
+    span: slice  # of the block's values
+    member: Member
+    tied: bool
+    first: bool  # of its tied group
 
 
 class Parameters:
@@ -37,8 +27,8 @@ class Parameters:
     def __init__(self, blocks: list[Block], held_log_tables: Array, sources: Array) -> None:
         """``sources`` are positions among the blocks' cells followed by the held ones."""
         self.blocks, self._held, self.sources = blocks, held_log_tables, sources
-        self.start = _join([block.start for block in blocks])
-        self._alphas = _join([block.alphas for block in blocks])
+        self.start = joined([block.start for block in blocks])
+        self.alphas = joined([block.alphas for block in blocks])
         self._value_spans = spans_of([len(block.start) for block in blocks])
         self._cell_spans = spans_of([len(block.alphas) for block in blocks])
 
@@ -47,8 +37,31 @@ class Parameters:
 
     def pool(self, counts: Array) -> list[Array]:
         """Give each block's counts, those of tied tables added up."""
-        pooled = np.bincount(self.sources, counts, len(self._alphas))
+        pooled = np.bincount(self.sources, counts, len(self.alphas))
         return [pooled[span] for span in self._cell_spans]
+
+    def by_block(self, values: Array, counts: Array) -> list[tuple[Block, Array, Array]]:
+        """Give each block with its values and its pooled counts."""
+        return list(zip(self.blocks, self.split(values), self.pool(counts), strict=True))
+
+    @cached_property
+    def places(self) -> dict[int, Place]:
+        """The place of each learned node, in the model's order."""
+        places = {
+            member.node: Place(block, number, span, member, len(group) > 1, member is group[0])
+            for number, (block, span) in enumerate(zip(self.blocks, self._value_spans, strict=True))
+            for group in block.groups
+            for member in group
+        }
+        return dict(sorted(places.items()))
+
+    def plain_values(self) -> Array:
+        """Give, for each cell of the network, the value that is just that cell, or -1."""
+        parts = [
+            np.where((plain := block.plain_values()) < 0, -1, span.start + plain)
+            for block, span in zip(self.blocks, self._value_spans, strict=True)
+        ]
+        return joined([*parts, np.full(len(self._held), -1)])[self.sources]
 
     def learns_any(self, cells: Array) -> bool:
         """Say whether any of the marked cells of the network is learned."""
@@ -61,32 +74,22 @@ class Parameters:
     def evaluate(self, values: Array) -> tuple[Array, float]:
         """Give the network's log tables and the log prior."""
         parts = list(zip(self.blocks, self.split(values), strict=True))
-        logs = _join([*(block.log_tables(part) for block, part in parts), self._held])
-        log_prior = weighted_log_sum(self._alphas, logs[: len(self._alphas)])
+        logs = joined([*(block.log_tables(part) for block, part in parts), self._held])
+        log_prior = weighted_log_sum(self.alphas, logs[: len(self.alphas)])
         return logs[self.sources], log_prior + sum(block.log_prior(part) for block, part in parts)
 
     def maximize(self, values: Array, counts: Array, thorough: bool = False) -> Array:
-        parts = zip(self.blocks, self.split(values), self.pool(counts), strict=True)
-        return _join([block.maximize(part, pooled, thorough) for block, part, pooled in parts])
+        parts = self.by_block(values, counts)
+        return joined([block.maximize(part, pooled, thorough) for block, part, pooled in parts])
 
     def restrain(self, proposal: Array, plain: Array) -> Array:
         parts = zip(self.blocks, self.split(proposal), self.split(plain), strict=True)
-        return _join([block.restrain(far, near) for block, far, near in parts])
+        return joined([block.restrain(far, near) for block, far, near in parts])
 
     def legal(self, values: Array) -> bool:
-        return all(
-            block.legal(part) for block, part in zip(self.blocks, self.split(values), strict=True)
-        )
+        parts = zip(self.blocks, self.split(values), strict=True)
+        return all(block.legal(part) for block, part in parts)
 
     def scatter(self, values: Array, cells: Array, rng: np.random.Generator) -> Array:
-        parts = zip(self.blocks, self.split(values), self.pool(cells), strict=True)
-        return _join([block.scatter(part, marked > 0, rng) for block, part, marked in parts])
-
-
-def spans_of(sizes: list[int]) -> list[slice]:
-    ends = np.cumsum(sizes).tolist()
-    return [slice(end - size, end) for size, end in zip(sizes, ends, strict=True)]
-
-
-def _join(parts: list[Array]) -> Array:
-    return np.concatenate(parts) if parts else np.zeros(0)
+        parts = self.by_block(values, cells)
+        return joined([block.scatter(part, marked > 0, rng) for block, part, marked in parts])

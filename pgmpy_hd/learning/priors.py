@@ -1,8 +1,8 @@
 """From the prior's options to alphas."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -19,42 +19,61 @@ PRIOR_TYPES = ("experience", "none", "K2", "Jeffreys", "BDeu", "dirichlet")
 _PER_CELL = {"none": 0.0, "K2": 1.0, "Jeffreys": 0.5}
 
 
+@dataclass(frozen=True)
 class Prior:
     """An estimator's prior on free tables."""
 
-    def __init__(self, estimator: Any, model: nx.DiGraph) -> None:
-        self.type = choice(estimator.prior_type, "prior_type", PRIOR_TYPES)
-        self._base = amount(estimator.base_experience, "base_experience")
-        self._sample_size = estimator.equivalent_sample_size
-        self._pseudo_counts = estimator.pseudo_counts
-        if (self.type == "dirichlet") != (self._pseudo_counts is not None):
+    type: str = "experience"
+    base_experience: float = 1.0
+    equivalent_sample_size: object = None  # these two are checked when they meet their node
+    pseudo_counts: object = None
+
+    @classmethod
+    def checked(
+        cls,
+        model: nx.DiGraph,
+        prior_type: object,
+        base_experience: object,
+        **by_node: object,
+    ) -> "Prior":
+        prior = cls(
+            choice(prior_type, "prior_type", PRIOR_TYPES),
+            amount(base_experience, "base_experience"),
+            **by_node,
+        )
+        if (prior.type == "dirichlet") != (prior.pseudo_counts is not None):
             raise InputError('pseudo_counts and prior_type="dirichlet" go together: give both.')
-        for name in ("equivalent_sample_size", "pseudo_counts"):
-            if isinstance(by_node := getattr(estimator, name), Mapping):
-                node_list(model, list(by_node), name)
+        for name, option in by_node.items():
+            if isinstance(option, Mapping):
+                node_list(model, list(option), name)
+        return prior
+
+    @property
+    def uses_experience(self) -> bool:
+        return self.type == "experience"
 
     def alphas(self, shape: TableShape, table: ModelTable) -> Array:
         """Give a free table's alphas as rows by states."""
-        if self.type == "experience":
+        if self.uses_experience:
             if table.experience is not None:
                 return table.experience[:, None] * table.rows
             if table.cpd is not None:
-                return len(shape.states) * self._base * table.rows
-            return np.full(table.rows.shape, self._base)
+                return len(shape.states) * self.base_experience * table.rows
+            return np.full(table.rows.shape, self.base_experience)
         if self.type == "BDeu":
-            size = amount(_for_node(self._sample_size, shape), "equivalent_sample_size")
+            size = amount(_for_node(self.equivalent_sample_size, shape), "equivalent_sample_size")
             return np.full(table.rows.shape, size / table.rows.size)
         if self.type == "dirichlet":
-            return _pseudo_counts(_for_node(self._pseudo_counts, shape), shape)
+            return _pseudo_counts(_for_node(self.pseudo_counts, shape), shape)
         return np.full(table.rows.shape, _PER_CELL[self.type])
 
 
-def _for_node(option: Any, shape: TableShape) -> Any:
+def _for_node(option: object, shape: TableShape) -> object:
     """As in pgmpy, a node that a mapping leaves out gets no prior."""
     return option.get(shape.variable, 0) if isinstance(option, Mapping) else option
 
 
-def _pseudo_counts(given: Any, shape: TableShape) -> Array:
+def _pseudo_counts(given: object, shape: TableShape) -> Array:
     what = f"pseudo_counts for {shown(shape.variable)}"
     if isinstance(given, pd.DataFrame):
         return shape.values_of(given, what)

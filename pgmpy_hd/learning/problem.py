@@ -1,8 +1,10 @@
-"""A model, its data and an estimator's options, turned into arrays to learn from."""
+"""A model, its data and an estimator's options, turned into blocks to learn, and back to tables."""
 
-from collections.abc import Hashable
+import copy
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Self
 
 import numpy as np
 from pgmpy.base import DAG
@@ -10,146 +12,142 @@ from pgmpy.factors.discrete import TabularCPD
 
 from pgmpy_hd.arrays import Array, safe_log
 from pgmpy_hd.errors import InputError, ModelWarning, listed, warn
-from pgmpy_hd.families.family import Family
-from pgmpy_hd.families.monotone import Monotone
 from pgmpy_hd.inference.engine import Reading
-from pgmpy_hd.learning.family_part import FamilyPart, FamilySources
-from pgmpy_hd.learning.free_part import FreePart
-from pgmpy_hd.learning.gibbs import PosteriorBatch
+from pgmpy_hd.learning.block import Block, LearnedNode
+from pgmpy_hd.learning.bound import BoundFamily, Unbound
+from pgmpy_hd.learning.dirichlet import DirichletBlock
 from pgmpy_hd.learning.groups import held_nodes, tied_groups
-from pgmpy_hd.learning.monotone_part import monotone_parts
-from pgmpy_hd.learning.node_families import scale_setters, stored_families
+from pgmpy_hd.learning.options import TableOptions
 from pgmpy_hd.learning.parameters import Parameters
-from pgmpy_hd.learning.priors import Prior
-from pgmpy_hd.networks.flat import flat_rows
-from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
+from pgmpy_hd.networks.flat import ModelTable, flat_rows
+from pgmpy_hd.tables.dirichlet_cpd import dirichlet_cpd, set_experience
+from pgmpy_hd.tables.parametric_cpd import bound_of
+
+Families = Mapping[Hashable, BoundFamily]
 
 
 class Problem:
-    """What is learned and what is held. It keeps no cases.
+    """What is learned and what is held. It keeps no cases."""
 
-    With ``families`` None, every learned table is a free one.
-    """
-
-    def __init__(
-        self, estimator: Any, model: DAG, reading: Reading, families: dict[Hashable, Family] | None
-    ) -> None:
-        self.network, self.tally = network, tally = reading.network, reading.engine.tally
-        # What is held must outlast later changes to the model.
-        self.tables = [replace(t, cpd=t.cpd and t.cpd.copy()) for t in network.tables_of(model)]
-        self.prior = Prior(estimator, model)
-        given, stored = families or {}, stored_families(network, self.tables)
-        setters = scale_setters(network, self.tables, stored | given, tally.has_finding)
-        self.held = held_nodes(model, estimator.nodes, setters - set(given))
-        if families is None:
+    def __init__(self, model: DAG, reading: Reading, options: TableOptions) -> None:
+        self.network, self.tally = reading.network, reading.engine.tally
+        self.tables = [self._detached(table) for table in self.network.tables_of(model)]
+        stored: Families = {
+            node: family
+            for node, table in zip(self.network.nodes, self.tables, strict=True)
+            if (family := bound_of(table.cpd))
+        }
+        given = options.families or {}
+        setters = self._scale_setters({**stored, **given}) - set(given)
+        self.held = held_nodes(model, options.nodes, setters)
+        if options.families is None:
             _warn_of_dropped([node for node in stored if node not in self.held])
             stored = {}
-        sources = FamilySources(
-            network, self.tables, given, stored, reading.scales, self.prior.type
-        )
-        free, monotone, parametric = _by_kind(
-            sources, tied_groups(model, estimator.tied, self.held)
-        )
-        self.free = FreePart(network, self.tables, free, self.prior) if free else None
-        self.parts: list[FreePart | FamilyPart] = [
-            *([self.free] if self.free else []),
-            *monotone_parts(sources, monotone, self.prior),
-            *sources.parts(parametric),
-        ]
-        self.n_parameters = sum(part.n_parameters for part in self.parts)
-        self.parameters = self._assemble()
-        bare = [node for node in self.held if self.tables[network.number[node]].cpd is None]
+        by_kind = defaultdict(list)
+        for group in tied_groups(model, options.tied, self.held):
+            nodes = []
+            for name in group:
+                number, family = self.network.number[name], stored.get(name)
+                shape, table = self.network.shapes[number], self.tables[number]
+                if name in given:
+                    family = given[name].bind(shape, reading.scales)
+                nodes.append(LearnedNode(number, shape, table, family, stored.get(name)))
+            by_kind[_kind_of(nodes)].append(nodes)
+        # In a fixed order, so that a seed gives the same draws however the nodes are listed.
+        kinds = sorted(by_kind, key=lambda kind: kind.__name__)
+        blocks = [block for kind in kinds for block in kind.blocks(by_kind[kind], options.prior)]
+        self.n_parameters = sum(block.n_parameters for block in blocks)
+        self.parameters = self._parameters(blocks)
+        bare = [node for node in self.held if self.tables[self.network.number[node]].cpd is None]
         if bare:
             warn(f"{listed(bare)}: no table and not learned, so set to uniform.", ModelWarning)
 
-    def _assemble(self) -> Parameters:
+    def _detached(self, table: ModelTable) -> ModelTable:
+        """Copy a table, which must outlast changes to the model, with its family in our layout."""
+        if bound_of(table.cpd):
+            return replace(table, cpd=self.network.relaid(table.cpd))
+        return replace(table, cpd=table.cpd and table.cpd.copy())
+
+    def _scale_setters(self, families: Mapping[Hashable, BoundFamily | Unbound]) -> set[Hashable]:
+        """Give the latent roots that have a table, no experience, and children that need a scale."""
+        network = self.network
+        scaled = {network.number[node] for node, family in families.items() if family.needs_scale}
+        return {
+            network.nodes[node]
+            for node, table in enumerate(self.tables)
+            if not self.tally.has_finding[node]
+            and not network.shapes[node].parents
+            and table.cpd is not None
+            and table.experience is None
+            and scaled.intersection(network.children[node])
+        }
+
+    def _parameters(self, blocks: list[Block]) -> Parameters:
         sources = np.full(self.network.size, -1)
         n_cells = 0
-        for part in self.parts:
-            for member in (member for group in part.groups for member in group):
+        for block in blocks:
+            for member in block.members:
                 sources[self.network.span(member.node)] = n_cells + member.cells.ravel()
-            n_cells += len(part.block.alphas)
+            n_cells += len(block.alphas)
         held = sources < 0
         sources[held] = n_cells + np.arange(held.sum())
-        held_tables = safe_log(flat_rows(self.tables)[held])
-        return Parameters([part.block for part in self.parts], held_tables, sources)
+        return Parameters(blocks, safe_log(flat_rows(self.tables)[held]), sources)
+
+    def _with_blocks(self, blocks: list[Block]) -> Self:
+        twin = copy.copy(self)
+        twin.parameters = self._parameters(blocks)
+        return twin
+
+    def opened(self, cells: Array) -> Self:
+        """Give the problem in which the marked zeros start above zero."""
+        marked = zip(self.parameters.blocks, self.parameters.pool(cells), strict=True)
+        return self._with_blocks([block.opened(marks > 0) for block, marks in marked])
+
+    def proper(self) -> Self:
+        """Give the problem with a weak prior on whatever has none."""
+        return self._with_blocks([block.proper() for block in self.parameters.blocks])
 
     def cells_of(self, nodes: Array) -> Array:
         """Turn a mark for each node into a mark for each cell."""
         return np.repeat(nodes, np.diff(self.network.offsets))
 
-    def free_cells(self) -> Array:
-        """Mark the cells of the free tables that are learned, which are the first block."""
-        return self.parameters.sources < (len(self.free.block.alphas) if self.free else 0)
-
-    def open(self, cells: Array) -> None:
-        """Let these zeros of free tables start above zero."""
-        assert self.free is not None
-        self.free.block.open(self.parameters.pool(cells)[0] > 0)
-        self.parameters = self._assemble()
-
-    def by_part(self, values: Array, counts: Array) -> list[tuple[Any, Array, Array]]:
-        """Give each part with its own values and pooled counts."""
-        parameters = self.parameters
-        return list(zip(self.parts, parameters.split(values), parameters.pool(counts), strict=True))
-
     def cpds(self, values: Array, counts: Array) -> list[TabularCPD]:
         """Build every node's table from the learned values and the counts behind them."""
-        learned: dict[int, DirichletCPD] = {}
-        for part, own, pooled in self.by_part(values, counts):
-            learned.update(part.cpds(own, pooled))
-            if type(part) is FreePart and self.prior.type == "experience":
-                # A table that no case reached stays just as it is, and gains no experience.
-                for member in (member for group in part.groups for member in group):
-                    if self.tables[member.node].cpd and not pooled[member.cells].any():
-                        del learned[member.node]
-        return [learned.get(node) or self._kept(node) for node in range(len(self.tables))]
+        learned = {}
+        for block, block_values, block_counts in self.parameters.by_block(values, counts):
+            learned.update(block.cpds(block_values, block_counts))
+            for node in block.unchanged(block_counts):
+                del learned[node]
+        return self._with_kept(learned)
 
     def drawn_cpds(self, values: Array) -> list[TabularCPD]:
         """Build every node's table from one draw of the values, the learned ones without experience."""
-        learned: dict[int, DirichletCPD] = {}
-        for part, own, pooled in self.by_part(values, np.zeros(self.network.size)):
-            learned.update(part.cpds(own, pooled))
+        learned = {}
+        for block, draw, no_counts in self.parameters.by_block(values, np.zeros(self.network.size)):
+            learned.update(block.cpds(draw, no_counts))
         for cpd in learned.values():
-            cpd.experience = None
-        return [learned.get(node) or self._kept(node) for node in range(len(self.tables))]
-
-    def make_proper(self) -> None:
-        """Give a weak prior to whatever has none, as a sampler needs it."""
-        for part in self.parts:
-            if isinstance(part, FamilyPart):
-                part.block.batch = PosteriorBatch(part.first_bindings)
-            else:
-                part.block.alphas = np.where(
-                    (part.block.alphas == 0) & (part.block.start > 0), 1, part.block.alphas
-                )
-        self.parameters = self._assemble()
+            set_experience(cpd, None)
+        return self._with_kept(learned)
 
     def runaways(self, values: Array, counts: Array) -> list[str]:
-        parts = [
-            entry for entry in self.by_part(values, counts) if isinstance(entry[0], FamilyPart)
-        ]
-        return [name for part, own, pooled in parts for name in part.runaways(own, pooled)]
+        parts = self.parameters.by_block(values, counts)
+        return [name for block, *numbers in parts for name in block.runaways(*numbers)]
+
+    def _with_kept(self, learned: Mapping[int, TabularCPD]) -> list[TabularCPD]:
+        return [learned.get(node) or self._kept(node) for node in range(len(self.tables))]
 
     def _kept(self, node: int) -> TabularCPD:
-        shape, table = self.network.shapes[node], self.tables[node]
+        table = self.tables[node]
         if table.cpd is None:
-            return DirichletCPD._from_rows(shape, table.rows)
+            return dirichlet_cpd(self.network.shapes[node], table.rows)
         return self.network.relaid(table.cpd)
 
 
-def _by_kind(sources: FamilySources, groups: list[list[Hashable]]) -> list[list[list[int]]]:
-    """Sort groups into those of free, monotone and parametric tables."""
-    kinds: list[list[list[int]]] = [[], [], []]
-    for group in groups:
-        nodes = [sources.network.number[node] for node in group]
-        families = [sources.family(node) for node in nodes]
-        if len(set(map(type, families))) > 1:
-            raise InputError(f"The tied nodes {listed(group)} need the same family.")
-        kinds[0 if families[0] is None else 1 if isinstance(families[0], Monotone) else 2].append(
-            nodes
-        )
-    return kinds
+def _kind_of(group: list[LearnedNode[BoundFamily | None]]) -> type[Block]:
+    if len({node.family and type(node.family.family) for node in group}) > 1:
+        names = listed(node.shape.variable for node in group)
+        raise InputError(f"The tied nodes {names} need the same family.")
+    return group[0].family.kind if group[0].family else DirichletBlock
 
 
 def _warn_of_dropped(nodes: list[Hashable]) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 from tqdm.auto import tqdm
 
-from pgmpy_hd.arrays import Array
+from pgmpy_hd.arrays import Array, joined
 from pgmpy_hd.errors import ConvergenceWarning, DataWarning, InputError, ModelWarning, warn
 from pgmpy_hd.inference.chunks import CaseTooLargeError
 from pgmpy_hd.inference.engine import Engine
@@ -14,9 +14,8 @@ from pgmpy_hd.learning.problem import Problem
 from pgmpy_hd.learning.starts import starts, symmetric_cells
 
 
-def search_by_em(problem: Problem, sample: Engine, options: SearchOptions) -> Run:
-    open_zeros(problem, sample)
-    run = climb(problem, sample, options)
+def search_by_em(problem: Problem, engine: Engine, options: SearchOptions) -> Run:
+    run = climb(problem, engine, options)
     if not run.converged:
         advice = "Raise max_iter." if options.tol else "With tol=0 it never does."
         warn(
@@ -25,16 +24,18 @@ def search_by_em(problem: Problem, sample: Engine, options: SearchOptions) -> Ru
     return run
 
 
-def open_zeros(problem: Problem, sample: Engine) -> None:
-    blockage = _blockage(problem, sample)
-    if blockage is not None:
-        _warn_of_opening(blockage.cells, blockage)
-        problem.open(blockage.cells)
+def with_zeros_opened(problem: Problem, engine: Engine) -> Problem:
+    """Give the problem at whose start every case is possible."""
+    blockage = _blockage(problem, engine)
+    if blockage is None:
+        return problem
+    _warn_of_opening(blockage.cells, blockage)
+    return problem.opened(blockage.cells)
 
 
-def climb(problem: Problem, sample: Engine, options: SearchOptions) -> Run:
+def climb(problem: Problem, engine: Engine, options: SearchOptions) -> Run:
     parameters, tally = problem.parameters, problem.tally
-    unsettled = problem.cells_of(sample.unsettled())
+    unsettled = problem.cells_of(engine.unsettled())
     constant = not parameters.learns_any(unsettled)
     symmetric = symmetric_cells(
         problem.network, parameters.tables(parameters.start), tally.has_finding
@@ -48,19 +49,19 @@ def climb(problem: Problem, sample: Engine, options: SearchOptions) -> Run:
             bar.set_postfix_str(f"objective={objective:.10g}", refresh=False)
             bar.update()
 
-        climber = Climber(sample.expect, parameters, options.max_iter, tol, constant, on_iteration)
+        climber = Climber(engine.expect, parameters, options.max_iter, tol, constant, on_iteration)
         return climber.best_of(starts(parameters, symmetric, unsettled, options.n_init, rng))
 
 
-def search_by_counting(problem: Problem, sample: Engine) -> Run:
+def search_by_counting(problem: Problem, engine: Engine) -> Run:
     parameters = problem.parameters
-    counts = sample.observed_counts()
+    counts = engine.observed_counts()
     _check_unlearning(problem, counts)
     values = parameters.maximize(parameters.start, counts)
     log_tables, log_prior = parameters.evaluate(values)
     try:
-        blockage = _blockage(problem, sample)
-        log_likelihood = sample.expect(log_tables)[0]
+        blockage = _blockage(problem, engine)
+        log_likelihood = engine.expect(log_tables)[0]
     except CaseTooLargeError as error:
         warn(f"The tables are counted, but log_likelihood_ is NaN. {error}", DataWarning)
         blockage, log_likelihood = None, np.nan
@@ -71,21 +72,23 @@ def search_by_counting(problem: Problem, sample: Engine) -> Run:
 
 
 def _check_unlearning(problem: Problem, counts: Array) -> None:
-    if problem.free is None:
-        return
-    pooled, block = problem.parameters.pool(counts)[0], problem.free.block
-    for cell in np.flatnonzero(block.posterior(pooled) < 0):
-        name = problem.network.cell_name(int(np.argmax(problem.parameters.sources == cell)))
+    parameters = problem.parameters
+    pooled = parameters.pool(counts)
+    posterior = joined(
+        [block.posterior(c) for block, c in zip(parameters.blocks, pooled, strict=True)]
+    )
+    for cell in np.flatnonzero(posterior < 0):
+        name = problem.network.cell_name(int(np.argmax(parameters.sources == cell)))
         raise InputError(
-            f"The negative weights would unlearn {-pooled[cell]:g} cases from {name}, and so "
-            f"take its alpha of {block.alphas[cell]:g} below zero."
+            f"The negative weights would unlearn {-joined(pooled)[cell]:g} cases from {name}, and so "
+            f"take its alpha of {parameters.alphas[cell]:g} below zero."
         )
 
 
-def _blockage(problem: Problem, sample: Engine) -> Blockage | None:
+def _blockage(problem: Problem, engine: Engine) -> Blockage | None:
     """Find the zeros that cases need opened, and refuse a case that the other tables rule out."""
     log_tables = problem.parameters.evaluate(problem.parameters.start)[0]
-    blockage = sample.blockage(log_tables, problem.free_cells())
+    blockage = engine.blockage(log_tables, problem.parameters.plain_values() >= 0)
     if blockage.ruled_out:
         raise InputError(
             f"A case is impossible: {blockage.ruled_out}, which this fit cannot change. "

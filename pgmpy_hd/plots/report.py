@@ -15,7 +15,7 @@ from pgmpy_hd.errors import EstimateWarning, InputError
 from pgmpy_hd.estimators.base import fit_of
 from pgmpy_hd.extras import import_extra
 from pgmpy_hd.plots import history, tables
-from pgmpy_hd.tables.dirichlet_cpd import as_dirichlet
+from pgmpy_hd.tables.dirichlet_cpd import as_html
 
 MAX_PICTURED = 24
 _MAX_ROWS = 30
@@ -84,9 +84,7 @@ def report(estimator: Any, summary: list[str], messages: list[str]) -> str:
     for rank, node in enumerate(
         [*pictured, *(n for n in range(len(network.nodes)) if n not in pictured)]
     ):
-        body = (
-            f'<div class="scroll">{as_dirichlet(estimator.parameters_[node])._repr_html_()}</div>'
-        )
+        body = f'<div class="scroll">{as_html(estimator.parameters_[node])}</div>'
         if node in pictured:
             body += _node_pictures(
                 estimator, node, moved[node], with_intervals=families is not None

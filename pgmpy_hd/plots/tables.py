@@ -172,7 +172,7 @@ def response_curves(estimator: Any, node: Hashable, parent: Hashable = None, ax:
     counts = network.rows(fit.counts, number)
     fitted = (counts.sum(axis=1, keepdims=True) + 1e-12) * network.rows(fit.tables, number)
     others = tuple(axis for axis, p in enumerate(shape.parents) if p != parent)
-    counts, fitted = (own.reshape(shape.cards).sum(axis=others) for own in (counts, fitted))
+    counts, fitted = (rows.reshape(shape.cards).sum(axis=others) for rows in (counts, fitted))
     sizes, steps = counts.sum(axis=1), np.arange(len(counts))
     areas = 12 + 50 * ratio(sizes, sizes.max())
     ax, entries = axes_or_new(ax, 3.2), []
@@ -217,10 +217,10 @@ def _position(shape: TableShape, states: Mapping[Any, Any]) -> int:
     if set(states) != set(shape.scope):
         raise InputError(f"given must hold a state for each of [{listed(shape.parents)}].")
     places = []
-    for node, own in shape.scope.items():
-        if (place := Labels(own).find(states[node])) is None:
+    for node, known in shape.scope.items():
+        if (place := Labels(known).find(states[node])) is None:
             raise InputError(
-                f"{shown(states[node])} is not a state of {shown(node)}, [{listed(own)}]."
+                f"{shown(states[node])} is not a state of {shown(node)}, [{listed(known)}]."
             )
         places.append(place)
     return int(np.ravel_multi_index(places, shape.cards))

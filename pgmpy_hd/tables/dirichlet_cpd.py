@@ -165,17 +165,7 @@ class DirichletCPD(TabularCPD):
         return reordered.get_values()
 
     def _repr_html_(self) -> str:
-        frame = self.to_frame()
-        if self._experience is not None:
-            frame.insert(frame.shape[1], "(experience)", self._experience, allow_duplicates=True)
-        given = ", ".join(map(str, self.variables[1:]))
-        caption = f"P({self.variable} | {given})" if given else f"P({self.variable})"
-        if family := getattr(self, "family", None):
-            caption += f", {type(family).__name__}"
-        table = frame.to_html(
-            max_rows=60, max_cols=30, index=bool(given), float_format="{:.4g}".format
-        )
-        return table.replace(">", f"><caption>{html.escape(caption)}</caption>", 1)
+        return as_html(self)
 
     def _relaid(self, old: TableShape, shape: TableShape) -> Self:
         """Give the same table with its parents and states in another order."""
@@ -237,3 +227,16 @@ def relaid(cpd: TabularCPD, old: TableShape, new: TableShape) -> DirichletCPD:
 def faded(cpd: DirichletCPD, degree: float, base: float) -> DirichletCPD:
     """Copy a table that has experience, with a share of it forgotten."""
     return cpd._faded(degree, base)
+
+
+def as_html(cpd: TabularCPD) -> str:
+    """Show any table with its labels, its experience and its family."""
+    frame = shape_of(cpd).frame(rows_of(cpd))
+    if (experience := experience_of(cpd)) is not None:
+        frame.insert(frame.shape[1], "(experience)", experience, allow_duplicates=True)
+    given = ", ".join(map(str, cpd.variables[1:]))
+    caption = f"P({cpd.variable} | {given})" if given else f"P({cpd.variable})"
+    if family := getattr(cpd, "family", None):
+        caption += f", {type(family).__name__}"
+    table = frame.to_html(max_rows=60, max_cols=30, index=bool(given), float_format="{:.4g}".format)
+    return table.replace(">", f"><caption>{html.escape(caption)}</caption>", 1)

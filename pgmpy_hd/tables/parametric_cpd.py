@@ -13,10 +13,17 @@ from pgmpy_hd.tables.shape import TableShape
 from pgmpy_hd.tables.tabular import rows_of, shape_of
 
 
-class _Family(Protocol):
-    def _moved(self, old: TableShape, new: TableShape) -> Self: ...
+class Bound(Protocol):
+    """What a table needs of the family that is bound to it."""
 
-    def _fit_counts(self, cpd: "ParametricCPD", counts: Array) -> "ParametricCPD": ...
+    family: Any
+    shape: TableShape
+
+    def relaid(self, shape: TableShape) -> "Bound": ...
+
+    def rebound(self, shape: TableShape) -> "Bound": ...
+
+    def fit_counts(self, cpd: "ParametricCPD", counts: Array) -> "ParametricCPD": ...
 
 
 class ParametricCPD(DirichletCPD):
@@ -25,31 +32,18 @@ class ParametricCPD(DirichletCPD):
     Its experience is the weight that the next fit gives to its present parameters.
     """
 
-    _family: _Family | None = None
-    _family_rows: Array | None = None  # the table for which the family is true
+    _bound: Bound | None = None
+    _family_rows: Array = np.zeros(0)  # the table for which the family is true
     # After a fit, the pseudo-counts and counts that it saw, each row scaled to 1. Unlike the table
     # they carry no pull from the family's priors, which the next fit would otherwise count twice.
     _learned_rows: Array | None = None
 
-    @classmethod
-    def _built(
-        cls,
-        family: _Family,
-        shape: TableShape,
-        rows: Array,
-        experience: Array | None = None,
-        learned_rows: Array | None = None,
-    ) -> Self:
-        cpd = cls._from_rows(shape, rows, experience)
-        cpd._family, cpd._family_rows, cpd._learned_rows = family, rows_of(cpd), learned_rows
-        return cpd
-
     @property
     def family(self) -> Any:
         """Family or None: What built the table; None once the table was changed in another way."""
-        if self._family_rows is None or not np.array_equal(self._family_rows, rows_of(self)):
+        if self._bound is None or not np.array_equal(self._family_rows, rows_of(self)):
             return None
-        return self._family
+        return self._bound.family
 
     def fit_counts(self, frame: pd.DataFrame) -> "ParametricCPD":
         """Fit the family straight to counts, with this table's experience as the prior's weight.
@@ -64,19 +58,17 @@ class ParametricCPD(DirichletCPD):
         ParametricCPD
             A new table, whose experience has grown by the counts.
         """
-        if self.family is None:
+        if (bound := bound_of(self)) is None:
             raise InputError(f"The table of {shown(self.variable)} has no family to fit.")
         counts = shape_of(self).values_of(frame, f"The frame of counts for {shown(self.variable)}")
-        return self.family._fit_counts(self, counts)
+        return bound.fit_counts(self, counts)
 
     def _relaid(self, old: TableShape, shape: TableShape) -> Self:
         moved = super()._relaid(old, shape)
-        if self.family is not None:
-            moved._family, moved._family_rows = self.family._moved(old, shape), rows_of(moved)
+        if bound := bound_of(self):
+            moved._bound, moved._family_rows = bound.relaid(shape), rows_of(moved)
             if self._learned_rows is not None:
                 moved._learned_rows = self._learned_rows.ravel()[shape.cells_in(old, "The table")]
-        else:
-            moved._family = moved._family_rows = moved._learned_rows = None
         return moved
 
     def _faded(self, degree: float, base: float) -> DirichletCPD:
@@ -88,8 +80,32 @@ class ParametricCPD(DirichletCPD):
 
     def _forget(self) -> None:
         super()._forget()
-        self._family = self._family_rows = self._learned_rows = None
+        self._bound = self._learned_rows = None
+
+
+def parametric_cpd(
+    bound: Bound, rows: Array, experience: Array | None = None, learned_rows: Array | None = None
+) -> ParametricCPD:
+    cpd = ParametricCPD._from_rows(bound.shape, rows, experience)
+    cpd._bound, cpd._family_rows, cpd._learned_rows = bound, rows_of(cpd), learned_rows
+    return cpd
+
+
+def bound_of(cpd: Any) -> Any:
+    """Give the bound family of any table, while it has one that still gives its values."""
+    if family_of(cpd) is None:
+        return None
+    shape = cpd._bound.shape
+    labels = [(node, tuple(cpd.state_names.get(node, ()))) for node in cpd.variables]
+    # pgmpy lets a user edit a table's labels in place.
+    renamed = labels != [(shape.variable, shape.states), *shape.parents.items()]
+    return cpd._bound.rebound(shape_of(cpd)) if renamed else cpd._bound
 
 
 def family_of(cpd: TabularCPD | None) -> Any:
-    return cpd.family if isinstance(cpd, ParametricCPD) else None
+    return getattr(cpd, "family", None)
+
+
+def learned_rows_of(cpd: TabularCPD | None) -> Array | None:
+    """Give what the fit of a table's family saw, if it was fitted."""
+    return getattr(cpd, "_learned_rows", None) if family_of(cpd) else None

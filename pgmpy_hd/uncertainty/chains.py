@@ -1,7 +1,6 @@
 """Running the chains, aligning their latent labels and judging how they mixed."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -12,14 +11,15 @@ from pgmpy_hd.checks import whole_number
 from pgmpy_hd.errors import ConvergenceWarning, InputError, listed, shown, warn
 from pgmpy_hd.inference.engine import Engine, EngineOptions
 from pgmpy_hd.learning.em import Point
-from pgmpy_hd.learning.family_part import FamilyPart
 from pgmpy_hd.learning.options import SearchOptions
 from pgmpy_hd.learning.problem import Problem
 from pgmpy_hd.uncertainty.drawn import mixing
 from pgmpy_hd.uncertainty.relabeling import align, are_swapped, exchangeable_values, state_cells
 from pgmpy_hd.uncertainty.sampler import Sampler
 
-MAX_R_HAT, MIN_ESS = 1.05, 100
+MAX_R_HAT, MIN_ESS = 1.05, 100  # the usual rules of thumb
+_APART = 1.2  # an R-hat at which chains may be in different modes
+_ALWAYS_ALLOWED = 2**27  # bytes of draws, however small the E-step's budget
 
 
 @dataclass(frozen=True)
@@ -27,81 +27,69 @@ class ChainOptions:
     n_draws: int
     n_warmup: int
     n_chains: int
-    data: EngineOptions
 
     @classmethod
-    def of(cls, estimator: Any) -> "ChainOptions":
+    def checked(cls, n_draws: object, n_warmup: object, n_chains: object) -> "ChainOptions":
         return cls(
-            whole_number(estimator.n_draws, "n_draws", 4),
-            whole_number(estimator.n_warmup, "n_warmup", 0),
-            whole_number(estimator.n_chains, "n_chains", 1),
-            EngineOptions.checked(estimator.on_unknown, estimator.memory_limit, estimator.n_jobs),
+            whole_number(n_draws, "n_draws", 4),  # R-hat needs two halves of two draws
+            whole_number(n_warmup, "n_warmup", 0),
+            whole_number(n_chains, "n_chains", 1),
         )
 
 
 def run_chains(
-    problem: Problem, sample: Engine, mode: Point, options: ChainOptions, search: SearchOptions
+    problem: Problem,
+    engine: Engine,
+    mode: Point,
+    options: ChainOptions,
+    search: SearchOptions,
+    resources: EngineOptions,
 ) -> tuple[Array, list[tuple[float, float]]]:
     """Give chains by draws by values, with the labels of the mode, and the chains' mean history."""
     size = 8 * options.n_chains * options.n_draws * len(mode.values)
-    if size > max(options.data.memory_limit, 2**27):
+    if size > max(resources.memory_limit, _ALWAYS_ALLOWED):
         raise InputError(
             f"The draws would take {size:.3g} bytes. Lower n_draws or raise memory_limit."
         )
-    sampler = Sampler(problem.parameters, sample.expect, mode, problem.cells_of(sample.unsettled()))
+    sampler = Sampler(problem.parameters, engine, mode, problem.cells_of(engine.unsettled()))
     seeds = np.random.SeedSequence(search.seed).spawn(options.n_chains)
-    lengths, n_jobs = (
-        (options.n_warmup, options.n_draws),
-        min(options.data.n_jobs, options.n_chains),
-    )
-    with tqdm(
-        desc="MCMC", total=options.n_chains * sum(lengths), disable=not search.show_progress
-    ) as bar:
+    lengths, n_jobs = (options.n_warmup, options.n_draws), min(resources.n_jobs, options.n_chains)
+    total = options.n_chains * sum(lengths)
+    with tqdm(desc="MCMC", total=total, disable=not search.show_progress) as bar:
         if n_jobs == 1:
             chains = [sampler.run(*lengths, seed, bar.update) for seed in seeds]
         else:
-            chains = []
-            for chain in Parallel(n_jobs, return_as="generator")(
-                delayed(sampler.run)(*lengths, s) for s in seeds
-            ):
+            chains, tasks = [], (delayed(sampler.run)(*lengths, seed) for seed in seeds)
+            for chain in Parallel(n_jobs, return_as="generator")(tasks):
                 chains.append(chain)
                 bar.update(sum(lengths))
     draws = np.stack([chain.draws for chain in chains])
-    if problem.parts:
-        exchangeable = [
-            exchangeable_values(problem.parameters, cells)
-            for cells in _latent_cells(problem).values()
-        ]
-        # Where latent nodes share a table, aligning one can change the best order of another.
-        for places in exchangeable * min(2, len(exchangeable)):
-            if places is not None:
-                align(draws.reshape(-1, draws.shape[2]), places, mode.values)
+    latent_cells = _latent_cells(problem).values()
+    exchangeable = [exchangeable_values(problem.parameters, cells) for cells in latent_cells]
+    # Where latent nodes share a table, aligning one can change the best order of another.
+    for places in exchangeable * min(2, len(exchangeable)):
+        if places is not None:
+            align(draws.reshape(-1, draws.shape[2]), places, mode.values)
     return draws, np.mean([chain.history for chain in chains], axis=0).tolist()
 
 
 def check_mixing(problem: Problem, draws: Array) -> bool:
     """Refuse chains with different latent labels, and warn of those that mixed poorly."""
     r_hat, ess = mixing(draws)
-    if (r_hat > 1.2).any():
+    if (r_hat > _APART).any():
         _refuse_swapped_labels(problem, draws)
-    poor = (
-        (r_hat > MAX_R_HAT) | (ess < MIN_ESS) | (np.isnan(r_hat) & (np.ptp(draws, axis=(0, 1)) > 0))
-    )
+    stuck = np.isnan(r_hat) & (np.ptp(draws, axis=(0, 1)) > 0)
+    poor = (r_hat > MAX_R_HAT) | (ess < MIN_ESS) | stuck
     if not poor.any():
         return True
-    nodes = []
-    for part, marks in zip(problem.parts, problem.parameters.split(poor), strict=True):
-        for position, (first, *_) in enumerate(part.groups):
-            own = (
-                part.block.by_node(marks)[position]
-                if isinstance(part, FamilyPart)
-                else marks[first.cells]
-            )
-            if own.any():
-                nodes.append(problem.network.nodes[first.node])
+    nodes = [
+        place.member.shape.variable
+        for place in problem.parameters.places.values()
+        if place.first and poor[place.span][place.member.values].any()
+    ]
     warn(
         f"The chains mixed poorly for {listed(nodes)}: R-hat is up to {np.fmax.reduce(r_hat):.3f} (at "
-        f"most {MAX_R_HAT} is good), and the effective sample size down to {np.fmin.reduce(ess):.0f} "
+        f"most {MAX_R_HAT} is good), and the effective engine size down to {np.fmin.reduce(ess):.0f} "
         f"(at least {MIN_ESS}). Raise n_draws and n_warmup, or give stronger priors.",
         ConvergenceWarning,
     )
@@ -117,7 +105,7 @@ def _latent_cells(problem: Problem) -> dict[int, Array]:
 def _refuse_swapped_labels(problem: Problem, draws: Array) -> None:
     tables = [problem.parameters.tables(chain.mean(axis=0)) for chain in draws]
     for node, cells in _latent_cells(problem).items():
-        if any(are_swapped(own[cells], tables[0][cells]) for own in tables[1:]):
+        if any(are_swapped(other[cells], tables[0][cells]) for other in tables[1:]):
             raise InputError(
                 f"The chains give the states of {shown(problem.network.nodes[node])} different "
                 "meanings, so their draws cannot be pooled. Give a child a prior that tells the "

@@ -6,8 +6,8 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.extras import import_extra
-from pgmpy_hd.uncertainty.fit import Fit, Place
-from pgmpy_hd.uncertainty.normal import Columns, Source
+from pgmpy_hd.learning.parameters import Place
+from pgmpy_hd.uncertainty.fit import Columns, Fit, LazyEStep
 
 
 def mixing(draws: Array) -> tuple[Array, Array]:
@@ -34,53 +34,38 @@ class DrawnPosterior:
         """Take chains by draws by values."""
         self._fit, self._draws = fit, draws
 
-    def _of_block(self, place: Place) -> Array:
-        return np.moveaxis(self._fit.own(np.moveaxis(self._draws, 2, 0), place), 0, 2)
+    def _of_node(self, place: Place) -> Array:
+        return self._draws[..., place.span][..., place.member.values]
 
-    def cells(self, place: Place, level: float, source: Source) -> Columns:
-        draws = self._of_block(place)[..., place.values]
-        if place.slots is not None:
-            batch = self._fit.block(place).batch
-            logs = batch.kernel.log_tables(draws.reshape(-1, draws.shape[2]), batch.ranks)
-            draws = np.exp(logs).reshape(*draws.shape[:2], -1)[
-                ..., place.cells.ravel() % place.cells.size
-            ]
-        return _described(draws, "mean", level)
+    def cells(self, place: Place, level: float, e_step: LazyEStep) -> Columns:
+        return _described(place.block.tables_of(place.member, self._of_node(place)), "mean", level)
 
-    def parameters(self, place: Place, level: float, source: Source) -> Columns:
-        return _described(self._of_block(place)[..., place.values], "estimate", level)
+    def parameters(self, place: Place, level: float, e_step: LazyEStep) -> Columns:
+        return _described(self._of_node(place), "estimate", level)
 
-    def covariance(self, chosen: list[tuple[Place, Array]], source: Source) -> Array:
-        parts = [self._of_block(place)[..., places] for place, places in chosen]
+    def covariance(self, chosen: list[tuple[Place, Array]], e_step: LazyEStep) -> Array:
+        parts = [self._draws[..., place.span][..., positions] for place, positions in chosen]
         draws = np.concatenate([self._draws[..., :0], *parts], axis=2)
         centred = (draws - draws.mean(axis=(0, 1))).reshape(draws.shape[0] * draws.shape[1], -1)
         return centred.T @ centred / (len(centred) - 1)
 
-    def draws(self, n: int, rng: np.random.Generator, source: Source) -> list[Array]:
+    def draws(self, n: int, rng: np.random.Generator, e_step: LazyEStep) -> list[Array]:
         pooled = np.concatenate(list(self._draws))
         return list(pooled[rng.choice(len(pooled), n, replace=n > len(pooled))])
-
-    def labels(self, node: int, place: Place) -> list[str]:
-        if place.slots is not None:
-            return [slot.label for slot in place.slots]
-        return list(map(self._fit.problem.network.shapes[node].cell_name, range(place.cells.size)))
 
     def dataset(self) -> Any:
         """Give a variable for each learned node, along its cells or its family's parameters."""
         xarray = import_extra("xarray", "mcmc", "MCMCEstimator")
-        coordinates: dict[str, Any] = dict(
-            zip(("chain", "draw"), map(np.arange, self._draws.shape), strict=False)
-        )
+        n_chains, n_draws, _ = self._draws.shape
+        coordinates: dict[str, Any] = {"chain": np.arange(n_chains), "draw": np.arange(n_draws)}
         variables = {}
         for node, place in self._fit.places.items():
             name = str(self._fit.problem.network.nodes[node])
             while name in variables or name in coordinates or f"{name}_parameter" in variables:
                 name += "_"
-            variables[name] = (
-                ("chain", "draw", f"{name}_parameter"),
-                self._of_block(place)[..., place.values],
-            )
-            coordinates[f"{name}_parameter"] = self.labels(node, place)
+            member, axis = place.member, f"{name}_parameter"
+            variables[name] = ("chain", "draw", axis), self._of_node(place)
+            coordinates[axis] = list(map(member.label, range(len(member.values))))
         return xarray.Dataset(variables, coordinates)
 
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.learning.charts import JointChart
 from pgmpy_hd.learning.em import EStep
+from pgmpy_hd.uncertainty.joint_chart import JointChart
 
-_ACCEPTANCE = 0.8
-_MAX_LEAPS = 24
+_ACCEPTANCE = 0.8  # Stan's default
+_MAX_LEAPS = 24  # bounds the cost of a step where the scale fits badly
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class _Position:
     gradient: Array
 
 
-class HamiltonianKernel:
+class Hamiltonian:
     def __init__(self, chart: JointChart, root: Array) -> None:
         """``root`` times its transpose is about the posterior's covariance on the chart."""
         self.chart, self.root = chart, root
@@ -39,13 +39,13 @@ class HamiltonianKernel:
         if start is None or start.values is not values:
             start = _Position(values, *self.chart.evaluate(values, e_step))
         size = np.exp(self._log_size) * rng.uniform(0.7, 1.2)
-        free, noise = self.chart.free(values), rng.standard_normal(self.chart.size)
+        coordinates, noise = self.chart.to_coordinates(values), rng.standard_normal(self.chart.size)
         end, momentum = start, noise
         # A quarter turn takes a normal distribution to an independent draw.
         for _ in range(min(_MAX_LEAPS, max(1, round(rng.uniform(1.1, 2.0) / size)))):
             momentum = momentum + size / 2 * (end.gradient @ self.root)
-            free = free + size * (self.root @ momentum)
-            moved = self.chart.values(free, values)
+            coordinates = coordinates + size * (self.root @ momentum)
+            moved = self.chart.to_values(coordinates, values)
             end = _Position(moved, *self.chart.evaluate(moved, e_step))
             if end.objective < start.objective - 1000 - 10 * self.chart.size:
                 break
@@ -58,8 +58,10 @@ class HamiltonianKernel:
 
     def rescale(self, draws: list[Array]) -> None:
         """Blend the covariance of some warm-up draws into the scale."""
-        free = np.array([self.chart.free(values) for values in draws])
-        centred, weight = free - free.mean(axis=0), 3 * self.chart.size + 20
-        covariance = (centred.T @ centred + weight * self.root @ self.root.T) / (len(free) + weight)
+        coordinates = np.array([self.chart.to_coordinates(values) for values in draws])
+        centred, weight = coordinates - coordinates.mean(axis=0), 3 * self.chart.size + 20
+        covariance = (centred.T @ centred + weight * self.root @ self.root.T) / (
+            len(coordinates) + weight
+        )
         variances, directions = np.linalg.eigh(covariance)
         self.root = directions * np.sqrt(np.maximum(variances, 1e-14 * variances.max()))

@@ -3,28 +3,30 @@
 import numpy as np
 
 from pgmpy_hd.arrays import Array, ratio
-from pgmpy_hd.learning.charts import JointChart
 from pgmpy_hd.learning.em import EStep
+from pgmpy_hd.uncertainty.joint_chart import JointChart
 
 MAX_PARAMETERS = 2000  # each costs two E-steps
 NEGLIGIBLE = 1e-3  # cases; a parameter that rests on fewer is on a boundary
-_STEP = 1e-4
+_STEP = 1e-4  # its square is the error of a central difference
 _UNIDENTIFIED = 1e-4  # of the information that complete data would hold
 
 
 def observed_information(chart: JointChart, values: Array, e_step: EStep) -> Array:
     """Give the negative Hessian of the objective, by central differences of its exact gradient."""
-    centre, information = chart.free(values), np.zeros((chart.size, chart.size))
+    centre, information = chart.to_coordinates(values), np.zeros((chart.size, chart.size))
     for row in range(chart.size):
         for sign in (1, -1):
-            free = centre.copy()
-            free[row] += sign * _STEP
-            information[row] -= sign * chart.evaluate(chart.values(free, values), e_step)[2]
+            coordinates = centre.copy()
+            coordinates[row] += sign * _STEP
+            information[row] -= (
+                sign * chart.evaluate(chart.to_values(coordinates, values), e_step)[2]
+            )
     return (information + information.T) / (4 * _STEP)
 
 
 class Normal:
-    """A covariance on the free scale that leaves out boundaries and directions without information."""
+    """A covariance of the coordinates that leaves out boundaries and directions without information."""
 
     def __init__(self, information: Array, complete: Array, negligible: float) -> None:
         self._edge = complete < negligible
@@ -51,6 +53,5 @@ class Normal:
         squares = slopes**2
         on_edge = squares[:, self._edge[span]].sum(axis=1) > squares.sum(axis=1) / 4
         scaled = slopes * self._scales[span]
-        return on_edge | (
-            ((scaled @ self._flat[span]) ** 2).sum(axis=1) > 1e-3 * (scaled**2).sum(axis=1)
-        )
+        along_flat = ((scaled @ self._flat[span]) ** 2).sum(axis=1)
+        return on_edge | (along_flat > 1e-3 * (scaled**2).sum(axis=1))

@@ -1,75 +1,80 @@
 """The uncertainty of a point estimate: exactly Dirichlet where it can be, and otherwise normal."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 from scipy import stats
-from scipy.special import gammaln, xlogy
 
-from pgmpy_hd.arrays import Array, ratio
+from pgmpy_hd.arrays import Array, ratio, spans_of
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.families.coordinates import Coordinates
-from pgmpy_hd.learning.charts import Chart, JointChart, TableChart, family_chart
-from pgmpy_hd.learning.em import EStep
-from pgmpy_hd.learning.family_tables import FamilyTables, MonotoneBlock
-from pgmpy_hd.learning.free_tables import FreeTables
-from pgmpy_hd.learning.gibbs import draw_dirichlet
-from pgmpy_hd.uncertainty.fit import Fit, Place
+from pgmpy_hd.learning.block import Slopes
+from pgmpy_hd.learning.parameters import Place
+from pgmpy_hd.learning.rows import DirichletRows
+from pgmpy_hd.learning.transform import Transform
+from pgmpy_hd.uncertainty.exact import beta_summary, dirichlet_covariance
+from pgmpy_hd.uncertainty.fit import Columns, Fit, LazyEStep
 from pgmpy_hd.uncertainty.information import (
     MAX_PARAMETERS,
     NEGLIGIBLE,
     Normal,
     observed_information,
 )
+from pgmpy_hd.uncertainty.joint_chart import JointChart
 
-Columns = dict[str, Array]
-Source = Callable[[], EStep]  # gives the E-step, and is called only if the cases are needed
+# An illegal draw is tried again, and after every twenty failures with half the spread.
+_SPREADS = np.repeat(0.5 ** np.arange(10), 20)
 
 
 class NormalPosterior:
     """NaN stands wherever a quantity rests on a boundary or is not identified."""
 
     def __init__(self, fit: Fit) -> None:
-        self._fit = fit
-        self._parameters = fit.problem.parameters
+        self._fit, self._parameters = fit, fit.problem.parameters
         tally = fit.problem.tally
         self._negligible = NEGLIGIBLE * min(1.0, abs(tally.total_weight) / tally.n_rows)
-        self._coupled = [m > 0 for m in self._parameters.pool(fit.problem.cells_of(fit.unsettled))]
         self._normal: Normal | None = None
 
-    def is_exact(self, place: Place) -> bool:
-        return (
-            type(self._fit.block(place)) is FreeTables
-            and not self._coupled[place.block][place.cells].any()
-        )
+    @cached_property
+    def _laws(self) -> list[DirichletRows | None]:
+        parts = zip(self._parameters.blocks, self._fit.pooled_counts, strict=True)
+        return [block.exact_posterior(counts) for block, counts in parts]
 
-    def cells(self, place: Place, level: float, source: Source) -> Columns:
-        fit, cells = self._fit, place.cells.ravel()
-        if self.is_exact(place):
-            return self._beta(place, level)
-        means = np.exp(fit.block(place).log_tables(fit.own(fit.values, place)))[cells]
-        sds = np.linalg.norm(self._factors(place, cells, "cell_slopes", source), axis=1)
-        return {"mean": means, **_intervals(means, sds, 0.0, 1.0, level)}
+    @cached_property
+    def _exact(self) -> list[Array]:
+        """Mark, by block, the cells that have a closed form and only observed counts."""
+        unsettled = self._parameters.pool(self._fit.problem.cells_of(self._fit.unsettled))
+        return [(marks == 0) & bool(law) for marks, law in zip(unsettled, self._laws, strict=True)]
 
-    def parameters(self, place: Place, level: float, source: Source) -> Columns:
-        estimates = self._fit.own(self._fit.values, place)[place.values]
-        sds = np.linalg.norm(self._factors(place, place.values, "value_slopes", source), axis=1)
-        bounds = self._fit.block(place).batch.coordinates
-        return {
-            "estimate": estimates,
-            **_intervals(estimates, sds, bounds.lower, bounds.upper, level),
-        }
+    def _law_of(self, place: Place) -> DirichletRows | None:
+        is_exact = self._exact[place.number][place.member.cells].all()
+        return self._laws[place.number] if is_exact else None
 
-    def covariance(self, chosen: list[tuple[Place, Array]], source: Source) -> Array:
-        ends = np.cumsum([0, *(len(places) for _, places in chosen)])
-        result, rows, factors = np.zeros((ends[-1], ends[-1])), [], []
-        for (place, places), start, stop in zip(chosen, ends, ends[1:], strict=False):
-            if self.is_exact(place):
-                result[start:stop, start:stop] = self._dirichlet_covariance(place, places)
+    def cells(self, place: Place, level: float, e_step: LazyEStep) -> Columns:
+        values, cells = self._fit.values[place.span], place.member.cells.ravel()
+        if law := self._law_of(place):
+            return beta_summary(law, cells, values[cells], level)
+        normal, means = self._approximation(e_step), np.exp(place.block.log_tables(values))[cells]
+        slopes = self._chart.charts[place.number].cell_slopes(values, cells)
+        sds = np.linalg.norm(self._factors(normal, place, slopes), axis=1)
+        bounds = np.zeros(len(cells)), np.ones(len(cells))
+        return {"mean": means, **_intervals(means, sds, *bounds, level)}
+
+    def parameters(self, place: Place, level: float, e_step: LazyEStep) -> Columns:
+        estimates = self._fit.values[place.span][place.member.values]
+        sds = np.linalg.norm(self._value_factors(place, place.member.values, e_step), axis=1)
+        bounds = place.block.bounds(place.member)
+        return {"estimate": estimates, **_intervals(estimates, sds, *bounds, level)}
+
+    def covariance(self, chosen: list[tuple[Place, Array]], e_step: LazyEStep) -> Array:
+        sizes = [len(positions) for _, positions in chosen]
+        result, rows, factors = np.zeros((sum(sizes), sum(sizes))), [], []
+        for (place, positions), span in zip(chosen, spans_of(sizes), strict=True):
+            if law := self._law_of(place):
+                means = self._fit.values[place.span][positions]
+                result[span, span] = dirichlet_covariance(law, positions, means)
             else:
-                rows.append(np.arange(start, stop))
-                factors.append(self._factors(place, places, "value_slopes", source))
+                rows.append(np.arange(span.start, span.stop))
+                factors.append(self._value_factors(place, positions, e_step))
         if rows:
             coupled, stacked = np.concatenate(rows), np.vstack(factors)
             result[np.ix_(coupled, coupled)] = stacked @ stacked.T
@@ -77,104 +82,39 @@ class NormalPosterior:
         result[unknown] = result[:, unknown] = np.nan
         return result
 
-    def draws(self, n: int, rng: np.random.Generator, source: Source) -> list[Array]:
+    def draws(self, n: int, rng: np.random.Generator, e_step: LazyEStep) -> list[Array]:
         """What has no standard error stays at its estimate."""
-        fit, root = self._fit, self._approximation(source).root
-        draws = []
-        for _ in range(n):
-            for share in 0.5 ** (np.arange(200) // 20):  # graded curves must not cross
-                shift = share * root @ rng.standard_normal(root.shape[1])
-                values = self._chart.values(self._chart.free(fit.values) + shift, fit.values)
-                if self._parameters.legal(values):
-                    break
-            parts = zip(
-                self._parameters.blocks,
-                self._parameters.split(values),
-                fit.pooled_counts,
-                self._coupled,
-                strict=True,
-            )
-            for block, own, counts, coupled in parts:
-                if isinstance(block, MonotoneBlock):
-                    weights = block.by_node(own * (block.row_sums(block.posterior(counts)) + 1e-9))
-                    own[:] = block.order.fit(weights, block.by_node(own)).ravel()
-                elif isinstance(block, FreeTables):
-                    own[~coupled] = draw_dirichlet(block, block.posterior(counts), rng)[~coupled]
-            draws.append(values)
-        return draws
+        root = self._approximation(e_step).root
+        return [self._draw(root, rng) for _ in range(n)]
 
-    def log_marginal_likelihood(self, log_likelihood: float) -> float:
-        fit, free = self._fit, self._fit.problem.free
-        if not all(map(self.is_exact, fit.places.values())):
-            raise InputError("The marginal likelihood needs free tables. Compare bic_ instead.")
-        if free is None:
-            return log_likelihood
-        block, counts = free.block, fit.pooled_counts[0]
-        if ((block.alphas == 0) & (counts != 0)).any() or (counts < 0).any():
-            raise InputError(
-                "The marginal likelihood needs an alpha above 0 in each cell that has cases."
-            )
-        rows = [np.add.reduceat(cells, block.row_starts) for cells in (block.alphas, counts)]
-        by_cell, by_row = (
-            (gammaln(a[n > 0] + n[n > 0]) - gammaln(a[n > 0])).sum()
-            for a, n in ((block.alphas, counts), rows)
+    def _draw(self, root: Array, rng: np.random.Generator) -> Array:
+        fit, centre = self._fit, self._chart.to_coordinates(self._fit.values)
+        for spread in _SPREADS:
+            shift = spread * root @ rng.standard_normal(root.shape[1])
+            values = self._chart.to_values(centre + shift, fit.values)
+            if self._parameters.legal(values):
+                break
+        parts = zip(
+            self._parameters.by_block(values, fit.counts), self._laws, self._exact, strict=True
         )
-        return float(
-            log_likelihood - xlogy(counts, fit.values[: len(counts)]).sum() + by_cell - by_row
-        )
-
-    def _alphas(self, place: Place) -> tuple[Array, Array, Array]:
-        """Give the block's posterior alphas, their row sums, and the cells of unknown spread."""
-        block = self._fit.block(place)
-        alphas = block.posterior(self._fit.pooled_counts[place.block])
-        totals = block.row_sums(alphas)
-        # A zero that the model declared is known. One that merely was not seen is not.
-        declared = (block.given == 0) & (alphas == 0)
-        unseen = (alphas == 0) & ~declared
-        lonely = (alphas == totals) & (block.row_sums(unseen.astype(int)) > 0)
-        return alphas, totals, unseen | lonely
-
-    def _beta(self, place: Place, level: float) -> Columns:
-        cells = place.cells.ravel()
-        alphas, totals, unknown = (array[cells] for array in self._alphas(place))
-        means = self._fit.own(self._fit.values, place)[cells]
-        spread = (alphas > 0) & (alphas < totals)
-        columns = {"mean": means, "sd": np.sqrt(means * (1 - means) / (totals + 1))}
-        for name, share in (("lower", (1 - level) / 2), ("upper", (1 + level) / 2)):
-            columns[name] = means.copy()
-            columns[name][spread] = stats.beta.ppf(share, alphas[spread], (totals - alphas)[spread])
-        return {
-            n: np.where(unknown & (n != "mean"), np.nan, column) for n, column in columns.items()
-        }
-
-    def _dirichlet_covariance(self, place: Place, places: Array) -> Array:
-        _, totals, unknown = (array[places] for array in self._alphas(place))
-        means = self._fit.own(self._fit.values, place)[places]
-        rows = np.searchsorted(self._fit.block(place).row_starts, places, side="right")
-        covariance = (
-            (np.diag(means) - np.outer(means, means)) * (rows[:, None] == rows) / (totals + 1)
-        )
-        return np.where(unknown, np.nan, covariance)
+        for (block, draw, counts), law, exact in parts:
+            draw[:] = block.repaired(draw, counts)
+            if law:
+                draw[exact] = law.draw(rng)[exact]
+        return values
 
     @cached_property
     def _chart(self) -> JointChart:
-        charts: dict[int, Chart] = {}
-        for number, block in enumerate(self._parameters.blocks):
-            values = self._parameters.split(self._fit.values)[number]
-            if isinstance(block, FamilyTables):
-                charts[number] = family_chart(block, values)
-            elif isinstance(block, FreeTables):
-                interior = (block.posterior(self._fit.pooled_counts[number]) > self._negligible) & (
-                    values > 0
-                )
-                charts[number] = TableChart(
-                    block,
-                    values,
-                    interior & (self._coupled[number] | isinstance(block, MonotoneBlock)),
-                )
-        return JointChart(self._parameters, charts)
+        fit, charts = self._fit, {}
+        for number, (block, values, counts) in enumerate(
+            self._parameters.by_block(fit.values, fit.counts)
+        ):
+            above_zero = np.exp(block.log_tables(values)) > 0
+            interior = above_zero & (block.posterior(counts) > self._negligible)
+            charts[number] = block.chart(values, interior & ~self._exact[number])
+        return JointChart(self._parameters, charts).smoothed(fit.values)
 
-    def _approximation(self, source: Source) -> Normal:
+    def _approximation(self, e_step: LazyEStep) -> Normal:
         if self._normal is None:
             fit, chart = self._fit, self._chart
             if chart.size > MAX_PARAMETERS:
@@ -182,44 +122,39 @@ class NormalPosterior:
                     f"Standard errors are limited to {MAX_PARAMETERS:,} free parameters that depend on "
                     f"each other, and this fit has {chart.size:,}. Use MCMCEstimator."
                 )
-            e_step = source() if any(map(np.any, self._coupled)) else lambda _: (0.0, fit.counts)
-            information = observed_information(chart, fit.values, e_step)
-            self._normal = Normal(
-                information, chart.complete_information(fit.values, fit.counts), self._negligible
-            )
+            needs_cases = self._parameters.learns_any(fit.problem.cells_of(fit.unsettled))
+            expect = e_step() if needs_cases else lambda _: (0.0, fit.counts)
+            information = observed_information(chart, fit.values, expect)
+            complete = chart.complete_information(fit.values, fit.counts)
+            self._normal = Normal(information, complete, self._negligible)
         return self._normal
 
-    def _factors(self, place: Place, places: Array, method: str, source: Source) -> Array:
+    def _value_factors(self, place: Place, positions: Array, e_step: LazyEStep) -> Array:
+        normal, chart = self._approximation(e_step), self._chart.charts[place.number]
+        return self._factors(
+            normal, place, chart.value_slopes(self._fit.values[place.span], positions)
+        )
+
+    def _factors(self, normal: Normal, place: Place, slopes: Slopes) -> Array:
         """Give a row for each quantity, such that the products of rows are the covariances."""
-        fit, normal, block = self._fit, self._approximation(source), self._fit.block(place)
-        values, chart = fit.own(fit.values, place), self._chart.charts.get(place.block)
-        factors = np.zeros((len(places), normal.root.shape[1] + 1))
-        unknown = np.zeros(len(places), dtype=bool)
-        if chart is not None:
-            slopes, span = getattr(chart, method)(values, places), self._chart.spans[place.block]
-            factors[:, 1:], unknown = slopes @ normal.root[span], normal.unknown(slopes, span)
-        if isinstance(block, FreeTables):
-            possible = (block.given > 0) | (values > 0)
-            moving = getattr(chart, "marked", np.zeros(len(values), dtype=bool))
-            unknown |= (~moving & possible & (block.row_sums(possible.astype(int)) > 1))[places]
-        if isinstance(block, MonotoneBlock):
-            unknown |= block.pooled_cells(values)[places]
-        factors[unknown] = np.nan
+        span = self._chart.spans[place.number]
+        # One more column holds the NaN even where nothing else varies.
+        factors = np.pad(slopes.by_coordinate @ normal.root[span], [(0, 0), (1, 0)])
+        factors[normal.unknown(slopes.by_coordinate, span) | slopes.stuck] = np.nan
         return factors
 
 
-def _intervals(estimates: Array, sds: Array, lower: object, upper: object, level: float) -> Columns:
+def _intervals(estimates: Array, sds: Array, lowers: Array, uppers: Array, level: float) -> Columns:
     """Build the intervals on the scale without bounds."""
-    lowers, uppers = (
-        np.broadcast_to(np.asarray(bound), len(estimates)) for bound in (lower, upper)
-    )
     columns = {"sd": sds, "lower": estimates.copy(), "upper": estimates.copy()}
     for low, high in set(zip(lowers.tolist(), uppers.tolist(), strict=True)):
         alike = (lowers == low) & (uppers == high) & (sds != 0)
-        scale, own = Coordinates((low,), (high,), (0,), ()), estimates[alike, None]
-        reach = stats.norm.ppf((1 + level) / 2) * ratio(
-            sds[alike, None], scale.jacobian(own)[:, 0], np.nan
+        transform, values = Transform((low,), (high,), (0,), ()), estimates[alike, None]
+        coordinate_sds = ratio(sds[alike, None], transform.jacobian(values)[:, 0], np.nan)
+        centre, reach = (
+            transform.to_coordinates(values),
+            stats.norm.ppf((1 + level) / 2) * coordinate_sds,
         )
-        columns["lower"][alike] = scale.values(scale.free(own) - reach, own)[:, 0]
-        columns["upper"][alike] = scale.values(scale.free(own) + reach, own)[:, 0]
+        columns["lower"][alike] = transform.to_values(centre - reach, values)[:, 0]
+        columns["upper"][alike] = transform.to_values(centre + reach, values)[:, 0]
     return columns

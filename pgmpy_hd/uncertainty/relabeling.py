@@ -4,7 +4,6 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.learning.free_tables import FreeTables
 from pgmpy_hd.learning.parameters import Parameters
 from pgmpy_hd.learning.starts import cells_by_state
 from pgmpy_hd.networks.flat import FlatNetwork
@@ -19,22 +18,20 @@ def state_cells(network: FlatNetwork, node: int) -> Array:
 
 def exchangeable_values(parameters: Parameters, cells: Array) -> Array | None:
     """Give the values under each state, if swapping the states leaves the whole posterior unchanged."""
-    block = parameters.blocks[0]
-    if type(block) is not FreeTables:
+    plain, sources = parameters.plain_values(), parameters.sources[cells]
+    held, swappable = (
+        (sources >= len(parameters.alphas)).all(axis=0),
+        (plain[cells] >= 0).all(axis=0),
+    )
+    if not (swappable.any() and (held | swappable).all()):
         return None
-    sources, n_learned = parameters.sources[cells], sum(len(b.alphas) for b in parameters.blocks)
-    held, free = (sources >= n_learned).all(axis=0), (sources < len(block.alphas)).all(axis=0)
-    places = np.unique(sources[:, free], axis=1)
+    places = np.unique(plain[cells[:, swappable]], axis=1)
     held_tables = parameters.evaluate(parameters.start)[0][cells[:, held]]
-    alike = np.allclose(held_tables, held_tables[0]) and np.allclose(
-        block.alphas[places], block.alphas[places[0]]
-    )
+    alphas = parameters.alphas[sources[:, swappable]]
+    alike = np.allclose(held_tables, held_tables[0]) and np.allclose(alphas, alphas[0])
     # A table that is tied to one under another node cannot be swapped on its own.
-    alone = (
-        np.isin(parameters.sources, places).sum() == sources[:, free].size
-        and len(np.unique(places)) == places.size
-    )
-    return places if (held | free).all() and places.size and alike and alone else None
+    only_here = np.isin(plain, places).sum() == cells[:, swappable].size
+    return places if alike and only_here and len(np.unique(places)) == places.size else None
 
 
 def align(draws: Array, places: Array, reference: Array) -> None:

@@ -3,23 +3,23 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.learning.charts import Chart, FamilyChart, JointChart, TableChart, family_chart
+from pgmpy_hd.inference.engine import Engine
+from pgmpy_hd.learning.block import Update
 from pgmpy_hd.learning.em import Point
-from pgmpy_hd.learning.family_tables import FamilyTables, MonotoneBlock
-from pgmpy_hd.learning.free_tables import FreeTables
-from pgmpy_hd.learning.gibbs import LangevinKernel, MonotoneKernel, draw_dirichlet
 from pgmpy_hd.learning.parameters import Parameters
-from pgmpy_hd.uncertainty.hamiltonian import HamiltonianKernel
+from pgmpy_hd.uncertainty.hamiltonian import Hamiltonian
 from pgmpy_hd.uncertainty.information import observed_information
+from pgmpy_hd.uncertainty.joint_chart import JointChart
 
-MAX_HAMILTONIAN_SIZE = 600
+MAX_HAMILTONIAN_SIZE = 600  # its scale costs two E-steps for each coordinate
 _MIXES_WELL = 0.3  # if the data hold this share of the information in every direction
 _DISPERSION = 1.5  # of the starts, in posterior standard deviations
+_LEAST_INFORMATION = 0.1  # keeps a step within about 3 along a flat direction
+_SCALE_WINDOW = (0.1, 0.6)  # the part of the warm-up whose draws correct the scale
 
 
 @dataclass(frozen=True)
@@ -32,114 +32,97 @@ class Sampler:
     """Draws the unobserved values and then the tables, and adds Hamiltonian steps where that is slow."""
 
     def __init__(
-        self, parameters: Parameters, e_step: Callable[..., Any], mode: Point, unsettled: Array
+        self, parameters: Parameters, engine: Engine, mode: Point, unsettled: Array
     ) -> None:
-        """``e_step`` draws counts if it is given a generator. ``unsettled`` marks the network's cells."""
-        self._parameters, self._e_step, self._mode = parameters, e_step, mode.values
-        self._hamiltonian = self._hamiltonian_kernel(mode, unsettled)
-        self._kernels: dict[int, Any] = {}
-        parts = zip(
-            parameters.blocks,
-            parameters.split(mode.values),
-            parameters.pool(mode.counts),
-            strict=True,
-        )
-        for number, (block, values, counts) in enumerate(parts):
-            if isinstance(block, MonotoneBlock):
-                self._kernels[number] = MonotoneKernel(block, values)
-            elif isinstance(block, FreeTables):
-                self._kernels[number] = None
-            elif (
-                isinstance(block, FamilyTables)
-                and not self._hamiltonian
-                and block.batch.coordinates.named
-            ):
-                self._kernels[number] = LangevinKernel(block, values, counts)
+        """``unsettled`` marks the network's cells whose counts depend on the tables."""
+        self._parameters, self._engine, self._mode = parameters, engine, mode
+        self._parts = parameters.by_block(mode.values, mode.counts)
+        self._exact = {
+            number
+            for number, (block, _, counts) in enumerate(self._parts)
+            if block.exact_posterior(counts)
+        }
+        self._hamiltonian = self._hamiltonian_steps(unsettled)
 
     def run(
-        self, n_warmup: int, n_draws: int, seed: Any, on_iteration: Callable[[], Any] | None = None
+        self,
+        n_warmup: int,
+        n_draws: int,
+        seed: np.random.SeedSequence,
+        on_iteration: Callable[[], object] | None = None,
     ) -> Chain:
-        rng = np.random.default_rng(seed)
-        kernels = {number: copy.copy(kernel) for number, kernel in self._kernels.items()}
+        rng, updates = np.random.default_rng(seed), self._updates()
         hamiltonian = copy.copy(self._hamiltonian)
         values, seen = self._start(rng), []
         chain = Chain(np.empty((n_draws, len(values))), np.zeros((n_warmup + n_draws, 2)))
         for iteration in range(n_warmup + n_draws):
+            # A Robbins-Monro rate: its sum diverges, and the sum of its squares does not.
             tuning = 1.5 / (iteration + 3) ** 0.6 if iteration < n_warmup else 0.0
-            if kernels or not hamiltonian:
-                values, *chain.history[iteration] = self._sweep(values, kernels, rng, tuning)
+            if updates or not hamiltonian:
+                values, *scores = self._sweep(values, updates, rng, tuning)
             if hamiltonian:
-                values, *chain.history[iteration] = hamiltonian.step(
-                    values, self._e_step, rng, tuning
-                )
-                if 0.1 * n_warmup < iteration <= 0.6 * n_warmup:
+                values, *scores = hamiltonian.step(values, self._engine.expect, rng, tuning)
+                if _SCALE_WINDOW[0] * n_warmup < iteration <= _SCALE_WINDOW[1] * n_warmup:
                     seen.append(values)
                 elif seen and iteration < n_warmup:
                     hamiltonian.rescale(seen)
                     seen = []
+            chain.history[iteration] = scores
             if iteration >= n_warmup:
                 chain.draws[iteration - n_warmup] = values
             if on_iteration:
                 on_iteration()
         return chain
 
+    def _updates(self) -> dict[int, Update]:
+        """An exact draw is always worth taking; any other only if no Hamiltonian step does its work."""
+        moved = self._hamiltonian.chart.moving if self._hamiltonian else {}
+        return {
+            number: block.update(mode, counts)
+            for number, (block, mode, counts) in enumerate(self._parts)
+            if number in self._exact or (block.n_parameters and number not in moved)
+        }
+
     def _sweep(
-        self, values: Array, kernels: dict[int, Any], rng: np.random.Generator, tuning: float
+        self, values: Array, updates: dict[int, Update], rng: np.random.Generator, tuning: float
     ) -> tuple[Array, float, float]:
-        parameters = self._parameters
-        log_tables, log_prior = parameters.evaluate(values)
-        log_likelihood, counts = self._e_step(log_tables, rng)
-        values, pooled = values.copy(), parameters.pool(counts)
-        parts = parameters.split(values)
-        for number, kernel in kernels.items():
-            block = parameters.blocks[number]
-            if kernel is None and isinstance(block, FreeTables):
-                parts[number][:] = draw_dirichlet(block, block.posterior(pooled[number]), rng)
-            else:
-                parts[number][:] = kernel.step(parts[number], pooled[number], rng, tuning)
+        log_tables, log_prior = self._parameters.evaluate(values)
+        log_likelihood, counts = self._engine.expect(log_tables, rng)
+        values, pooled = values.copy(), self._parameters.pool(counts)
+        parts = self._parameters.split(values)
+        for block, update in updates.items():
+            parts[block][:] = update(parts[block], pooled[block], rng, tuning)
         return values, log_likelihood + log_prior, log_likelihood
 
     def _start(self, rng: np.random.Generator) -> Array:
-        values = self._mode.copy()
-        for block, own in zip(self._parameters.blocks, self._parameters.split(values), strict=True):
-            if isinstance(block, MonotoneBlock):  # the mode may lie on a constraint
-                own += 1e-3 * (block.order.rising(np.ones(len(block.by_node(own)))).ravel() - own)
+        values = self._mode.values.copy()
+        for block, part in zip(
+            self._parameters.blocks, self._parameters.split(values), strict=True
+        ):
+            part[:] = block.chain_start(part)
         if self._hamiltonian:
             chart, root = self._hamiltonian.chart, self._hamiltonian.root
             shift = np.clip(_DISPERSION * root @ rng.standard_normal(chart.size), -2, 2)
-            moved = chart.values(chart.free(values) + shift, values)
+            moved = chart.to_values(chart.to_coordinates(values) + shift, values)
             if self._parameters.legal(moved):
                 return moved
         return values
 
-    def _hamiltonian_kernel(self, mode: Point, unsettled: Array) -> HamiltonianKernel | None:
-        parameters = self._parameters
-        exact: dict[int, Chart] = {}
-        smooth: dict[int, Chart] = {}
-        parts = zip(
-            parameters.blocks,
-            parameters.split(mode.values),
-            parameters.pool(unsettled),
-            strict=True,
-        )
+    def _hamiltonian_steps(self, unsettled: Array) -> Hamiltonian | None:
+        mode, charts = self._mode, {}
+        parts = self._parameters.by_block(mode.values, unsettled)
         for number, (block, values, marks) in enumerate(parts):
-            if isinstance(block, FamilyTables):
-                exact[number], smooth[number] = FamilyChart(block), family_chart(block, values)
-            elif type(block) is FreeTables:
-                exact[number] = smooth[number] = TableChart(
-                    block, values, (marks > 0) & (block.alphas > 0)
-                )
-        chart = JointChart(parameters, exact)
+            if block_chart := block.hamiltonian_chart(values, (marks > 0) & (block.alphas > 0)):
+                charts[number] = block_chart
+        chart = JointChart(self._parameters, charts)
         if not 0 < chart.size <= MAX_HAMILTONIAN_SIZE:
             return None
-        information = observed_information(
-            JointChart(parameters, smooth), mode.values, self._e_step
-        )
-        scales = 1 / np.sqrt(np.maximum(chart.complete_information(mode.values, mode.counts), 0.1))
+        smoothed = chart.smoothed(mode.values)
+        information = observed_information(smoothed, mode.values, self._engine.expect)
+        complete = chart.complete_information(mode.values, mode.counts)
+        scales = 1 / np.sqrt(np.maximum(complete, _LEAST_INFORMATION))
         shares = np.linalg.eigvalsh(information * scales * scales[:, None])
-        if shares.min() > _MIXES_WELL and not any(
-            isinstance(c, FamilyChart) for c in chart.charts.values()
-        ):
+        if shares.min() > _MIXES_WELL and self._exact.issuperset(chart.moving):
             return None
         strengths, directions = np.linalg.eigh(information)
-        return HamiltonianKernel(chart, directions / np.sqrt(np.maximum(strengths, 0.1)))
+        return Hamiltonian(chart, directions / np.sqrt(np.maximum(strengths, _LEAST_INFORMATION)))

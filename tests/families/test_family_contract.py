@@ -9,23 +9,18 @@ from helpers import cpd, fit, network, simulate
 from numpy.testing import assert_allclose
 
 import pgmpy_hd as hd
-from pgmpy_hd.families.scoring import Batch
-from pgmpy_hd.networks.order import Scales
-from pgmpy_hd.tables.tabular import shape_of
+from pgmpy_hd.learning.scoring import Batch
+from pgmpy_hd.tables.parametric_cpd import bound_of
 
 pytestmark = pytest.mark.parametrize("name", FAMILIES)
 
 
-def binding_of(table):
-    return table.family._bind(shape_of(table), Scales())
-
-
 def test_rows_sum_to_one_even_at_extreme_values(name):
-    binding = binding_of(true_table(name))
-    batch, rng = Batch([binding]), np.random.default_rng(0)
+    bound = bound_of(true_table(name))
+    batch, rng = Batch([bound]), np.random.default_rng(0)
     for spread in (0, 1, 8) if name.startswith("own") else (0, 1, 8, 500):
-        free = rng.normal(0, spread, (20, len(batch.coordinates.named)))
-        values = batch.coordinates.values(free, np.tile(binding.values, (20, 1)))
+        coordinates = rng.normal(0, spread, (20, len(batch.transform.named)))
+        values = batch.transform.to_values(coordinates, np.tile(bound.vector.values, (20, 1)))
         logs, slopes = batch.scores(values, batch.ranks)
         assert_allclose(np.exp(logs).sum(axis=2), 1, atol=1e-9)
         assert np.isfinite(slopes).all()
@@ -33,15 +28,19 @@ def test_rows_sum_to_one_even_at_extreme_values(name):
 
 @pytest.mark.parametrize("softness", [0, 0.1])
 def test_gradient_matches_finite_differences(name, softness):
-    binding = binding_of(true_table(name))
-    batch, values = Batch([binding]), binding.values[None]
-    target = batch.target(np.random.default_rng(0).uniform(0, 5, (1, *binding.cells.shape)))
-    free = batch.coordinates.free(values)
+    bound = bound_of(true_table(name))
+    batch, values = Batch([bound]), bound.vector.values[None]
+    target = batch.target(np.random.default_rng(0).uniform(0, 5, (1, *bound.cells.shape)))
+    coordinates = batch.transform.to_coordinates(values)
 
     def objective(step):
-        return batch.objective(batch.coordinates.values(free + step, values), target, softness)[0]
+        return batch.objective(
+            batch.transform.to_values(coordinates + step, values), target, softness
+        )[0]
 
-    expected = [(objective(step) - objective(-step)) / 2e-5 for step in 1e-5 * np.eye(free.size)]
+    expected = [
+        (objective(step) - objective(-step)) / 2e-5 for step in 1e-5 * np.eye(coordinates.size)
+    ]
     assert_allclose(batch.derivatives(values, target, softness)[1][0], expected, atol=1e-6)
 
 
@@ -49,7 +48,7 @@ def test_exact_counts_give_back_the_parameters(name):
     truth = true_table(name)
     fitted = start_table(name).fit_counts(truth.to_frame().iloc[::-1, ::-1] * 100)
     assert_allclose(fitted.values, truth.values, atol=1e-6)
-    assert_allclose(binding_of(fitted).values, binding_of(truth).values, atol=1e-4)
+    assert_allclose(bound_of(fitted).vector.values, bound_of(truth).vector.values, atol=1e-4)
     assert_allclose(fitted.experience, 100)
 
 
@@ -70,8 +69,8 @@ def test_recovery_with_latent_parents(name):
     assert np.diff(estimator.history_["objective"]).min() > -1e-9
     at_truth = hd.BatchVariableElimination(truth).log_likelihood(data) @ data["NumCases"]
     assert estimator.log_likelihood_ >= at_truth
-    fitted = binding_of(model.get_cpds("X"))
-    assert_allclose(fitted.values, binding_of(true_table(name)).values, atol=0.06)
+    fitted = bound_of(model.get_cpds("X"))
+    assert_allclose(fitted.vector.values, bound_of(true_table(name)).vector.values, atol=0.06)
 
 
 def test_the_family_survives_copies_and_reordering(name):

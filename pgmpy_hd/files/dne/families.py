@@ -1,6 +1,6 @@
 """A node's family, from its user fields and back."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,20 +8,19 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.families.dibello import DiBello
-from pgmpy_hd.families.family import Family
-from pgmpy_hd.families.monotone import Monotone
+from pgmpy_hd.families.family import Family, bind
 from pgmpy_hd.files.dne import peanut
 from pgmpy_hd.files.dne.nodes import NodeFacts
 from pgmpy_hd.files.dne.own_field import FIELD, from_json, to_json
 from pgmpy_hd.files.dne.tree import Block
 from pgmpy_hd.networks.order import Scales
-from pgmpy_hd.tables.parametric_cpd import ParametricCPD
+from pgmpy_hd.tables.dirichlet_cpd import experience_of, set_experience
+from pgmpy_hd.tables.parametric_cpd import ParametricCPD, bound_of, learned_rows_of, parametric_cpd
 from pgmpy_hd.tables.shape import TableShape
 from pgmpy_hd.tables.tabular import checked_rows, rows_of
 
 OWN_KEYS = ("family", "fitted", "learned_rows", "no_experience")
-_SEVEN_DIGITS = 2e-6
+_SEVEN_DIGITS = 2e-6  # Netica stores tables in single precision
 
 
 @dataclass(frozen=True)
@@ -46,10 +45,10 @@ class FamilyReader:
                 continue
             gap = 0.0 if table is None else np.abs(rows_of(cpd) - table).max()
             if peanut.has_family(user) and "no_experience" not in facts.own_field:
-                cpd._experience = peanut.read_prior_weight([user, self.net_user], shape)
+                set_experience(cpd, peanut.read_prior_weight([user, self.net_user], shape))
             if table is not None and gap < 1e-12:
-                return ParametricCPD._built(
-                    cpd.family, shape, table, cpd._experience, cpd._learned_rows
+                return parametric_cpd(
+                    bound_of(cpd), table, experience_of(cpd), learned_rows_of(cpd)
                 )
             if gap <= _SEVEN_DIGITS:
                 return cpd
@@ -65,33 +64,30 @@ class FamilyReader:
 
 def _candidates(
     facts: NodeFacts, user: Block, shape: TableShape, scales: Scales, table: Array | None
-) -> Iterator[tuple[str, Any]]:
+) -> Iterator[tuple[str, Callable[[], ParametricCPD]]]:
     if "family" in facts.own_field:
         yield f"the settings in {FIELD}", lambda: _own_cpd(facts.own_field, shape, table)
     if peanut.has_family(user):
-        yield "Peanut's fields", lambda: peanut.read_family(user, shape)._build(shape, scales)
+        yield "Peanut's fields", lambda: bind(peanut.read_family(user, shape), shape, scales).cpd()
         yield "Peanut's fields", lambda: _as_peanut_builds(user, shape, scales)
 
 
 def _as_peanut_builds(user: Block, shape: TableShape, scales: Scales) -> ParametricCPD:
     """Peanut takes every node's states to be listed highest first."""
     listed = {node: states[::-1] for node, states in shape.scope.items()}
-    return peanut.read_family(user, shape)._build(shape, Scales(listed, scales.levels))
+    return bind(peanut.read_family(user, shape), shape, Scales(listed, scales.levels)).cpd()
 
 
-def _own_cpd(own: dict[str, Any], shape: TableShape, table: Array | None) -> ParametricCPD:
-    family = from_json(own["family"])
+def _own_cpd(entries: dict[str, Any], shape: TableShape, table: Array | None) -> ParametricCPD:
+    family = from_json(entries["family"])
     if not isinstance(family, Family):
         raise InputError("it holds no family")
     try:
-        cpd = family._build(shape, Scales())
-        if isinstance(family, Monotone) and table is not None:
-            built = family._fit_counts(cpd, table)
-            cpd = ParametricCPD._built(cpd.family, shape, rows_of(built))
-        if own.get("fitted"):
-            learned = np.reshape(own.get("learned_rows", rows_of(cpd)), (shape.n_rows, -1))
+        cpd = bind(family, shape, Scales()).cpd(table)
+        if entries.get("fitted"):
+            learned = np.reshape(entries.get("learned_rows", rows_of(cpd)), (shape.n_rows, -1))
             checked_rows(shape, learned + 0 * rows_of(cpd))
-            cpd._learned_rows = learned.astype(float)
+            cpd = parametric_cpd(bound_of(cpd), rows_of(cpd), learned_rows=learned.astype(float))
     except (TypeError, ValueError, KeyError, AttributeError) as error:
         raise InputError(str(error)) from None
     return cpd
@@ -105,19 +101,18 @@ def family_fields(
     Raises NotPortableError for a user's own family, rule, link or prior.
     """
     family = cpd.family
-    own: dict[str, Any] = {"family": to_json(family)}
-    if cpd._learned_rows is not None:
-        own["fitted"] = True
+    entries: dict[str, Any] = {"family": to_json(family)}
+    if (learned_rows := learned_rows_of(cpd)) is not None:
+        entries["fitted"] = True
         if family.priors:
-            own["learned_rows"] = cpd._learned_rows.tolist()
-    if not isinstance(family, DiBello):
-        return own, {}
-    fields = peanut.family_fields(family, shape)
+            entries["learned_rows"] = learned_rows.tolist()
+    if not (fields := peanut.family_fields(bound_of(cpd))):
+        return entries, {}
     user = Block("node").with_user_fields(**fields).user_fields()
     if not np.allclose(rows_of(_as_peanut_builds(user, shape, scales)), rows_of(cpd), 0, 1e-9):
-        return own, {}
-    if cpd._experience is None:
-        own["no_experience"] = True  # or the net's priorWeight would give it some
+        return entries, {}
+    if (experience := experience_of(cpd)) is None:
+        entries["no_experience"] = True  # or the net's priorWeight would give it some
     else:
-        fields["priorWeight"] = peanut.prior_weight_field(cpd._experience, shape)
-    return own, fields
+        fields["priorWeight"] = peanut.prior_weight_field(experience, shape)
+    return entries, fields

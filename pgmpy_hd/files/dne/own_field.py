@@ -10,31 +10,13 @@ import pandas as pd
 from scipy import stats
 
 from pgmpy_hd.errors import InputError, shown
-from pgmpy_hd.families.dibello import DiBello
-from pgmpy_hd.families.dibello_dirichlet import DiBelloDirichlet
+from pgmpy_hd.families.catalog import built_in_families
 from pgmpy_hd.families.family import Family
-from pgmpy_hd.families.gates import DINA, DINO, NoisyAnd, NoisyOr
-from pgmpy_hd.families.monotone import Monotone
-from pgmpy_hd.families.noisy_max import NoisyMax, NoisyMin
 from pgmpy_hd.files.dne.tree import Block
 from pgmpy_hd.tables.labels import plain
 
 FIELD = "pgmpy_hd"
 VERSION = 1
-_FAMILIES: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (
-        DiBello,
-        DiBelloDirichlet,
-        NoisyOr,
-        NoisyAnd,
-        NoisyMax,
-        NoisyMin,
-        DINA,
-        DINO,
-        Monotone,
-    )
-}
 _TEXTUAL: dict[str, tuple[Any, Any]] = {
     "timestamp": (datetime.datetime, pd.Timestamp),
     "date": (datetime.date, datetime.date.fromisoformat),
@@ -86,7 +68,7 @@ def to_json(value: Any) -> Any:
     for tag, (kind, _) in _TEXTUAL.items():
         if isinstance(value, kind):
             return {tag: str(value)}
-    if type(value) is _FAMILIES.get(type(value).__name__):
+    if type(value) is built_in_families().get(type(value).__name__):
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         arguments = {
             name: to_json(given) for name, given in fields.items() if given not in (None, ())
@@ -111,8 +93,10 @@ def _from_json(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     ((tag, content),) = value.items()
-    if tag in _FAMILIES:
-        family: Family = _FAMILIES[tag](**{name: _from_json(v) for name, v in content.items()})
+    if tag in built_in_families():
+        family: Family = built_in_families()[tag](
+            **{name: _from_json(v) for name, v in content.items()}
+        )
         return family
     content = _from_json(content)
     if tag == "scipy":

@@ -6,11 +6,11 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, shown
-from pgmpy_hd.families.dibello import DiBello
+from pgmpy_hd.families.dibello import BoundDiBello, DiBello
 from pgmpy_hd.families.rules import RULES, is_offset
 from pgmpy_hd.files.dne.r_literals import RValue, parse_r, r_vector
 from pgmpy_hd.files.dne.tree import Block
-from pgmpy_hd.networks.order import Scales
+from pgmpy_hd.learning.bound import BoundFamily
 from pgmpy_hd.tables.shape import TableShape, as_amounts
 
 FIELDS = ("rules", "link", "lnAlphas", "betas", "linkScale", "Q")
@@ -86,20 +86,23 @@ def prior_weight_field(experience: Array, shape: TableShape) -> str:
     return r_vector(weights[:1] if len(set(weights)) == 1 else weights)
 
 
-def family_fields(family: DiBello, shape: TableShape) -> dict[str, str]:
-    """Translate a family with built-in rules and link."""
-    binding = family._bind(shape, Scales())
-    steps = family._steps(binding.ranked)
+def family_fields(bound: BoundFamily) -> dict[str, str]:
+    """Translate a family with built-in rules and link. Peanut knows no other than DiBello."""
+    if not isinstance(bound, BoundDiBello):
+        return {}
+    family, shape, steps = bound.family, bound.shape, bound.steps
     rule_names = {rule: name for name, rule in _RULES.items()}
     fields = {
         "rules": _by_step([[rule_names[step.rule]] for step in steps], shared=True),
         "link": r_vector([name for name, link in _LINKS.items() if link == family.link]),
         "Q": "TRUE",
     }
-    arguments = family._arguments(binding.ranked).values()
+    arguments = bound.step_arguments.values()
     for field, argument in zip(("lnAlphas", "betas"), arguments, strict=True):
-        places = [own[:1] if len(set(own)) == 1 else own for own in argument.positions]
-        vectors = [[argument.values[place] for place in own] for own in places]
+        places = [
+            of_step[:1] if len(set(of_step)) == 1 else of_step for of_step in argument.positions
+        ]
+        vectors = [[argument.values[place] for place in of_step] for of_step in places]
         fields[field] = _by_step(vectors, shared=len(set(places)) == 1)
     if family.link == "normal":
         fields["linkScale"] = r_vector([family.link_scale])

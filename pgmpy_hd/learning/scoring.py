@@ -2,39 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from pgmpy_hd.arrays import IMPOSSIBLE, Array
-from pgmpy_hd.families.binding import Binding
-from pgmpy_hd.families.kernel import differences
-from pgmpy_hd.families.values import comparable
+from pgmpy_hd.learning.formula import differences
+from pgmpy_hd.learning.vector import Density, Parameterized
 
-_MAX_STEP = 2.0  # on the free scale
+_MAX_STEP = 2.0  # in transform; a logit that moves further leaves the quadratic model behind
 _MAX_STEPS = 500
 _HALVINGS = 30
-_NO_GAIN = 1e-15  # per case
+_NO_GAIN = 1e-15  # per case: rounding
+_ENOUGH = 0.1  # the share of its promised gain that a step must deliver (Armijo's rule)
 _COOLING = (0.1, 1e-2, 1e-3, 1e-4, 1e-5, 0.0)
-_CELLS_AT_ONCE = 2**22
-
-
-def batch_key(binding: Binding) -> Any:
-    """Give a value that is equal for the nodes that can be solved together."""
-    return binding.kernel, binding.coordinates, binding.ranked.cards
+_CELLS_AT_ONCE = 2**22  # 32 MB of derivatives
 
 
 class LogPriors:
     """The densities of ``priors=`` for a batch, each distinct one evaluated in a single call."""
 
-    def __init__(self, priors: Sequence[Sequence[Any]]) -> None:
+    def __init__(self, priors: Sequence[Sequence[Density | None]]) -> None:
         """Take a distribution or None for each node and parameter."""
-        self._groups: dict[Any, tuple[Any, Array]] = {}
-        for node, own in enumerate(priors):
-            for i, prior in enumerate(own):
+        self._groups: dict[Density, Array] = {}
+        for node, by_parameter in enumerate(priors):
+            for parameter, prior in enumerate(by_parameter):
                 if prior is not None:
-                    marks = np.zeros((len(priors), len(own)), dtype=bool)
-                    self._groups.setdefault(comparable(prior), (prior, marks))[1][node, i] = True
+                    if prior not in self._groups:
+                        self._groups[prior] = np.zeros((len(priors), len(by_parameter)), dtype=bool)
+                    self._groups[prior][node, parameter] = True
 
     def __bool__(self) -> bool:
         return bool(self._groups)
@@ -42,8 +37,8 @@ class LogPriors:
     def densities(self, values: Array, nodes: Array) -> Array:
         """Give each parameter's log density; ``values`` may have more axes in front."""
         result = np.zeros(values.shape)
-        for prior, marks in self._groups.values():
-            result[..., marks[nodes]] = prior.logpdf(values[..., marks[nodes]])
+        for prior, marks in self._groups.items():
+            result[..., marks[nodes]] = prior.distribution.logpdf(values[..., marks[nodes]])
         return np.maximum(result, IMPOSSIBLE)
 
     def derivatives(self, values: Array, nodes: Array, room: Array) -> tuple[Array, Array, Array]:
@@ -73,15 +68,13 @@ class Target:
 class Batch:
     """Maximises counts times log tables, plus the log priors, node by node but in one pass."""
 
-    exact_maximum = (
-        True  # whether a kernel's closed form maximises this objective, if there are no priors
-    )
+    exact_maximum = True  # whether a closed form maximises this objective, if there are no priors
 
-    def __init__(self, bindings: Sequence[Binding]) -> None:
-        self.kernel, self.coordinates = bindings[0].kernel, bindings[0].coordinates
-        self.ranks = bindings[0].ranked.ranks
-        self.priors = LogPriors([[slot.prior for slot in binding.slots] for binding in bindings])
-        self.nodes = np.arange(len(bindings))
+    def __init__(self, families: Sequence[Parameterized]) -> None:
+        self.formula, self.transform = families[0].formula, families[0].vector.transform
+        self.ranks = families[0].ranked.ranks
+        self.priors = LogPriors([family.vector.priors for family in families])
+        self.nodes = np.arange(len(families))
 
     def target(self, counts: Array) -> Target:
         rows = np.flatnonzero(counts.any(axis=(0, 2)))
@@ -90,33 +83,35 @@ class Batch:
         return Target(self.nodes, counts[:, rows], self.ranks[rows])
 
     def legal(self, values: Array) -> Array:
-        if not self.kernel.can_cross:
+        if not self.formula.can_cross:
             return np.ones(len(values), dtype=bool)
-        return self.kernel.log_tables(values, self.ranks).min(axis=(1, 2)) > IMPOSSIBLE
+        return self.formula.log_tables(values, self.ranks).min(axis=(1, 2)) > IMPOSSIBLE
 
     def objective(self, values: Array, target: Target, softness: float = 0.0) -> Array:
-        logs = self.kernel.log_tables(values, target.ranks, softness)
+        logs = self.formula.log_tables(values, target.ranks, softness)
         return (target.counts * logs).sum(axis=(1, 2)) + self.log_prior(values, target.nodes)
 
     def log_prior(self, values: Array, nodes: Array) -> Array:
         return self.priors.densities(values, nodes).sum(axis=1)
 
     def scores(self, values: Array, ranks: Array, softness: float = 0.0) -> tuple[Array, Array]:
-        """Give the log tables and their derivatives on the free scale."""
-        kernel, coordinates = self.kernel, self.coordinates
-        if (exact := kernel.scores(values, ranks, softness)) is not None:
-            return exact[0], exact[1] @ coordinates.jacobian(values)[:, None]
+        """Give the log tables and their derivatives by the coordinates."""
+        formula, transform = self.formula, self.transform
+        if (exact := formula.scores(values, ranks, softness)) is not None:
+            return exact[0], exact[1] @ transform.jacobian(values)[:, None]
         slopes = differences(
-            lambda free: kernel.log_tables(coordinates.values(free, values), ranks, softness),
-            coordinates.free(values),
+            lambda coordinates: formula.log_tables(
+                transform.to_values(coordinates, values), ranks, softness
+            ),
+            transform.to_coordinates(values),
         )
-        return kernel.log_tables(values, ranks, softness), slopes
+        return formula.log_tables(values, ranks, softness), slopes
 
     def derivatives(
         self, values: Array, target: Target, softness: float = 0.0
     ) -> tuple[Array, Array, Array]:
-        """Give the objective, its gradient and the expected information, on the free scale."""
-        n, size = len(values), len(self.coordinates.named)
+        """Give the objective, its gradient and the expected information, by the coordinates."""
+        n, size = len(values), len(self.transform.named)
         total, gradient, information = np.zeros(n), np.zeros((n, size)), np.zeros((n, size, size))
         stride = max(1, _CELLS_AT_ONCE // (values.size * target.counts.shape[2]))
         for start in range(0, len(target.ranks), stride):
@@ -128,7 +123,7 @@ class Batch:
             gradient += (counts.reshape(n, 1, -1) @ slopes)[:, 0]
             information += (expected * slopes).mT @ slopes
         if self.priors:
-            room, jacobian = self.coordinates.room(values), self.coordinates.jacobian(values)
+            room, jacobian = self.transform.room(values), self.transform.jacobian(values)
             density, slope, curvature = self.priors.derivatives(values, target.nodes, room)
             total += density.sum(axis=1)
             gradient += (slope[:, None] @ jacobian)[:, 0]
@@ -137,17 +132,17 @@ class Batch:
 
     def maximize(self, values: Array, counts: Array, thorough: bool) -> Array:
         """Take one step uphill, or with ``thorough`` go to the top."""
-        if not self.coordinates.named:
+        if not self.transform.named:
             return values
         if self.exact_maximum and not self.priors:
-            solved = self.kernel.closed_form(values, counts, self.ranks)
+            solved = self.formula.closed_form(values, counts, self.ranks)
             if solved is not None:
-                return np.where(self.coordinates.movable, solved, values)
+                return np.where(self.transform.movable, solved, values)
         target = self.target(counts)
         climbed, snagged = self._climb(values, target, 0.0, _MAX_STEPS if thorough else 1)
-        if self.kernel.kinked and thorough:
+        if self.formula.kinked and thorough:
             return self._better(climbed, self._cool(values, target, _COOLING, 100), target)
-        if self.kernel.kinked and snagged.any():
+        if self.formula.kinked and snagged.any():
             part = target.part(snagged)
             cooled = self._cool(climbed[snagged], part, _COOLING[1:], 4)
             climbed[snagged] = self._better(climbed[snagged], cooled, part)
@@ -170,9 +165,8 @@ class Batch:
         values, snagged = values.copy(), np.zeros(len(values), dtype=bool)
         active = np.arange(len(values))
         for _ in range(steps):
-            values[active], gains, halved = self._step(
-                values[active], target.part(active), softness
-            )
+            part = target.part(active)
+            values[active], gains, halved = self._step(values[active], part, softness)
             snagged[active] |= halved
             active = active[gains > max(_NO_GAIN, 1e-4 * softness**2)]
             if not len(active):
@@ -188,19 +182,20 @@ class Batch:
         information += (damping + 1e-100)[:, None, None] * np.eye(gradient.shape[1])
         steps = np.linalg.solve(information, gradient[..., None])[..., 0]
         promised = (steps * gradient).sum(axis=1)
-        free, was_legal = self.coordinates.free(values), self.legal(values)
+        coordinates, was_legal = self.transform.to_coordinates(values), self.legal(values)
         result, gains, halved = values.copy(), np.zeros(len(values)), np.zeros(len(values), bool)
         waiting = np.arange(len(values))
         for share in 0.5 ** np.arange(_HALVINGS):
             waiting = waiting[share * promised[waiting] > _NO_GAIN / 10]
             if not len(waiting):
                 break
-            trial = self.coordinates.values(free[waiting] + share * steps[waiting], values[waiting])
+            trial = self.transform.to_values(
+                coordinates[waiting] + share * steps[waiting], values[waiting]
+            )
             after = self.objective(trial, target.part(waiting), softness)
             gain = (after - before[waiting]) / sizes[waiting]
-            good = (gain > 0.1 * share * promised[waiting]) & (
-                self.legal(trial) | ~was_legal[waiting]
-            )
+            allowed = self.legal(trial) | ~was_legal[waiting]
+            good = allowed & (gain > _ENOUGH * share * promised[waiting])
             result[waiting[good]], gains[waiting[good]] = trial[good], gain[good]
             waiting = waiting[~good]
             halved[waiting] = True

@@ -1,7 +1,7 @@
 """The arithmetic of a family, for many nodes at once.
 
 ``values`` is nodes by parameters. ``ranks`` is rows by parents, 0 standing for a parent's lowest
-state. Tables are nodes by rows by states, the lowest first. Nodes with equal kernels share a batch.
+state. Tables are nodes by rows by states, the lowest first. Nodes with equal formulas share a batch.
 """
 
 from collections.abc import Callable
@@ -10,10 +10,10 @@ import numpy as np
 
 from pgmpy_hd.arrays import IMPOSSIBLE, Array, safe_log
 
-_STEP = 1e-6
+_STEP = 1e-6  # near the cube root of a float's precision, as central differences like
 
 
-class Kernel:
+class Formula:
     """Gives tables, and by default their derivatives by central differences."""
 
     @property
@@ -40,23 +40,11 @@ class Kernel:
         return None
 
 
-class UserKernel(Kernel):
-    """Calls a user's function for the whole table of each node."""
-
-    def __init__(self, table: Callable[[Array], Array], cards: tuple[int, ...]) -> None:
-        self._table, self._cards = table, cards
-
-    def log_tables(self, values: Array, ranks: Array, softness: float = 0.0) -> Array:
-        rows = np.ravel_multi_index(tuple(ranks.T), self._cards) if self._cards else [0]
-        with np.errstate(all="ignore"):  # a trial step may overflow; it is then rejected
-            return safe_log(np.stack([self._table(own)[rows] for own in values]))
-
-
-def differences(log_tables: Callable[[Array], Array], free: Array) -> Array:
-    """Differentiate log tables by each free coordinate."""
+def differences(log_tables: Callable[[Array], Array], coordinates: Array) -> Array:
+    """Differentiate log tables by each coordinate."""
     slopes = []
-    for step in _STEP * np.eye(free.shape[1]):
-        above, below = log_tables(free + step), log_tables(free - step)
+    for step in _STEP * np.eye(coordinates.shape[1]):
+        above, below = log_tables(coordinates + step), log_tables(coordinates - step)
         slopes.append(np.where(np.minimum(above, below) > IMPOSSIBLE, above - below, 0))
     return np.stack(slopes, axis=-1) / (2 * _STEP)
 

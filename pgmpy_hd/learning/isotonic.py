@@ -12,8 +12,8 @@ from pgmpy_hd.arrays import Array, ratio, safe_log
 
 _LEAST_BARRIER = 1e-14  # relative to all counts
 _MAX_STEPS = 200
-_DENSE_UP_TO = 150  # unknowns
-_SLACK = 1e-13
+_DENSE_UP_TO = 150  # unknowns; about where a sparse solve overtakes a dense one
+_SLACK = 1e-13  # the rounding of a sum of probabilities
 
 
 class MonotoneTables:
@@ -54,12 +54,11 @@ class MonotoneTables:
         tables = ratio(counts, counts.sum(axis=2, keepdims=True), empty_rows)
         (broken,) = (~self.holds(tables)).nonzero()
         if len(broken):
-            own = np.where(
-                counts[broken].any(axis=(1, 2), keepdims=True), counts[broken], tables[broken]
-            )
-            solved = self._solve(own / own.sum(axis=(1, 2), keepdims=True))
+            has_counts = counts[broken].any(axis=(1, 2), keepdims=True)
+            weights = np.where(has_counts, counts[broken], tables[broken])
+            solved = self._solve(weights / weights.sum(axis=(1, 2), keepdims=True))
             if present is not None:
-                gain = (own * (safe_log(solved) - safe_log(present[broken]))).sum(axis=(1, 2))
+                gain = (weights * (safe_log(solved) - safe_log(present[broken]))).sum(axis=(1, 2))
                 keep = self.holds(present[broken]) & (gain < 0)
                 solved[keep] = present[broken][keep]
             tables[broken] = solved
@@ -83,10 +82,9 @@ class MonotoneTables:
             wanted = (weights + barrier) / slack
             change = _newton(constraints, multipliers / slack, wanted)
             dual_change = wanted - multipliers - multipliers * change / slack
-            worst = np.maximum(-change / slack, -dual_change / multipliers).max(
-                axis=1, keepdims=True
-            )
-            length = 0.99 / np.maximum(worst, 0.99)
+            shrinking = np.maximum(-change / slack, -dual_change / multipliers)
+            worst = shrinking.max(axis=1, keepdims=True)
+            length = 0.99 / np.maximum(worst, 0.99)  # stop just short of any boundary
             slack, multipliers = slack + length * change, multipliers + length * dual_change
             if barrier.max() <= _LEAST_BARRIER and np.abs(change).max() < 1e-11:
                 break
@@ -113,7 +111,7 @@ def _newton(constraints: Any, curvatures: Array, pulls: Array) -> Array:
     """Give the change in every slack of a weighted least-squares step."""
     sides = pulls @ constraints
     if sparse.issparse(constraints):
-        systems = [constraints.T @ sparse.diags_array(own) @ constraints for own in curvatures]
+        systems = [constraints.T @ sparse.diags_array(row) @ constraints for row in curvatures]
         system = sparse.block_diag(systems, format="csc")
         system.setdiag(system.diagonal() * (1 + 1e-15))
         steps = spsolve(system, sides.ravel()).reshape(sides.shape)

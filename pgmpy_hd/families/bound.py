@@ -1,0 +1,188 @@
+"""Binding a family to a node: settling its orders, and reading its arguments as a vector."""
+
+import dataclasses
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from pgmpy_hd.arrays import Array, safe_log, spans_of
+from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.families.arguments import like, reordered
+from pgmpy_hd.families.declared import as_floats, parameter_vector
+from pgmpy_hd.families.parameter import Parameter
+from pgmpy_hd.families.values import Estimate, as_estimate, changed, frozen
+from pgmpy_hd.learning.bound import BoundFamily, BoundParametric, family_error
+from pgmpy_hd.learning.formula import Formula
+from pgmpy_hd.learning.parametric import ParametricBlock
+from pgmpy_hd.learning.vector import ParameterVector
+from pgmpy_hd.networks.order import Scales, ranked_shape, scales_of
+from pgmpy_hd.tables.parametric_cpd import ParametricCPD, parametric_cpd
+from pgmpy_hd.tables.shape import States, TableShape
+from pgmpy_hd.tables.tabular import checked_rows
+
+_ROW_SUM_SLACK = 1e-6
+
+
+@contextmanager
+def blaming(family: object, shape: TableShape) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise family_error(family, shape.variable, error) from None
+
+
+class BoundByLabel(BoundFamily):
+    """A bound family whose `Family` remembers the order of the states in ``highest_first``."""
+
+    over_parents: ClassVar[tuple[str, ...]] = ()  # the arguments that may be lists over the parents
+
+    @classmethod
+    def of(cls, family: Any, shape: TableShape, scales: Scales) -> Self:
+        """Settle the order of all states. The arguments are read only when they are needed."""
+        family = cls.with_levels(family, shape, scales)
+        listed = shape
+        if family.parent_order and set(family.parent_order) == set(shape.parents):
+            parents = {parent: shape.parents[parent] for parent in family.parent_order}
+            listed = dataclasses.replace(shape, parents=parents)
+        needless = cls.unordered(family, listed)
+        known = scales if family.ordered else Scales(listed.scope)
+        ranked = ranked_shape(listed, frozen(family.highest_first), known, needless)
+        remembered = scales_of(ranked, needless if family.ordered else set())
+        return cls(changed(family, highest_first=remembered), shape, ranked)
+
+    @staticmethod
+    def with_levels(family: Any, shape: TableShape, scales: Scales) -> Any:
+        """Give the family with what it uses of the values of its parents' states."""
+        return family
+
+    @staticmethod
+    def unordered(family: Any, shape: TableShape) -> set[Hashable]:
+        """Give the nodes whose order does not matter."""
+        return set() if family.ordered else set(shape.scope)
+
+    def check(self) -> None:
+        """Raise an InputError unless the arguments suit the node."""
+
+    def arguments_for(self, shape: TableShape) -> dict[str, Any]:
+        """Give the arguments that must be restated for another order of parents and states."""
+        return {
+            name: reordered(getattr(self.family, name), self.shape.parents, shape.parents)
+            for name in self.over_parents
+        }
+
+    def relaid(self, shape: TableShape) -> Self:
+        return self.of(changed(self.family, **self.arguments_for(shape)), shape, Scales())
+
+    def rebound(self, shape: TableShape) -> Self:
+        return self.of(self.family, shape, Scales())
+
+    def known_orders(self) -> dict[Hashable, States]:
+        needless = self.unordered(self.family, self.ranked)
+        return {node: states for node, states in self.ranked.scope.items() if node not in needless}
+
+
+class BoundByFormula(BoundByLabel, BoundParametric):
+    """A bound family with the parameters that `Family.parameters` declares."""
+
+    kind = ParametricBlock
+
+    @cached_property
+    def declared(self) -> Mapping[str, Parameter]:
+        return self.family.parameters(self.ranked)
+
+    @cached_property
+    def vector(self) -> ParameterVector:
+        return parameter_vector(self.declared, self.family.fixed, self.family.priors)
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[slice, tuple[int, ...]]]:
+        starts = {name: as_floats(p.value, name) for name, p in self.declared.items()}
+        spans = spans_of([start.size for start in starts.values()])
+        return {name: (span, starts[name].shape) for name, span in zip(starts, spans, strict=True)}
+
+    def arguments(self, values: Array) -> dict[str, Any]:
+        """Cut a vector into numbers and arrays, shaped like the declared parameters."""
+        return {
+            name: values[span].reshape(shape) if shape else float(values[span.start])
+            for name, (span, shape) in self._places.items()
+        }
+
+    def as_given(self, estimates: dict[str, Any]) -> dict[str, Any]:
+        """Put such arguments in the forms in which the family takes them."""
+        return estimates | {
+            name: like(getattr(self.family, name), self.ranked.parents, estimates[name])
+            for name in self.over_parents
+        }
+
+    def check(self) -> None:
+        checked_rows(self.shape, self.rows(self.vector.values))
+
+    def with_values(self, values: Array) -> Self:
+        family = changed(self.family, **self.as_given(self.arguments(values)))
+        return type(self)(family, self.shape, self.ranked)
+
+    def holding(self, labels: list[str]) -> Self:
+        return type(self)(changed(self.family, fixed=labels, priors=None), self.shape, self.ranked)
+
+    def cpd(self, stored: Array | None = None) -> ParametricCPD:
+        return parametric_cpd(self.with_values(self.vector.values), self.rows(self.vector.values))
+
+
+class BoundByTable(BoundByFormula):
+    """A user's family, which has nothing but `Family.parameters` and `Family.table`."""
+
+    @cached_property
+    def declared(self) -> Mapping[str, Parameter]:
+        parameters = dict(self.family.parameters(self.ranked))
+        for name, parameter in parameters.items():
+            if not isinstance(parameter, Parameter):
+                raise InputError(f"parameters must give a Parameter for {shown(name)}")
+            # ``parameters`` need not read the attributes in which a fit leaves its estimates.
+            if isinstance(estimate := getattr(self.family, name, None), Estimate):
+                parameters[name] = dataclasses.replace(parameter, value=estimate)
+        return parameters
+
+    @cached_property
+    def formula(self) -> Formula:
+        return _TableFormula(self)
+
+    def table(self, values: Array) -> Array:
+        ranked = self.ranked
+        table = np.asarray(self.family.table(self.arguments(values), ranked), dtype=float)
+        if table.shape != (ranked.n_rows, len(ranked.states)):
+            raise InputError(
+                f"table must give {ranked.n_rows} rows by {len(ranked.states)} states, "
+                f"not the shape {table.shape}"
+            )
+        return table
+
+    def check(self) -> None:
+        checked_rows(self.ranked, self.table(self.vector.values))
+        super().check()
+
+    def as_given(self, estimates: dict[str, Any]) -> dict[str, Any]:
+        return {name: as_estimate(value) for name, value in estimates.items()}
+
+    def arguments_for(self, shape: TableShape) -> dict[str, Any]:
+        # Nothing says which of its arguments run over the parents, so it keeps their order.
+        order = tuple(self.ranked.parents)
+        return {} if order == tuple(shape.parents) else {"parent_order": order}
+
+
+class _TableFormula(Formula):
+    """Calls a user's function for the whole table."""
+
+    def __init__(self, bound: BoundByTable) -> None:
+        self._bound = bound
+
+    def log_tables(self, values: Array, ranks: Array, softness: float = 0.0) -> Array:
+        cards = self._bound.ranked.cards[:-1]
+        rows = np.ravel_multi_index(tuple(ranks.T), cards) if cards else [0]
+        with np.errstate(all="ignore"):  # a trial step may overflow; it is then rejected
+            tables = np.stack([self._bound.table(vector)[rows] for vector in values])
+            # A trial step that leaves the distributions must not look like a gain.
+            proper = np.abs(tables.sum(axis=2, keepdims=True) - 1) < _ROW_SUM_SLACK
+            return safe_log(np.where(proper, tables, 0))

@@ -1,0 +1,211 @@
+"""What every kind of table must do. A block is some tables of one kind, learned together.
+
+A block's *cells* are those of its tables, laid end to end, tied tables once. Its *values* are what
+is learned: the cells themselves, or a family's parameters. Counts come by cell.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
+
+import numpy as np
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.learning.priors import Prior
+from pgmpy_hd.learning.rows import DirichletRows
+from pgmpy_hd.networks.flat import ModelTable
+from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
+from pgmpy_hd.tables.shape import TableShape
+
+if TYPE_CHECKING:
+    from pgmpy_hd.learning.bound import BoundFamily
+
+Bound = TypeVar("Bound")
+
+# From values, counts, randomness and a rate of tuning (0 after the warm-up) to new values.
+Update = Callable[[Array, Array, np.random.Generator, float], Array]
+
+
+@dataclass(frozen=True)
+class LearnedNode(Generic[Bound]):
+    """What a fit knows of a node before it learns."""
+
+    number: int
+    shape: TableShape
+    table: ModelTable
+    family: Bound
+    earlier: "BoundFamily | None"  # that of the node's present table
+
+
+@dataclass(frozen=True)
+class Member:
+    """Where a learned node lies within its block."""
+
+    node: int
+    shape: TableShape
+    cells: Array  # rows by states
+    values: Array
+    parameters: tuple[str, ...] = ()  # the labels of its values, if these are not its cells
+
+    def label(self, value: int) -> str:
+        return self.parameters[value] if self.parameters else self.shape.cell_name(value)
+
+
+@dataclass(frozen=True)
+class Slopes:
+    """How some quantities change with a chart's coordinates."""
+
+    by_coordinate: Array
+    stuck: Array | bool = False  # marks those that lie on a boundary, and so cannot follow
+
+
+class Chart(Protocol):
+    """Coordinates without constraints for some of a block's values."""
+
+    size: int
+
+    def to_coordinates(self, values: Array) -> Array: ...
+
+    def to_values(self, coordinates: Array, template: Array) -> Array: ...
+
+    def gradient(self, values: Array, counts: Array) -> Array:
+        """Differentiate the block's part of the objective, with the counts held."""
+
+    def complete_information(self, values: Array, counts: Array) -> Array:
+        """Give the diagonal of the information that the counts would hold if they were observed."""
+
+    def smoothed(self, centre: Array) -> "Chart":
+        """Give the chart whose gradient can be differenced around these values."""
+
+    def cell_slopes(self, values: Array, cells: Array) -> Slopes:
+        """Differentiate the probabilities of some cells."""
+
+    def value_slopes(self, values: Array, places: Array) -> Slopes:
+        """Differentiate some of the block's values."""
+
+
+class Block(ABC):
+    """Groups of nodes, each group sharing one table."""
+
+    groups: list[list[Member]]
+    start: Array  # of the values
+    alphas: Array  # the prior's pseudo-counts, by cell
+    n_parameters: int
+
+    @classmethod
+    @abstractmethod
+    def blocks(cls, groups: list[list[LearnedNode[Any]]], prior: Prior) -> list[Self]:
+        """Put all the tied groups of this kind into as few blocks as can hold them."""
+
+    @property
+    def members(self) -> list[Member]:
+        return [member for group in self.groups for member in group]
+
+    def posterior(self, counts: Array) -> Array:
+        return self.alphas + counts
+
+    # Finding the maximum
+
+    @abstractmethod
+    def log_tables(self, values: Array) -> Array: ...
+
+    def log_prior(self, values: Array) -> float:
+        """Give the part of the log prior that is not pseudo-counts."""
+        return 0.0
+
+    def legal(self, values: Array) -> bool:
+        """Say whether a step may end at these values."""
+        return True
+
+    @abstractmethod
+    def maximize(self, values: Array, counts: Array, thorough: bool) -> Array:
+        """Raise the objective given these counts; if ``thorough``, to its maximum."""
+
+    @abstractmethod
+    def restrain(self, proposal: Array, plain: Array) -> Array:
+        """Bring an extrapolation back among the legal values, not too far from the plain step."""
+
+    @abstractmethod
+    def scatter(self, values: Array, cells: Array, rng: np.random.Generator) -> Array:
+        """Give a random start that differs in the marked cells."""
+
+    def plain_values(self) -> Array:
+        """Give, by cell, the value that is just that cell and is bound only by its row; else -1.
+
+        Such cells can be opened if they are zero, and swapped with those of another row.
+        """
+        return np.full(len(self.alphas), -1)
+
+    def opened(self, cells: Array) -> Self:
+        """Give a copy that starts above zero in the marked cells, which have plain values."""
+        return self
+
+    # Reporting it
+
+    @abstractmethod
+    def cpds(self, values: Array, counts: Array) -> dict[int, DirichletCPD]:
+        """Build each node's table, with its prior's alphas plus the counts as its experience."""
+
+    def unchanged(self, counts: Array) -> list[int]:
+        """List the nodes that keep the very table that the model has."""
+        return []
+
+    def runaways(self, values: Array, counts: Array) -> list[str]:
+        """Name the parameters that the counts do not hold back."""
+        return []
+
+    @abstractmethod
+    def independent_values(self, member: Member) -> list[int]:
+        """Give the places, among a member's values, of those from which the others follow."""
+
+    @abstractmethod
+    def degrees_of_freedom(self, saturated: int) -> int | None:
+        """Give what one table leaves of a free table's degrees of freedom; None if that varies."""
+
+    # Saying how sure it is
+
+    @abstractmethod
+    def bounds(self, member: Member) -> tuple[Array, Array]:
+        """Give the least and the greatest that each of a member's values can be."""
+
+    @abstractmethod
+    def tables_of(self, member: Member, draws: Array) -> Array:
+        """Turn draws of a member's values, on the last axis, into its cells."""
+
+    def exact_posterior(self, counts: Array) -> DirichletRows | None:
+        """Give the posterior for observed counts, if it has this closed form."""
+        return None
+
+    @abstractmethod
+    def chart(self, values: Array, cells: Array) -> Chart:
+        """Give coordinates that move at least the marked cells."""
+
+    def hamiltonian_chart(self, values: Array, cells: Array) -> Chart | None:
+        """Give the same, unless long steps would keep running into constraints."""
+        return self.chart(values, cells)
+
+    def repaired(self, draw: Array, counts: Array) -> Array:
+        """Bring a draw from the normal approximation back within the constraints."""
+        return draw
+
+    @abstractmethod
+    def proper(self) -> Self:
+        """Give a copy with a weak prior on whatever has none, as a sampler needs it."""
+
+    def chain_start(self, mode: Array) -> Array:
+        return mode
+
+    @abstractmethod
+    def update(self, mode: Array, counts: Array) -> Update:
+        """Give a new chain's draw of the values given counts, scaled to suit the mode."""
+
+
+def check_equal_priors(group: list[LearnedNode[Any]], priors: list[Array]) -> None:
+    for node, prior in zip(group[1:], priors[1:], strict=True):
+        if not np.allclose(prior, priors[0], rtol=1e-9, atol=0):
+            raise InputError(
+                f"The tied nodes {shown(group[0].shape.variable)} and {shown(node.shape.variable)} "
+                "have different priors. Give them the same table and experience."
+            )

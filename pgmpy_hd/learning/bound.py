@@ -1,0 +1,132 @@
+"""A family that is bound to one node, as the learner sees it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+
+from pgmpy_hd.arrays import IMPOSSIBLE, Array
+from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.learning.block import Block, LearnedNode
+from pgmpy_hd.learning.formula import Formula
+from pgmpy_hd.learning.priors import Prior
+from pgmpy_hd.learning.runaways import warn_of_runaways
+from pgmpy_hd.learning.vector import ParameterVector
+from pgmpy_hd.networks.flat import ModelTable
+from pgmpy_hd.networks.order import Scales
+from pgmpy_hd.tables.dirichlet_cpd import experience_of
+from pgmpy_hd.tables.parametric_cpd import ParametricCPD
+from pgmpy_hd.tables.shape import States, TableShape
+from pgmpy_hd.tables.tabular import rows_of
+
+
+class BoundFamily(ABC):
+    """A family with its node, and with the order of the node's parents and of all states settled."""
+
+    kind: ClassVar[type[Block]]  # how its tables are learned
+    needs_scale: ClassVar[bool] = False  # whether a latent parent's table must be held to fix it
+
+    def __init__(self, family: Any, shape: TableShape, ranked: TableShape) -> None:
+        """``ranked`` is the shape as the family sees it, with all states from the lowest up."""
+        self.family, self.shape, self.ranked = family, shape, ranked
+
+    @cached_property
+    def cells(self) -> Array:
+        """The position in the ranked table of each cell of the node's own."""
+        return self.shape.cells_in(self.ranked, "The table")
+
+    def to_ranked(self, rows: Array) -> Array:
+        """Lay out the node's rows as the family sees them."""
+        result = np.empty(rows.size)
+        result[self.cells] = rows
+        return result.reshape(rows.shape)
+
+    def error(self, cause: object) -> InputError:
+        return family_error(self.family, self.shape.variable, cause)
+
+    @abstractmethod
+    def relaid(self, shape: TableShape) -> "BoundFamily":
+        """Give the family of the same table, with parents and states listed in another order."""
+
+    @abstractmethod
+    def rebound(self, shape: TableShape) -> "BoundFamily":
+        """Bind the same arguments to other labels."""
+
+    @abstractmethod
+    def cpd(self, stored: Array | None = None) -> ParametricCPD:
+        """Build the table. A family whose arguments leave it open keeps near the ``stored`` one."""
+
+    @abstractmethod
+    def known_orders(self) -> dict[Hashable, States]:
+        """Give, from the lowest up, the states of the nodes whose order the family knows."""
+
+    def thetas_of(self, parent: Hashable) -> dict[Hashable, float] | None:
+        """Give the number that the family takes each state of a parent for, if it has any."""
+        return None
+
+    def values_for(self, other: "BoundParametric") -> Array | None:
+        """Give this family's values, if the other has the same parameters."""
+        return None
+
+    def fit_counts(self, cpd: ParametricCPD, counts: Array) -> Any:
+        """Take one whole M-step for this node alone, whose present table is ``cpd``."""
+        table = ModelTable(cpd, rows_of(cpd), experience_of(cpd))
+        node = LearnedNode(0, self.shape, table, self, self)
+        (block,) = self.kind.blocks([[node]], Prior(base_experience=0))
+        cells = block.members[0].cells
+        counts = np.bincount(cells.ravel(), counts.ravel())
+        values = block.maximize(block.start, counts, thorough=True)
+        ruled_out = (block.log_tables(values) < IMPOSSIBLE) & (block.posterior(counts) > 0)
+        for cell in np.flatnonzero(ruled_out[cells]).tolist():
+            raise self.error(f"it holds {self.shape.cell_name(cell)} at 0, which has counts")
+        warn_of_runaways(block.runaways(values, counts))
+        return block.cpds(values, counts)[0]
+
+
+class Unbound(Protocol):
+    """A family that a user chose for a node."""
+
+    @property
+    def needs_scale(self) -> bool: ...
+
+    def bind(self, shape: TableShape, scales: Scales) -> BoundFamily: ...
+
+
+def family_error(family: object, node: Hashable, cause: object) -> InputError:
+    """Put the family and the node in front of an error's cause."""
+    return InputError(f"{type(family).__name__} for {shown(node)}: {str(cause).removesuffix('.')}.")
+
+
+class BoundParametric(BoundFamily):
+    """A bound family whose table follows from a vector of parameters."""
+
+    @property
+    @abstractmethod
+    def vector(self) -> ParameterVector: ...
+
+    @property
+    @abstractmethod
+    def formula(self) -> Formula: ...
+
+    @abstractmethod
+    def with_values(self, values: Array) -> Self:
+        """Give the bound family whose arguments hold these values."""
+
+    @abstractmethod
+    def holding(self, labels: list[str]) -> Self:
+        """Give the bound family in which just these parameters are fixed, and none has a prior."""
+
+    def values_for(self, other: "BoundParametric") -> Array | None:
+        alike = (
+            type(other.family) is type(self.family) and other.vector.labels == self.vector.labels
+        )
+        return self.vector.values if alike else None
+
+    def ranked_logs(self, values: Array) -> Array:
+        return self.formula.log_tables(values[None], self.ranked.ranks)[0]
+
+    def rows(self, values: Array) -> Array:
+        """Give the table in the node's own layout."""
+        return np.exp(self.ranked_logs(values)).ravel()[self.cells]

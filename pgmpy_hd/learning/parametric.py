@@ -1,0 +1,212 @@
+"""Parametric tables: a family builds each from a few numbers."""
+
+import copy
+from collections import defaultdict
+from typing import Self
+
+import numpy as np
+
+from pgmpy_hd.arrays import Array, ratio
+from pgmpy_hd.errors import shown
+from pgmpy_hd.learning.block import Block, Chart, Member, Slopes, Update
+from pgmpy_hd.learning.family_start import FamilyStart, Node, shared_start
+from pgmpy_hd.learning.priors import Prior
+from pgmpy_hd.learning.runaways import running_off
+from pgmpy_hd.learning.scoring import Batch
+from pgmpy_hd.learning.weak_priors import ProperBatch
+from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
+from pgmpy_hd.tables.parametric_cpd import parametric_cpd
+
+_SCATTER = 0.5  # the standard deviation of a random start's coordinates
+_LANGEVIN_ACCEPTANCE = 0.57  # the best rate in many dimensions (Roberts and Rosenthal 1998)
+_LEAST_INFORMATION = 0.1  # keeps a step within about 3 along a flat direction
+
+
+class ParametricBlock(Block):
+    """Tables with one formula, solved as a batch. Its values are their parameters, group by group."""
+
+    def __init__(self, groups: list[tuple[list[Node], FamilyStart]]) -> None:
+        self._families = {node.number: node.family for group, _ in groups for node in group}
+        self._firsts = [group[0].family for group, _ in groups]
+        self.batch = Batch(self._firsts)
+        self.start = np.concatenate([start.values for _, start in groups])
+        self.alphas = np.concatenate([start.alphas.ravel() for _, start in groups])
+        self.n_parameters = len(groups) * len(self.batch.transform.named)
+        self.groups = [
+            [_member(node, place) for node in group] for place, (group, _) in enumerate(groups)
+        ]
+
+    @classmethod
+    def blocks(cls, groups: list[list[Node]], prior: Prior) -> list[Self]:
+        batches = defaultdict(list)
+        for group in groups:
+            family = group[0].family
+            key = family.formula, family.vector.transform, family.ranked.cards
+            batches[key].append((group, shared_start(group, prior)))
+        return [cls(batch) for batch in batches.values()]
+
+    def by_group(self, values: Array) -> Array:
+        return values.reshape(len(self.groups), -1)
+
+    def _targets(self, counts: Array) -> Array:
+        """Add counts to the pseudo-counts, as groups by rows by states."""
+        return self.posterior(counts).reshape(len(self.groups), len(self.batch.ranks), -1)
+
+    def derivatives(self, values: Array, counts: Array) -> tuple[Array, Array, Array]:
+        """Give, by group, the objective, its gradient and the expected information."""
+        target = self.batch.target(self._targets(counts))
+        return self.batch.derivatives(self.by_group(values), target)
+
+    def log_tables(self, values: Array) -> Array:
+        return self.batch.formula.log_tables(self.by_group(values), self.batch.ranks).ravel()
+
+    def log_prior(self, values: Array) -> float:
+        return float(self.batch.log_prior(self.by_group(values), self.batch.nodes).sum())
+
+    def legal(self, values: Array) -> bool:
+        return bool(self.batch.legal(self.by_group(values)).all())
+
+    def maximize(self, values: Array, counts: Array, thorough: bool) -> Array:
+        return self.batch.maximize(self.by_group(values), self._targets(counts), thorough).ravel()
+
+    def restrain(self, proposal: Array, plain: Array) -> Array:
+        proposal, plain = self.by_group(proposal), self.by_group(plain)
+        return self._where_legal(self.batch.transform.restrained(proposal, plain), plain)
+
+    def scatter(self, values: Array, cells: Array, rng: np.random.Generator) -> Array:
+        transform, values = self.batch.transform, self.by_group(values)
+        coordinates = transform.to_coordinates(values)
+        marked = self.by_group(cells).any(axis=1, keepdims=True)
+        coordinates += marked * rng.normal(0, _SCATTER, coordinates.shape)
+        return self._where_legal(transform.to_values(coordinates, values), values)
+
+    def _where_legal(self, values: Array, otherwise: Array) -> Array:
+        return np.where(self.batch.legal(values)[:, None], values, otherwise).ravel()
+
+    def cpds(self, values: Array, counts: Array) -> dict[int, DirichletCPD]:
+        posterior, cpds = self.posterior(counts), dict[int, DirichletCPD]()
+        for member in self.members:
+            family, estimates = self._families[member.node], values[member.values]
+            rows, experience = family.rows(estimates), posterior[member.cells].sum(axis=1)
+            learned_rows = ratio(posterior[member.cells], experience[:, None], rows)
+            fitted = family.with_values(estimates)
+            cpds[member.node] = parametric_cpd(fitted, rows, experience, learned_rows)
+        return cpds
+
+    def runaways(self, values: Array, counts: Array) -> list[str]:
+        named = np.array(self.batch.transform.named, dtype=int)
+        marks = running_off(self.batch, self.by_group(values), self._targets(counts))
+        return [
+            f"{shown(first.shape.variable)} ({', '.join(map(first.label, named[running]))})"
+            for (first, *_), running in zip(self.groups, marks, strict=True)
+            if running.any()
+        ]
+
+    def independent_values(self, member: Member) -> list[int]:
+        return sorted(self.batch.transform.named)
+
+    def degrees_of_freedom(self, saturated: int) -> int | None:
+        return max(0, saturated - len(self.batch.transform.named))
+
+    def bounds(self, member: Member) -> tuple[Array, Array]:
+        return np.array(self.batch.transform.lower), np.array(self.batch.transform.upper)
+
+    def tables_of(self, member: Member, draws: Array) -> Array:
+        logs = self.batch.formula.log_tables(draws.reshape(-1, draws.shape[-1]), self.batch.ranks)
+        ranked = np.exp(logs).reshape(*draws.shape[:-1], -1)
+        return ranked[..., self._families[member.node].cells.ravel()]
+
+    def chart(self, values: Array, cells: Array) -> Chart:
+        return _ParameterChart(self)
+
+    def proper(self) -> Self:
+        twin = copy.copy(self)
+        twin.batch = ProperBatch(self._firsts)
+        return twin
+
+    def update(self, mode: Array, counts: Array) -> Update:
+        """Take a Metropolis step along the gradient, with a step size for each group."""
+        batch, transform = self.batch, self.batch.transform
+        strengths, directions = np.linalg.eigh(self.derivatives(mode, counts)[2])
+        roots = directions / np.sqrt(np.maximum(strengths, _LEAST_INFORMATION))[:, None]
+        sizes = np.ones((len(self.groups), 1))
+
+        def langevin(
+            values: Array, counts: Array, rng: np.random.Generator, tuning: float
+        ) -> Array:
+            values, target = self.by_group(values), batch.target(self._targets(counts))
+            before, gradient, _ = batch.derivatives(values, target)
+            noise = rng.standard_normal(gradient.shape)
+            momentum = noise + sizes / 2 * (gradient[:, None] @ roots)[:, 0]
+            shift = sizes * (roots @ momentum[..., None])[..., 0]
+            proposal = transform.to_values(transform.to_coordinates(values) + shift, values)
+            after, gradient, _ = batch.derivatives(proposal, target)
+            momentum += sizes / 2 * (gradient[:, None] @ roots)[:, 0]
+            speeds = np.minimum(np.abs(momentum), 1e100)  # their squares must not overflow
+            log_ratio = after - before + (noise**2 - speeds**2).sum(axis=1) / 2
+            chances = (np.exp(np.minimum(log_ratio, 0)) * batch.legal(proposal))[:, None]
+            sizes[:] *= np.exp(tuning * (chances - _LANGEVIN_ACCEPTANCE))
+            return np.where(rng.random(chances.shape) < chances, proposal, values).ravel()
+
+        return langevin
+
+
+def _member(node: Node, group: int) -> Member:
+    cells, labels = node.family.cells, node.family.vector.labels
+    values = group * len(labels) + np.arange(len(labels))
+    return Member(node.number, node.shape, group * cells.size + cells, values, labels)
+
+
+class _ParameterChart:
+    """All the independent parameters of a block.
+
+    With a ``centre`` it has the expected curvature there. The kink of a min or max would otherwise
+    pass for great precision.
+    """
+
+    def __init__(self, block: ParametricBlock, centre: Array | None = None) -> None:
+        self._block, self._transform, self._centre = block, block.batch.transform, centre
+        self.size = block.n_parameters
+
+    def to_coordinates(self, values: Array) -> Array:
+        return self._transform.to_coordinates(self._block.by_group(values)).ravel()
+
+    def to_values(self, coordinates: Array, template: Array) -> Array:
+        by_group = self._block.by_group
+        return self._transform.to_values(by_group(coordinates), by_group(template)).ravel()
+
+    def gradient(self, values: Array, counts: Array) -> Array:
+        if self._centre is None:
+            return self._block.derivatives(values, counts)[1].ravel()
+        _, gradient, information = self._block.derivatives(self._centre, counts)
+        shift = self._block.by_group(
+            self.to_coordinates(values) - self.to_coordinates(self._centre)
+        )
+        return (gradient - (information @ shift[..., None])[..., 0]).ravel()
+
+    def complete_information(self, values: Array, counts: Array) -> Array:
+        return np.einsum("nii->ni", self._block.derivatives(values, counts)[2]).ravel()
+
+    def smoothed(self, centre: Array) -> Chart:
+        return _ParameterChart(self._block, centre) if self._block.batch.formula.kinked else self
+
+    def cell_slopes(self, values: Array, cells: Array) -> Slopes:
+        block = self._block
+        if not self.size:
+            return Slopes(np.zeros((len(cells), 0)))
+        groups, within = np.divmod(cells, len(block.alphas) // len(block.groups))
+        distinct, places = np.unique(groups, return_inverse=True)
+        logs, scores = block.batch.scores(block.by_group(values)[distinct], block.batch.ranks)
+        slopes = (np.exp(logs)[..., None] * scores).reshape(len(distinct), -1, scores.shape[-1])
+        return self._among_all(groups, slopes[places, within])
+
+    def value_slopes(self, values: Array, places: Array) -> Slopes:
+        values = self._block.by_group(values)
+        groups, within = np.divmod(places, values.shape[1])
+        return self._among_all(groups, self._transform.jacobian(values)[groups, within])
+
+    def _among_all(self, groups: Array, slopes: Array) -> Slopes:
+        """Widen slopes by their group's coordinates to those of all groups."""
+        result = np.zeros((len(groups), len(self._block.groups), slopes.shape[1]))
+        result[np.arange(len(groups)), groups] = slopes
+        return Slopes(result.reshape(len(groups), self.size))

@@ -1,0 +1,60 @@
+"""Probability distributions on a scale without constraints."""
+
+import numpy as np
+
+from pgmpy_hd.arrays import Array, floored_log, starts_of
+
+
+class Simplexes:
+    """Groups of values with a fixed sum each, as the logs of their ratios to one member.
+
+    Values and coordinates lie on the last axis; any axes in front are carried along.
+    """
+
+    def __init__(self, members: Array, sizes: Array, references: Array, lowest_log: float) -> None:
+        """Take the values' positions, group after group, and each reference's place among them.
+
+        No member falls further than ``lowest_log`` below the largest in its group.
+        """
+        self.members, self._sizes, self._starts = members, sizes, starts_of(sizes)
+        self._references, self._lowest_log = np.repeat(references, sizes), lowest_log
+        self._others = np.flatnonzero(self._references != np.arange(len(members)))
+        self.named = members[self._others]  # the value that each coordinate stands for
+        self.size = len(self.named)
+
+    def to_coordinates(self, values: Array) -> Array:
+        logs = floored_log(values[..., self.members])
+        return (logs - logs[..., self._references])[..., self._others]
+
+    def to_members(self, coordinates: Array, template: Array) -> Array:
+        """Give the members' values. Each group keeps the sum that it has in ``template``."""
+        logs = np.zeros((*coordinates.shape[:-1], len(self.members)))
+        logs[..., self._others] = coordinates
+        weights = np.exp(np.maximum(logs - self._by_group(np.maximum, logs), self._lowest_log))
+        masses = self._by_group(np.add, template[..., self.members])
+        return weights * masses / self._by_group(np.add, weights)
+
+    def slopes(self, values: Array, places: Array) -> Array:
+        """Give the derivatives of the values at some places by the coordinates."""
+        group = np.full(values.shape[-1], -1)
+        group[self.members] = np.repeat(np.arange(len(self._sizes)), self._sizes)
+        same_group = group[places, None] == group[self.named]
+        shares = self._shares(values)[..., None, self._others]
+        return same_group * values[..., places, None] * ((places[:, None] == self.named) - shares)
+
+    def gradient(self, values: Array, counts: Array) -> Array:
+        """Differentiate the sum of counts times log values."""
+        counts = counts[..., self.members]
+        return (counts - self._shares(values) * self._by_group(np.add, counts))[..., self._others]
+
+    def information(self, values: Array, counts: Array) -> Array:
+        """Give the diagonal of that sum's negative Hessian."""
+        shares, totals = self._shares(values), self._by_group(np.add, counts[..., self.members])
+        return (totals * shares * (1 - shares))[..., self._others]
+
+    def _shares(self, values: Array) -> Array:
+        members = values[..., self.members]
+        return members / self._by_group(np.add, members)
+
+    def _by_group(self, operation: np.ufunc, members: Array) -> Array:
+        return operation.reduceat(members, self._starts, axis=-1).repeat(self._sizes, axis=-1)

@@ -1,0 +1,128 @@
+"""Between a family's values, as they are named, and coordinates without constraints."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit
+
+from pgmpy_hd.arrays import Array, floored_log
+from pgmpy_hd.learning.simplexes import Simplexes
+
+_EDGE = 27.0  # as a logit, it keeps a probability about 2e-12 from 0 and 1
+_FAR = 1e6  # keeps the squares and products of unbounded values finite
+_RESTRAINT = 0.9  # of the way to a bound that one extrapolation may go
+
+
+@dataclass(frozen=True)
+class Transform:
+    """Bounded numbers go by logits or logarithms, and distributions by logs of ratios to their last.
+
+    Values are nodes by parameters, and coordinates are nodes by independent parameters.
+    """
+
+    lower: tuple[float, ...]
+    upper: tuple[float, ...]
+    scalars: tuple[int, ...]  # the movable parameters that stand alone
+    distributions: tuple[tuple[int, ...], ...]  # the movable parts of distributions
+
+    @cached_property
+    def named(self) -> list[int]:
+        """The parameter that each coordinate stands for."""
+        return [*self.scalars, *(i for group in self.distributions for i in group[:-1])]
+
+    @cached_property
+    def movable(self) -> Array:
+        """A mark for each parameter that is not held."""
+        marks = np.zeros(len(self.lower), dtype=bool)
+        marks[[*self.scalars, *(i for group in self.distributions for i in group)]] = True
+        return marks
+
+    @cached_property
+    def unbounded(self) -> Array:
+        """A mark for each coordinate whose parameter lacks a bound on at least one side."""
+        return np.isinf(np.subtract(self.upper, self.lower))[self.named]
+
+    @cached_property
+    def _bounded(self) -> list[tuple[int, int, float, float]]:
+        """The coordinate, the parameter and the bounds of each scalar that has a bound."""
+        bounds = [(j, i, self.lower[i], self.upper[i]) for j, i in enumerate(self.scalars)]
+        return [(j, i, low, high) for j, i, low, high in bounds if low > -np.inf or high < np.inf]
+
+    @cached_property
+    def _simplexes(self) -> Simplexes:
+        sizes = np.array([len(group) for group in self.distributions])
+        return Simplexes(np.concatenate(self.distributions), sizes, sizes.cumsum() - 1, -_EDGE)
+
+    @cached_property
+    def _limits(self) -> Array:
+        limits = np.full(len(self.scalars), _FAR)
+        limits[[j for j, *_ in self._bounded]] = _EDGE
+        return limits
+
+    def to_coordinates(self, values: Array) -> Array:
+        coordinates = values[:, self.named]
+        for j, i, lower, upper in self._bounded:
+            above = floored_log(values[:, i] - lower) if lower > -np.inf else 0
+            below = floored_log(upper - values[:, i]) if upper < np.inf else 0
+            coordinates[:, j] = above - below
+        if self.distributions:
+            coordinates[:, len(self.scalars) :] = self._simplexes.to_coordinates(values)
+        return coordinates
+
+    def to_values(self, coordinates: Array, template: Array) -> Array:
+        """Map back; the held parameters come from ``template``."""
+        values, n_scalars = template.copy(), len(self.scalars)
+        scalars = np.clip(coordinates[:, :n_scalars], -self._limits, self._limits)
+        values[:, self.named[:n_scalars]] = scalars
+        for j, i, lower, upper in self._bounded:
+            if lower == -np.inf:
+                values[:, i] = upper - np.exp(-scalars[:, j])
+            elif upper == np.inf:
+                values[:, i] = lower + np.exp(scalars[:, j])
+            else:
+                values[:, i] = lower + (upper - lower) * expit(scalars[:, j])
+        if self.distributions:
+            members = self._simplexes.to_members(coordinates[:, n_scalars:], template)
+            values[:, self._simplexes.members] = members
+        return values
+
+    def jacobian(self, values: Array) -> Array:
+        """Give nodes by parameters by coordinates."""
+        slopes = np.zeros((*values.shape, len(self.named)))
+        slopes[:, self.scalars, range(len(self.scalars))] = 1
+        for j, i, lower, upper in self._bounded:
+            above = values[:, i] - lower if lower > -np.inf else 1
+            below = upper - values[:, i] if upper < np.inf else 1
+            slopes[:, i, j] = above * below / (upper - lower if upper - lower < np.inf else 1)
+        if self.distributions:
+            members = self._simplexes.members
+            slopes[:, members, len(self.scalars) :] = self._simplexes.slopes(values, members)
+        return slopes
+
+    def log_volume(self, values: Array) -> tuple[Array, Array]:
+        """Give the log-determinant of the map, up to a constant, and its gradient."""
+        total, gradient = np.zeros(len(values)), np.zeros((len(values), len(self.named)))
+        for j, i, lower, upper in self._bounded:
+            if lower > -np.inf:
+                total += floored_log(values[:, i] - lower)
+                gradient[:, j] += (upper - values[:, i]) / (upper - lower) if upper < np.inf else 1
+            if upper < np.inf:
+                total += floored_log(upper - values[:, i])
+                gradient[:, j] -= (values[:, i] - lower) / (upper - lower) if lower > -np.inf else 1
+        if self.distributions:
+            simplexes = self._simplexes
+            total += floored_log(values[:, simplexes.members]).sum(axis=1)
+            gradient[:, len(self.scalars) :] = simplexes.gradient(values, np.ones(values.shape))
+        return total, gradient
+
+    def room(self, values: Array) -> Array:
+        """Give each parameter's distance to its nearer bound, or 1 if it has none."""
+        room = np.minimum(values - self.lower, self.upper - values)
+        return np.where(np.isfinite(room), room, 1.0)
+
+    def restrained(self, proposal: Array, plain: Array) -> Array:
+        """Keep a proposal from going all the way from ``plain`` to a bound."""
+        low = plain - _RESTRAINT * (plain - np.array(self.lower))
+        high = plain + _RESTRAINT * (np.array(self.upper) - plain)
+        return self.to_values(self.to_coordinates(np.clip(proposal, low, high)), plain)

@@ -1,0 +1,52 @@
+"""The coordinates of all blocks as one vector, with the objective's gradient there."""
+
+import numpy as np
+
+from pgmpy_hd.arrays import Array, joined, spans_of
+from pgmpy_hd.learning.block import Chart
+from pgmpy_hd.learning.em import EStep
+from pgmpy_hd.learning.parameters import Parameters
+
+
+class JointChart:
+    """The charts of some blocks, by their numbers. One E-step gives the exact gradient."""
+
+    def __init__(self, parameters: Parameters, charts: dict[int, Chart]) -> None:
+        self.parameters, self.charts = parameters, charts
+        sizes = [chart.size for chart in charts.values()]
+        self.spans, self.size = dict(zip(charts, spans_of(sizes), strict=True)), sum(sizes)
+        self.moving = {block: chart for block, chart in charts.items() if chart.size}
+
+    def smoothed(self, centre: Array) -> "JointChart":
+        """Give the chart from which to take a curvature."""
+        parts = self.parameters.split(centre)
+        charts = {block: chart.smoothed(parts[block]) for block, chart in self.charts.items()}
+        return JointChart(self.parameters, charts)
+
+    def to_coordinates(self, values: Array) -> Array:
+        parts = self.parameters.split(values)
+        return joined([chart.to_coordinates(parts[block]) for block, chart in self.moving.items()])
+
+    def to_values(self, coordinates: Array, template: Array) -> Array:
+        values = template.copy()
+        parts = self.parameters.split(values)
+        for block, chart in self.moving.items():
+            parts[block][:] = chart.to_values(coordinates[self.spans[block]], parts[block])
+        return values
+
+    def evaluate(self, values: Array, e_step: EStep) -> tuple[float, float, Array]:
+        """Give the objective, the log-likelihood and the objective's gradient."""
+        log_tables, log_prior = self.parameters.evaluate(values)
+        log_likelihood, counts = e_step(log_tables)
+        if not np.isfinite(log_likelihood + log_prior):
+            return -np.inf, log_likelihood, np.zeros(self.size)
+        gradients = [chart.gradient(*numbers) for chart, *numbers in self._each(values, counts)]
+        return log_likelihood + log_prior, log_likelihood, joined(gradients)
+
+    def complete_information(self, values: Array, counts: Array) -> Array:
+        parts = self._each(values, counts)
+        return joined([chart.complete_information(*numbers) for chart, *numbers in parts])
+
+    def _each(self, values: Array, counts: Array) -> list[tuple[Chart, Array, Array]]:
+        parts, pooled = self.parameters.split(values), self.parameters.pool(counts)
+        return [(chart, parts[block], pooled[block]) for block, chart in self.moving.items()]
