@@ -10,6 +10,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 from pgmpy_hd.commands import BAD_INPUT, DONE, INTERRUPTED
+from pgmpy_hd.commands.advice import in_options
 from pgmpy_hd.commands.arguments import COMMANDS, EXIT_CODES
 from pgmpy_hd.errors import InputError
 
@@ -36,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _complain(kind: str, message: object) -> None:
-    print(f"pgmpy-hd: {kind}: {message}", file=sys.stderr)
+    print(f"pgmpy-hd: {kind}: {in_options(str(message))}", file=sys.stderr)
 
 
 def _show_warning(message: object, *details: object, **named: object) -> None:

@@ -4,7 +4,8 @@ import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ from pgmpy_hd.estimators.parametric_em import ParametricEMEstimator
 from pgmpy_hd.extras import import_extra
 from pgmpy_hd.files.cases.reader import read_cases
 from pgmpy_hd.files.networks import read_network, write_network
-from pgmpy_hd.files.text import replacing
+from pgmpy_hd.files.text import check_writable, replacing, together
 from pgmpy_hd.networks.experience import NodeExperience
 from pgmpy_hd.plots.report import report
 from pgmpy_hd.tables.shape import flat_index
@@ -46,22 +47,25 @@ _ESTIMATOR_OPTIONS = (
 
 def run(arguments: Namespace) -> int:
     refuse_overwriting(arguments.output, arguments.cases)
-    with ExitStack() as files:
-        # Opening the outputs first finds an unwritable path before a long fit.
-        draft = files.enter_context(replacing(arguments.output))
-        page = None
-        if arguments.report:
-            import_extra("matplotlib", "plot", "--report")
-            other_files = [*arguments.cases, arguments.network, arguments.output]
-            refuse_overwriting(arguments.report, other_files)
-            page = files.enter_context(replacing(arguments.report))
-        with _noting_warnings() as messages:
-            model, estimator, weights = _fitted(arguments)
-            write_network(model, draft)
+    check_writable(arguments.output)  # before a long fit
+    if arguments.report:
+        import_extra("matplotlib", "plot", "--report")
+        other_files = [*arguments.cases, arguments.network, arguments.output]
+        refuse_overwriting(arguments.report, other_files)
+        check_writable(arguments.report)
+    with _noting_warnings() as messages:
+        model, estimator, weights = _fitted(arguments)
         summary = _summary(estimator, weights)
-        if page is not None:
-            inputs = [f"Network: {arguments.network}", f"Case files: {', '.join(arguments.cases)}"]
-            page.write_text(report(estimator, inputs + summary, messages), "utf-8", "replace")
+        with together():
+            write_network(model, Path(arguments.output))
+            if arguments.report:
+                inputs = [
+                    f"Network: {arguments.network}",
+                    f"Case files: {', '.join(arguments.cases)}",
+                ]
+                with replacing(arguments.report) as page:
+                    text = report(estimator, inputs + summary, list(messages))
+                    page.write_text(text, "utf-8", "replace")
     if not arguments.quiet:
         print(*summary, f"Written to {arguments.output}", sep="\n")
     return DONE if estimator.converged_ else NOT_CONVERGED

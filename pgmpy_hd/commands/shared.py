@@ -1,8 +1,8 @@
 """What several commands make of their arguments."""
 
+import os
 from argparse import Namespace
 from collections.abc import Hashable
-from pathlib import Path
 from typing import Any
 
 from pgmpy.models import DiscreteBayesianNetwork
@@ -18,7 +18,7 @@ def inference_options(arguments: Namespace) -> dict[str, Any]:
 
 
 def refuse_overwriting(output: str, inputs: list[str]) -> None:
-    if Path(output).resolve() in [Path(path).resolve() for path in inputs]:
+    if os.path.realpath(output) in map(os.path.realpath, inputs):
         raise InputError(
             f"{output} is one of the input files, or another output. Choose another name."
         )

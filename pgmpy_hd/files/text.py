@@ -2,15 +2,22 @@
 
 import errno
 import os
-import shutil
+import signal
+import stat
+import threading
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from pgmpy_hd.errors import InputError
 
 FilePath = str | os.PathLike[str]
+
+_PRIVATE, _USUAL = 0o600, 0o666  # modes of a file; the umask narrows the second
+_Drafts = dict[Path, tuple[Path, int]]  # each draft's target, and the mode that it will have
+_waiting: ContextVar[_Drafts | None] = ContextVar("waiting", default=None)
 
 
 def read_text(path: FilePath, encoding: str) -> str:
@@ -29,26 +36,102 @@ def read_text(path: FilePath, encoding: str) -> str:
     return text.removeprefix("\ufeff")
 
 
-@contextmanager
-def replacing(path: FilePath) -> Iterator[Path]:
-    """Give a new file beside the target, which takes the target's place only if all goes well."""
-    target = Path(path).resolve()
-    draft = target.parent / f".{uuid.uuid4().hex}{target.suffix}"
-    try:
-        if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
-            raise PermissionError(errno.EACCES, "Not a writable file")
-        draft.touch(exist_ok=False)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    try:
-        yield draft
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def write_text(path: FilePath, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[Path]:
+    """Give a private file beside the target, which takes the target's place only if all goes well."""
+    target = Path(os.path.realpath(path))
+    if target in (_waiting.get() or ()):  # it is a draft already
+        yield target
+        return
+    draft = target.parent / f".{uuid.uuid4().hex}{Path(path).suffix}"
+    with together() as drafts:
+        drafts[draft] = target, _PRIVATE
+        try:
+            drafts[draft] = target, _create(draft, target)
+            yield draft
+        except BaseException as error:
+            _remove(draft)
+            del drafts[draft]
+            ours = (None, str(draft), str(target))
+            if isinstance(error, OSError) and error.errno and error.filename in ours:
+                raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+            raise
+
+
+@contextmanager
+def together() -> Iterator[_Drafts]:
+    """Hold back every file that is written inside, until all of them have been written."""
+    if (drafts := _waiting.get()) is not None:
+        yield drafts
+        return
+    drafts = {}
+    token = _waiting.set(drafts)
+    try:
+        with _cleaning_up(lambda: _remove(*drafts)):
+            yield drafts
+            for draft, (target, mode) in drafts.items():
+                _set_mode(draft, mode)
+                draft.replace(target)
+    finally:
+        _waiting.reset(token)
+
+
+def check_writable(path: FilePath) -> None:
+    """Raise now the error that writing to this path would raise later."""
+    with together() as drafts:
+        with replacing(path) as draft:
+            draft.unlink()
+        del drafts[draft]
+
+
+def _create(draft: Path, target: Path) -> int:
+    """Make the empty draft, and give the mode of the target, or of a new file in its place."""
+    try:
+        mode = target.stat().st_mode
+    except FileNotFoundError:
+        draft.touch(_USUAL, exist_ok=False)
+        mode = draft.stat().st_mode
+        _set_mode(draft, _PRIVATE)
+    else:
+        if not (stat.S_ISREG(mode) and os.access(target, os.W_OK)):
+            raise PermissionError(errno.EACCES, "Not a writable file")
+        draft.touch(_PRIVATE, exist_ok=False)
+    return stat.S_IMODE(mode)
+
+
+def _set_mode(draft: Path, mode: int) -> None:
+    with suppress(PermissionError):  # a file system without modes, such as FAT
+        draft.chmod(mode)
+
+
+def _remove(*drafts: Path) -> None:
+    for draft in drafts:
+        with suppress(OSError):  # it took its target's place, or was never made
+            draft.unlink()
+
+
+@contextmanager
+def _cleaning_up(clean_up: Callable[[], None]) -> Iterator[None]:
+    """Clean up on leaving, and also before a signal ends the process without leaving."""
+
+    def end(number: int, frame: object) -> None:
+        clean_up()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    endings = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+    may_handle = threading.current_thread() is threading.main_thread()
+    unhandled = [n for n in endings if may_handle and signal.getsignal(n) == signal.SIG_DFL]
+    for number in unhandled:
+        signal.signal(number, end)
+    try:
+        yield
+    finally:
+        clean_up()
+        for number in unhandled:
+            signal.signal(number, signal.SIG_DFL)

@@ -108,7 +108,7 @@ def test_a_label_is_not_written_as_a_formula(run, tmp_path):
         ("learn one.cas net.dne -o out.dne", "one.cas, line 1"),
         ("learn bad.bif one.cas -o out.dne", "bad.bif: pgmpy"),
         ("learn net.dne one.cas typo.cas -o out.dne", "('typo.cas', 1), column 'A': 'of'"),
-        ("learn net.dne one.cas -o out.dne --n-init many", "n_init"),
+        ("learn net.dne one.cas -o out.dne --n-init many", "--n-init"),
         ("learn net.dne one.cas -o out.dne --encoding none", "encoding"),
         ("score net.dne one.cas --nodes C", "--nodes names 'C'"),
     ],
