@@ -1,7 +1,7 @@
 """Checks of single options."""
 
-import math
 import os
+import sys
 from numbers import Integral, Real
 from typing import Any
 
@@ -22,7 +22,7 @@ def whole_number(value: Any, name: str, least: int) -> int:
 
 
 def amount(value: Any, name: str) -> float:
-    if not (isinstance(value, Real) and math.isfinite(value) and float(value) >= 0):
+    if not (isinstance(value, Real) and abs(value) <= sys.float_info.max and float(value) >= 0):
         raise InputError(
             f"{name} must be a finite number that is not negative, not {shown(value)}."
         )

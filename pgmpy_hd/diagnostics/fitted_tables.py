@@ -108,6 +108,8 @@ def _degrees_of_freedom(fit: Fit, node: int, counts: Array) -> tuple[int, str]:
     """Give them, and the reason if no chi-squared test holds."""
     place = fit.places.get(node)
     saturated = int(np.count_nonzero(counts.sum(axis=1))) * (counts.shape[1] - 1)
+    reached = fit.problem.network.rows(fit.tables, node)[counts.any(axis=1)]
+    saturated -= int(np.count_nonzero(reached == 0))  # a structural zero cannot deviate
     df = place.block.degrees_of_freedom(saturated) if place else saturated
     note = "" if df else "no p-value: the table can fit any counts"
     if fit.unsettled[node]:

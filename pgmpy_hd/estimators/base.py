@@ -17,7 +17,9 @@ from pgmpy_hd.estimators.summaries import Summaries
 from pgmpy_hd.inference.engine import Engine, Reading
 from pgmpy_hd.learning.bound import Unbound
 from pgmpy_hd.learning.em import Run
+from pgmpy_hd.learning.groups import ties_in
 from pgmpy_hd.learning.options import SearchOptions, TableOptions
+from pgmpy_hd.learning.pairing import with_paired_parents
 from pgmpy_hd.learning.priors import Prior
 from pgmpy_hd.learning.problem import Problem
 from pgmpy_hd.networks.flat import copy_structure
@@ -40,7 +42,8 @@ OPTIONS_DOC = """\
     nodes : list, optional
         The tables to learn. Default: all, except those that `held_` then lists.
     tied : list of lists, optional
-        Groups of nodes that share one table. Parents match by position.
+        Groups of nodes that share one table. Parents match as their tables list them; without
+        tables, by their names.
     state_names : dict, optional
         States by node, also for latent ones.
     latent_card : dict, optional
@@ -80,7 +83,7 @@ ATTRIBUTES_DOC = """\
     log_likelihood_, aic_, bic_ : float
         Of the observed data, at the returned tables.
     n_parameters_ : int
-        The number of free parameters that were learned.
+        The number of free parameters that were learned. A structural zero is none.
     converged_ : bool
     n_iter_ : int
     history_ : pandas.DataFrame
@@ -117,6 +120,8 @@ class Estimator(Summaries, DiscreteParameterEstimator):
         -------
         self
         """
+        if isinstance(model, DiscreteBayesianNetwork):
+            model = with_paired_parents(model, ties_in(model, self.tied))
         self._fit(model, data, sample_weight)
         return self
 
@@ -162,7 +167,7 @@ class Estimator(Summaries, DiscreteParameterEstimator):
         self.counts_ = network.frames(point.source_counts)
         self.held_ = dict(problem.held)
         self.log_likelihood_ = point.log_likelihood
-        self.n_parameters_ = problem.n_parameters
+        self.n_parameters_ = problem.count_parameters(point.values)
         n_cases = problem.tally.total_weight
         log_cases = math.log(n_cases) if n_cases > 0 else math.nan
         self.aic_ = 2 * self.n_parameters_ - 2 * self.log_likelihood_

@@ -1,6 +1,7 @@
 """Inference over many cases, for users."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array, safe_log
-from pgmpy_hd.cases.coded import Cases
+from pgmpy_hd.cases.coded import MISSING, Cases
 from pgmpy_hd.cases.coding import code_cases, node_columns, warn_of_unknown
 from pgmpy_hd.cases.columns import case_weights, check_absent_nodes
 from pgmpy_hd.errors import InputError, listed
@@ -19,7 +20,7 @@ from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.inference.queries import VariableElimination
 from pgmpy_hd.inference.zeros import find_blockage
 from pgmpy_hd.networks.flat import FlatNetwork, cpds_of, declared_states, flat_rows
-from pgmpy_hd.networks.nodes import check_model_type, node_list
+from pgmpy_hd.networks.nodes import check_model_type, node_list, warn_of_observed_latents
 from pgmpy_hd.tables.shape import flat_index
 
 
@@ -60,6 +61,10 @@ class BatchVariableElimination(VariableElimination):
         # A query with virtual evidence would leave its extra nodes in this engine's model.
         return VariableElimination(self.model).query(*args, **kwargs)
 
+    def map_query(self, *args: Any, **kwargs: Any) -> Any:
+        """Find the most probable states for one case, as pgmpy's ``map_query`` does."""
+        return VariableElimination(self.model).map_query(*args, **kwargs)
+
     def beliefs(self, data: Any, nodes: Any = None, predict: bool = False) -> pd.DataFrame:
         """Give the probability of each state of some nodes, in each case.
 
@@ -84,6 +89,9 @@ class BatchVariableElimination(VariableElimination):
         network, log_tables = self._tables()
         names = network.nodes if nodes is None else node_list(self.model, nodes, "nodes")
         cases = self._cases(network, data, ignored=names if predict else ())
+        if predict:
+            observed = (cases.codes != MISSING).any(axis=1)
+            warn_of_observed_latents(self.model, compress(network.nodes, observed))
         targets = [network.number[node] for node in names]
         columns = pd.MultiIndex.from_arrays(
             [

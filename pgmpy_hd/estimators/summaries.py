@@ -28,6 +28,7 @@ class Summaries:
     _posterior: Posterior
     _engine: Engine | None
     log_likelihood_: float
+    n_parameters_: int
 
     def table_summary(
         self, node: Hashable, level: float = 0.95, *, data: Any = None, sample_weight: Any = None
@@ -113,10 +114,10 @@ class Summaries:
             such as ``P(X=a | Y=b)``, but for the last of each row. Tied nodes appear once.
         """
         fit = self._checked_fit()
-        if fit.problem.n_parameters > _MAX_COVARIANCE:
+        if self.n_parameters_ > _MAX_COVARIANCE:
             raise InputError(
                 f"covariance is limited to {_MAX_COVARIANCE:,} free parameters, and this fit has "
-                f"{fit.problem.n_parameters:,}. Use sample_models, or the draws of MCMCEstimator."
+                f"{self.n_parameters_:,}. Use sample_models, or the draws of MCMCEstimator."
             )
         chosen, labels = [], []
         for place in fit.places.values():

@@ -1,6 +1,6 @@
 """From what a family declares, holds and has priors on, to its vector of parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,6 +41,19 @@ class _Number:
     fixed: bool = False
     prior: Any = None
 
+    def is_called(self, name: object) -> bool:
+        return str(name).replace(" ", "") in (self.argument, self.label.replace(" ", ""))
+
+
+def fixed_values(argument: str, parameter: Parameter, fixed: Any) -> list[float]:
+    """Give those values of one argument that ``fixed`` holds."""
+    numbers = _numbers_of(argument, parameter)
+    return [n.value for n in numbers if any(map(n.is_called, _names_in(fixed)))]
+
+
+def _names_in(fixed: Any) -> Iterable[object]:
+    return [fixed] if isinstance(fixed, str) else fixed or ()
+
 
 def parameter_vector(
     parameters: Mapping[str, Parameter], fixed: Any, priors: Any
@@ -48,14 +61,13 @@ def parameter_vector(
     numbers = [number for name, p in parameters.items() for number in _numbers_of(name, p)]
 
     def named(name: object, option: str) -> list[_Number]:
-        wanted = str(name).replace(" ", "")
-        found = [n for n in numbers if wanted in (n.argument, n.label.replace(" ", ""))]
+        found = [number for number in numbers if number.is_called(name)]
         if not found and name not in parameters:
             names = dict.fromkeys([*parameters, *(number.label for number in numbers)])
             raise InputError(f"{option} names {shown(name)}, which is none of {listed(names)}")
         return found
 
-    for name in [fixed] if isinstance(fixed, str) else fixed or ():
+    for name in _names_in(fixed):
         for number in named(name, "fixed"):
             number.fixed = True
     # A label's prior overrides its argument's.

@@ -12,6 +12,7 @@ from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.families import links
 from pgmpy_hd.families.arguments import in_order, number, reordered
+from pgmpy_hd.families.declared import fixed_values
 from pgmpy_hd.families.dibello_arguments import (
     StateStep,
     StepArgument,
@@ -24,6 +25,7 @@ from pgmpy_hd.families.rules import (
     checked_rule,
     combine,
     is_kinked,
+    is_offset,
 )
 from pgmpy_hd.families.thetas import BoundWithThetas, Thetas, thetas_by_row
 from pgmpy_hd.families.values import changed
@@ -32,6 +34,10 @@ from pgmpy_hd.tables.shape import TableShape
 
 _MAX_LN_ALPHA = 30.0  # a step function already
 _REACH = {"ln_alphas": 4.0, "betas": 10.0}  # further out, every row is within 1e-6 of 0 or 1
+_SLOPE_AT_ZERO = (
+    "The slope is at zero for {}: the node does not rise with that parent, and DiBello has no slope "
+    "below zero. The key may be reversed; if it is right, use a table that can fall."
+)
 
 
 class BoundDiBello(BoundWithThetas):
@@ -62,6 +68,11 @@ class BoundDiBello(BoundWithThetas):
         n_states = len(self.ranked.states)
         return _DiBelloFormula(self.family.link, tuple(steps[::-1]), self.ranked_thetas, n_states)
 
+    def runaway_cause(self, running: dict[str, float]) -> str:
+        if all(label.startswith("ln_alphas") and value < 0 for label, value in running.items()):
+            return _SLOPE_AT_ZERO
+        return super().runaway_cause(running)
+
     def as_given(self, estimates: dict[str, Any]) -> dict[str, Any]:
         arguments = self.step_arguments.items()
         return estimates | {
@@ -70,7 +81,8 @@ class BoundDiBello(BoundWithThetas):
 
     def arguments_for(self, shape: TableShape) -> dict[str, Any]:
         parents = list(shape.parents)
-        q = self.family.q and [reordered(row, self.shape.parents, parents) for row in self.family.q]
+        rows = self.family.q and in_order(self.family.q, [s.name for s in self.steps], "q", "steps")
+        q = rows and [reordered(row, self.shape.parents, parents) for row in rows]
         ranked = replace(self.ranked, parents={p: self.ranked.parents[p] for p in parents})
         steps = changed(self.family, q=q)._steps(ranked)
         moved = {name: given.moved(steps, parents) for name, given in self.step_arguments.items()}
@@ -95,11 +107,12 @@ class DiBello(BuiltInFamily):
     ln_alphas, betas : float, list or list of lists, optional
         A single number is one shared parameter. A flat list runs over the parents where the rule
         takes a value for each parent, and otherwise over the steps. A list of lists goes step by
-        step, each inner list covering the parents that `q` selects.
+        step, each inner list covering the parents that `q` selects. A mapping by parent can stand
+        for any list over the parents.
     link_scale : float, optional
         The residual standard deviation of the normal link.
     q : list of lists of bool, optional
-        For each step, the parents that it uses. Default: all.
+        For each step, the parents that it uses, as a list or a mapping by parent. Default: all.
     thetas : dict, optional
         From a parent to its effective thetas, in the order of its states. Default: Netica's levels,
         or else equally spaced quantiles of the normal distribution.
@@ -140,13 +153,23 @@ class DiBello(BuiltInFamily):
             if scale <= 0:
                 raise InputError(f"link_scale must be above 0, not {scale:g}")
             # With one cut only the ratio of eta to the scale shows in the table.
-            idle = len(shape.states) == 2 and not self.fixed and not self.priors
+            idle = (
+                len(shape.states) == 2 and not self.priors and not self._pins_eta(steps[0], result)
+            )
             result["link_scale"] = BuiltInParameter(
                 scale, 0, default=1, given=given, redundant=idle
             )
         elif self.link_scale is not None:
             raise InputError('link_scale belongs to link="normal" only')
         return result
+
+    def _pins_eta(self, step: StateStep, parameters: Mapping[str, Parameter]) -> bool:
+        """Say whether what is fixed keeps eta from being stretched."""
+        alphas, betas = (fixed_values(name, p, self.fixed) for name, p in parameters.items())
+        if callable(step.rule):
+            return bool(alphas or betas)
+        # A beta of zero stretches with eta, and an offset is multiplied by alpha.
+        return bool(alphas) or (any(betas) and not (is_offset(step.rule) and step.parents))
 
     def _steps(self, ranked: TableShape) -> list[StateStep]:
         if not callable(self.link) and self.link not in links.LINKS:

@@ -10,6 +10,7 @@ import numpy as np
 from pgmpy_hd.arrays import Array, ratio, safe_log
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.families.arguments import distribution, leaning, like, per_parent
+from pgmpy_hd.families.declared import fixed_values
 from pgmpy_hd.families.family import BuiltInFamily
 from pgmpy_hd.families.parameter import Parameter
 from pgmpy_hd.families.rules import (
@@ -75,7 +76,7 @@ class DiBelloDirichlet(BuiltInFamily):
         weights = per_parent(given, shape, "weights", 1.0, upper=np.inf)
         if not np.all(weights.value):
             raise InputError("weights must be above 0")
-        if not callable(self.rule) and "weights" not in str(self.fixed):
+        if not callable(self.rule) and not fixed_values("weights", weights, self.fixed):
             first = np.arange(np.size(weights.value)).reshape(np.shape(weights.value)) == 0
             weights = replace(weights, redundant=first)
         return {

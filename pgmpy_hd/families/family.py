@@ -159,6 +159,11 @@ class BuiltInFamily(Family):
 def bind(family: Family, shape: TableShape, scales: Scales) -> BoundByLabel:
     """Bind a family to a node, and check its arguments."""
     with blaming(family, shape):
+        if family._bound_as is not BoundByTable and type(family).table is not BuiltInFamily.table:
+            raise InputError(
+                "it overrides table, but a built-in family has its own formula, which never calls "
+                "that. Subclass Family instead, and define parameters and table"
+            )
         bound = family._bound_as.of(family, shape, scales)
         bound.check()
     return bound

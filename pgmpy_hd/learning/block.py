@@ -13,9 +13,12 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.learning.groups import ROUNDING
 from pgmpy_hd.learning.priors import Prior
 from pgmpy_hd.learning.rows import DirichletRows
+from pgmpy_hd.learning.runaways import Runaway
 from pgmpy_hd.networks.flat import ModelTable
+from pgmpy_hd.networks.order import by_spelling
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
 from pgmpy_hd.tables.shape import TableShape
 
@@ -51,6 +54,17 @@ class Member:
 
     def label(self, value: int) -> str:
         return self.parameters[value] if self.parameters else self.shape.cell_name(value)
+
+    def values_by_label(self) -> Array:
+        """Give its values in an order that does not depend on how the model lists anything."""
+        if self.parameters:
+            return self.values[np.argsort(self.parameters, kind="stable")]
+        shape = self.shape
+        parents = {
+            parent: by_spelling(shape.parents[parent]) for parent in by_spelling(shape.parents)
+        }
+        spelled = TableShape(shape.variable, by_spelling(shape.states), parents)
+        return self.values[spelled.cells_in(shape, "The table").ravel()]
 
 
 @dataclass(frozen=True)
@@ -128,8 +142,8 @@ class Block(ABC):
         """Bring an extrapolation back among the legal values, not too far from the plain step."""
 
     @abstractmethod
-    def scatter(self, values: Array, cells: Array, rng: np.random.Generator) -> Array:
-        """Give a random start that differs in the marked cells."""
+    def scatter(self, values: Array, cells: Array, noise: Array) -> Array:
+        """Give a start that differs in the marked cells, from a uniform number for each value."""
 
     def plain_values(self) -> Array:
         """Give, by cell, the value that is just that cell and is bound only by its row; else -1.
@@ -152,9 +166,13 @@ class Block(ABC):
         """List the nodes that keep the very table that the model has."""
         return []
 
-    def runaways(self, values: Array, counts: Array) -> list[str]:
+    def runaways(self, values: Array, counts: Array) -> list[Runaway]:
         """Name the parameters that the counts do not hold back."""
         return []
+
+    def count_parameters(self, values: Array) -> int:
+        """Count the parameters that a fit which ended at these values has estimated."""
+        return self.n_parameters
 
     @abstractmethod
     def independent_values(self, member: Member) -> list[int]:
@@ -202,10 +220,15 @@ class Block(ABC):
         """Give a new chain's draw of the values given counts, scaled to suit the mode."""
 
 
-def check_equal_priors(group: list[LearnedNode[Any]], priors: list[Array]) -> None:
+def shared_prior(group: list[LearnedNode[Any]], priors: list[Array]) -> Array:
+    """Give the alphas, as rows by states, of tied nodes whose own differ by no more than rounding."""
+    first = priors[0]
+    if len(priors) == 1:
+        return first
     for node, prior in zip(group[1:], priors[1:], strict=True):
-        if not np.allclose(prior, priors[0], rtol=1e-9, atol=0):
+        if (np.abs(prior - first) > ROUNDING * first.sum(axis=1, keepdims=True)).any():
             raise InputError(
                 f"The tied nodes {shown(group[0].shape.variable)} and {shown(node.shape.variable)} "
                 "have different priors. Give them the same table and experience."
             )
+    return first + np.mean([prior - first for prior in priors], axis=0)

@@ -12,7 +12,7 @@ from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.learning.block import Block, LearnedNode
 from pgmpy_hd.learning.formula import Formula
 from pgmpy_hd.learning.priors import Prior
-from pgmpy_hd.learning.runaways import warn_of_runaways
+from pgmpy_hd.learning.runaways import TO_INFINITY, warn_of_runaways
 from pgmpy_hd.learning.vector import ParameterVector
 from pgmpy_hd.networks.flat import ModelTable
 from pgmpy_hd.networks.order import Scales
@@ -57,6 +57,10 @@ class BoundFamily(ABC):
     @abstractmethod
     def cpd(self, stored: Array | None = None) -> ParametricCPD:
         """Build the table. A family whose arguments leave it open keeps near the ``stored`` one."""
+
+    def says_the_same(self, other: Self) -> bool:
+        """Say whether both give the same table, by label, and would be fitted alike."""
+        return self.relaid(other.shape).family == other.family
 
     @abstractmethod
     def known_orders(self) -> dict[Hashable, States]:
@@ -118,11 +122,19 @@ class BoundParametric(BoundFamily):
     def holding(self, labels: list[str]) -> Self:
         """Give the bound family in which just these parameters are fixed, and none has a prior."""
 
+    def says_the_same(self, other: Self) -> bool:
+        mine = self.rows(self.vector.values).ravel()[other.shape.cells_in(self.shape, "The table")]
+        return np.allclose(mine, other.rows(other.vector.values), rtol=0, atol=1e-12)
+
     def values_for(self, other: "BoundParametric") -> Array | None:
         alike = (
             type(other.family) is type(self.family) and other.vector.labels == self.vector.labels
         )
         return self.vector.values if alike else None
+
+    def runaway_cause(self, running: dict[str, float]) -> str:
+        """Give the warning for the parameters, by label, that the counts do not hold back."""
+        return TO_INFINITY
 
     def ranked_logs(self, values: Array) -> Array:
         return self.formula.log_tables(values[None], self.ranked.ranks)[0]

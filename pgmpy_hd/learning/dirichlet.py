@@ -13,7 +13,7 @@ from pgmpy_hd.learning.block import (
     Member,
     Slopes,
     Update,
-    check_equal_priors,
+    shared_prior,
 )
 from pgmpy_hd.learning.groups import tied_cells
 from pgmpy_hd.learning.priors import Prior
@@ -35,12 +35,11 @@ class DirichletBlock(Block):
             for node in group:
                 cells = span.start + self._shared_cells(node, group[0])
                 members.append(Member(node.number, node.shape, cells, cells.ravel()))
-                orders.append(np.argsort(cells, axis=None))
+                orders.append(np.argsort(cells, axis=None).reshape(cells.shape))
                 priors.append(prior.alphas(node.shape, node.table).ravel()[orders[-1]])
-            check_equal_priors(group, priors)
             self.groups.append(members)
-            tables.append(group[0].table.rows.ravel()[orders[0]])
-            alphas.append(priors[0])
+            tables.append(group[0].table.rows.ravel()[orders[0].ravel()])
+            alphas.append(shared_prior(group, priors).ravel())
         shapes = [group[0].shape for group in groups]
         self.rows = Rows(np.repeat([len(s.states) for s in shapes], [s.n_rows for s in shapes]))
         self.given, self.alphas = np.concatenate(tables), np.concatenate(alphas)
@@ -89,8 +88,8 @@ class DirichletBlock(Block):
         # A cell that is clipped to zero would stick there.
         return self._normalized(np.maximum(proposal, plain / 10) * (plain > 0))
 
-    def scatter(self, values: Array, cells: Array, rng: np.random.Generator) -> Array:
-        return self._normalized(values * np.where(cells, rng.exponential(size=len(values)), 1))
+    def scatter(self, values: Array, cells: Array, noise: Array) -> Array:
+        return self._normalized(values * np.where(cells, -np.log(noise), 1))
 
     def plain_values(self) -> Array:
         return np.arange(len(self.alphas))
@@ -119,6 +118,10 @@ class DirichletBlock(Block):
         """A table that no case reached stays just as it is, and gains no experience."""
         restated = (member for member in self.members if member.node in self._restated)
         return [member.node for member in restated if not counts[member.cells].any()]
+
+    def count_parameters(self, values: Array) -> int:
+        """A cell that is zero from start to end is structural, and no parameter."""
+        return int((self.rows.totals((self.start > 0) | (values > 0)) - 1).sum())
 
     def independent_values(self, member: Member) -> list[int]:
         return np.arange(member.cells.size).reshape(member.cells.shape)[:, :-1].ravel().tolist()

@@ -6,9 +6,10 @@ import numpy as np
 
 from pgmpy_hd.arrays import IMPOSSIBLE, Array
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.learning.block import LearnedNode, check_equal_priors
+from pgmpy_hd.learning.block import LearnedNode, shared_prior
 from pgmpy_hd.learning.bound import BoundParametric
-from pgmpy_hd.learning.priors import Prior
+from pgmpy_hd.learning.groups import ROUNDING
+from pgmpy_hd.learning.priors import Prior, checked_alphas
 from pgmpy_hd.learning.scoring import Batch
 from pgmpy_hd.tables.parametric_cpd import learned_rows_of
 
@@ -37,13 +38,15 @@ def shared_start(group: list[Node], prior: Prior) -> FamilyStart:
     starts = [_start(node, prior) for node in group]
     first, values = group[0].family, starts[0].values
     for node, start in zip(group[1:], starts[1:], strict=True):
-        if not (_alike(node.family, first, values) and np.allclose(start.values, values)):
+        if not (
+            _alike(node.family, first, values) and np.allclose(start.values, values, atol=ROUNDING)
+        ):
             raise InputError(
                 f"The tied nodes {listed(each.shape.variable for each in group)} need the "
                 "same shape and the same family, with the same values and priors."
             )
-    check_equal_priors(group, [start.alphas for start in starts])
-    return FamilyStart(_climbable(first, values), starts[0].alphas)
+    alphas = shared_prior(group, [start.alphas for start in starts])
+    return FamilyStart(_climbable(first, values), alphas)
 
 
 def _alike(family: BoundParametric, other: BoundParametric, values: Array) -> bool:
@@ -68,7 +71,8 @@ def _start(node: Node, prior: Prior) -> FamilyStart:
         return FamilyStart(family.vector.values, np.zeros(family.cells.shape))
     values, learned_rows = _experienced_values(node)
     rows = learned_rows if has_priors and learned_rows is not None else family.rows(values)
-    return FamilyStart(values, family.to_ranked(experience[:, None] * rows))
+    alphas = checked_alphas(experience[:, None] * rows, node.shape)
+    return FamilyStart(values, family.to_ranked(alphas))
 
 
 def _experienced_values(node: Node) -> tuple[Array, Array | None]:

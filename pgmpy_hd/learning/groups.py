@@ -14,6 +14,8 @@ from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.tables.labels import permutation
 from pgmpy_hd.tables.shape import TableShape
 
+ROUNDING = 2e-6  # of a table that Netica stored in single precision
+
 
 def held_nodes(model: nx.DiGraph, nodes: Any, scale_setters: set[Hashable]) -> dict[Hashable, str]:
     """Map each node that is not learned to the reason."""
@@ -27,6 +29,11 @@ def held_nodes(model: nx.DiGraph, nodes: Any, scale_setters: set[Hashable]) -> d
         elif node in scale_setters:
             held[node] = "it sets the scale of its DiBello children"
     return held
+
+
+def ties_in(model: nx.DiGraph, tied: Any) -> list[list[Hashable]]:
+    """Give the groups that the option names, or else those that the model declares."""
+    return _declared_ties(model, {}) if tied is None else _given_ties(model, tied)
 
 
 def tied_groups(model: nx.DiGraph, tied: Any, held: dict[Hashable, str]) -> list[list[Hashable]]:

@@ -69,9 +69,9 @@ class MonotoneBlock(DirichletBlock):
         parts = (self.posterior(counts), self.given, values)
         return self._order.fit(*map(self._by_group, parts)).ravel()
 
-    def scatter(self, values: Array, cells: Array, rng: np.random.Generator) -> Array:
+    def scatter(self, values: Array, cells: Array, noise: Array) -> Array:
         marked = self._by_group(cells).any(axis=(1, 2), keepdims=True)
-        rising = self._order.rising(rng.uniform(1, 6, marked.size))  # from gentle to steep
+        rising = self._order.rising(1 + 5 * self._by_group(noise)[:, 0, 0])  # from gentle to steep
         return np.where(marked, rising, self._by_group(values)).ravel()
 
     def plain_values(self) -> Array:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from pgmpy_hd.arrays import Array, joined, spans_of, weighted_log_sum
 from pgmpy_hd.learning.block import Block, Member
@@ -91,5 +92,14 @@ class Parameters:
         return all(block.legal(part) for block, part in parts)
 
     def scatter(self, values: Array, cells: Array, rng: np.random.Generator) -> Array:
-        parts = self.by_block(values, cells)
-        return joined([block.scatter(part, marked > 0, rng) for block, part, marked in parts])
+        """Give a random start. Each value's share of the randomness goes by its labels."""
+        noise = np.empty(len(values))
+        noise[self._by_label] = rng.uniform(np.finfo(float).tiny, 1, len(values))
+        parts = zip(self.by_block(values, cells), self.split(noise), strict=True)
+        return joined([block.scatter(part, marks > 0, u) for (block, part, marks), u in parts])
+
+    @cached_property
+    def _by_label(self) -> Array:
+        places = sorted(self.places.values(), key=lambda place: str(place.member.shape.variable))
+        values = joined([place.span.start + place.member.values_by_label() for place in places])
+        return pd.unique(values)  # tied nodes repeat them

@@ -2,16 +2,17 @@
 
 import copy
 from collections import defaultdict
+from itertools import compress
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from pgmpy_hd.arrays import Array, ratio
-from pgmpy_hd.errors import shown
 from pgmpy_hd.learning.block import Block, Chart, Member, Slopes, Update
 from pgmpy_hd.learning.family_start import FamilyStart, Node, shared_start
 from pgmpy_hd.learning.priors import Prior
-from pgmpy_hd.learning.runaways import running_off
+from pgmpy_hd.learning.runaways import Runaway, running_off
 from pgmpy_hd.learning.scoring import Batch
 from pgmpy_hd.learning.weak_priors import ProperBatch
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
@@ -73,11 +74,11 @@ class ParametricBlock(Block):
         proposal, plain = self.by_group(proposal), self.by_group(plain)
         return self._where_legal(self.batch.transform.restrained(proposal, plain), plain)
 
-    def scatter(self, values: Array, cells: Array, rng: np.random.Generator) -> Array:
+    def scatter(self, values: Array, cells: Array, noise: Array) -> Array:
         transform, values = self.batch.transform, self.by_group(values)
         coordinates = transform.to_coordinates(values)
         marked = self.by_group(cells).any(axis=1, keepdims=True)
-        coordinates += marked * rng.normal(0, _SCATTER, coordinates.shape)
+        coordinates += marked * _SCATTER * ndtri(self.by_group(noise)[:, transform.named])
         return self._where_legal(transform.to_values(coordinates, values), values)
 
     def _where_legal(self, values: Array, otherwise: Array) -> Array:
@@ -93,14 +94,16 @@ class ParametricBlock(Block):
             cpds[member.node] = parametric_cpd(fitted, rows, experience, learned_rows)
         return cpds
 
-    def runaways(self, values: Array, counts: Array) -> list[str]:
-        named = np.array(self.batch.transform.named, dtype=int)
-        marks = running_off(self.batch, self.by_group(values), self._targets(counts))
-        return [
-            f"{shown(first.shape.variable)} ({', '.join(map(first.label, named[running]))})"
-            for (first, *_), running in zip(self.groups, marks, strict=True)
-            if running.any()
-        ]
+    def runaways(self, values: Array, counts: Array) -> list[Runaway]:
+        values, named = self.by_group(values), self.batch.transform.named
+        marks = running_off(self.batch, values, self._targets(counts))
+        runaways = []
+        for family, estimates, running in zip(self._firsts, values, marks, strict=True):
+            labels = family.vector.labels
+            if by_label := {labels[place]: estimates[place] for place in compress(named, running)}:
+                cause = family.runaway_cause(by_label)
+                runaways.append(Runaway(family.shape.variable, list(by_label), cause))
+        return runaways
 
     def independent_values(self, member: Member) -> list[int]:
         return sorted(self.batch.transform.named)

@@ -16,6 +16,7 @@ from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.tables.shape import TableShape, as_amounts
 
 PRIOR_TYPES = ("experience", "none", "K2", "Jeffreys", "BDeu", "dirichlet")
+MAX_ALPHA = 1e100  # as for a case's weight: its products with logarithms stay finite
 _PER_CELL = {"none": 0.0, "K2": 1.0, "Jeffreys": 0.5}
 
 
@@ -54,6 +55,10 @@ class Prior:
 
     def alphas(self, shape: TableShape, table: ModelTable) -> Array:
         """Give a free table's alphas as rows by states."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return checked_alphas(self._alphas(shape, table), shape)
+
+    def _alphas(self, shape: TableShape, table: ModelTable) -> Array:
         if self.uses_experience:
             if table.experience is not None:
                 return table.experience[:, None] * table.rows
@@ -66,6 +71,15 @@ class Prior:
         if self.type == "dirichlet":
             return _pseudo_counts(_for_node(self.pseudo_counts, shape), shape)
         return np.full(table.rows.shape, _PER_CELL[self.type])
+
+
+def checked_alphas(alphas: Array, shape: TableShape) -> Array:
+    if not alphas.max() <= MAX_ALPHA:
+        raise InputError(
+            f"The prior of {shown(shape.variable)} is worth more cases than the limit, 1e100. Lower "
+            "its experience, base_experience or pseudo-counts, or hold the table with nodes=."
+        )
+    return alphas
 
 
 def _for_node(option: object, shape: TableShape) -> object:

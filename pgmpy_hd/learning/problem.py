@@ -2,7 +2,7 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Self
 
@@ -11,7 +11,7 @@ from pgmpy.base import DAG
 from pgmpy.factors.discrete import TabularCPD
 
 from pgmpy_hd.arrays import Array, safe_log
-from pgmpy_hd.errors import InputError, ModelWarning, listed, warn
+from pgmpy_hd.errors import InputError, ModelWarning, abridged, listed, shown, warn
 from pgmpy_hd.inference.engine import Reading
 from pgmpy_hd.learning.block import Block, LearnedNode
 from pgmpy_hd.learning.bound import BoundFamily, Unbound
@@ -19,7 +19,9 @@ from pgmpy_hd.learning.dirichlet import DirichletBlock
 from pgmpy_hd.learning.groups import held_nodes, tied_groups
 from pgmpy_hd.learning.options import TableOptions
 from pgmpy_hd.learning.parameters import Parameters
+from pgmpy_hd.learning.runaways import Runaway
 from pgmpy_hd.networks.flat import ModelTable, flat_rows
+from pgmpy_hd.networks.order import Scales, by_spelling
 from pgmpy_hd.tables.dirichlet_cpd import dirichlet_cpd, set_experience
 from pgmpy_hd.tables.parametric_cpd import bound_of
 
@@ -43,20 +45,20 @@ class Problem:
         if options.families is None:
             _warn_of_dropped([node for node in stored if node not in self.held])
             stored = {}
-        by_kind = defaultdict(list)
+        by_kind, doubts = defaultdict(list), list[str]()
         for group in tied_groups(model, options.tied, self.held):
             nodes = []
             for name in group:
                 number, family = self.network.number[name], stored.get(name)
                 shape, table = self.network.shapes[number], self.tables[number]
                 if name in given:
-                    family = given[name].bind(shape, reading.scales)
+                    family = self._bound(given[name], number, reading.scales, doubts)
                 nodes.append(LearnedNode(number, shape, table, family, stored.get(name)))
             by_kind[_kind_of(nodes)].append(nodes)
+        _warn_of_positions(doubts)
         # In a fixed order, so that a seed gives the same draws however the nodes are listed.
         kinds = sorted(by_kind, key=lambda kind: kind.__name__)
         blocks = [block for kind in kinds for block in kind.blocks(by_kind[kind], options.prior)]
-        self.n_parameters = sum(block.n_parameters for block in blocks)
         self.parameters = self._parameters(blocks)
         bare = [node for node in self.held if self.tables[self.network.number[node]].cpd is None]
         if bare:
@@ -67,6 +69,29 @@ class Problem:
         if bound_of(table.cpd):
             return replace(table, cpd=self.network.relaid(table.cpd))
         return replace(table, cpd=table.cpd and table.cpd.copy())
+
+    def _bound(self, family: Unbound, node: int, scales: Scales, doubts: list[str]) -> BoundFamily:
+        """Bind a family. Lists over the parents follow the node's table, or else the model's nodes.
+
+        They do not follow the edges, whose order even ``copy`` changes.
+        """
+        shape = self.network.shapes[node]
+        bound = family.bind(shape, scales)
+        if self.tables[node].cpd is not None:
+            return bound
+
+        def bound_in_order(parents: Iterable[Hashable]) -> BoundFamily:
+            reordered = {parent: shape.parents[parent] for parent in parents}
+            if list(reordered) == list(shape.parents):
+                return bound
+            return family.bind(replace(shape, parents=reordered), scales)
+
+        as_nodes = bound_in_order(sorted(shape.parents, key=self.network.number.__getitem__))
+        others = (as_nodes, bound_in_order(by_spelling(shape.parents)))
+        if all(other is bound or other.says_the_same(bound) for other in others):
+            return bound
+        doubts.append(f"{shown(shape.variable)} takes them as [{listed(as_nodes.shape.parents)}]")
+        return as_nodes.relaid(shape)
 
     def _scale_setters(self, families: Mapping[Hashable, BoundFamily | Unbound]) -> set[Hashable]:
         """Give the latent roots that have a table, no experience, and children that need a scale."""
@@ -129,7 +154,11 @@ class Problem:
             set_experience(cpd, None)
         return self._with_kept(learned)
 
-    def runaways(self, values: Array, counts: Array) -> list[str]:
+    def count_parameters(self, values: Array) -> int:
+        parts = zip(self.parameters.blocks, self.parameters.split(values), strict=True)
+        return sum(block.count_parameters(part) for block, part in parts)
+
+    def runaways(self, values: Array, counts: Array) -> list[Runaway]:
         parts = self.parameters.by_block(values, counts)
         return [name for block, *numbers in parts for name in block.runaways(*numbers)]
 
@@ -155,5 +184,15 @@ def _warn_of_dropped(nodes: list[Hashable]) -> None:
         warn(
             f"The family of {listed(nodes)} is dropped: this estimator learns free tables. "
             "ParametricEMEstimator keeps families.",
+            ModelWarning,
+        )
+
+
+def _warn_of_positions(doubts: list[str]) -> None:
+    if doubts:
+        warn(
+            "A family's values go by the position of the parents, but its node has no table that "
+            f"orders them, so {abridged(doubts, separator='; ')}. Name them instead, with a mapping "
+            "by parent.",
             ModelWarning,
         )

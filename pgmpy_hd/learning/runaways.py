@@ -1,15 +1,30 @@
 """Estimates that have no finite maximum."""
 
+from collections.abc import Hashable
+from dataclasses import dataclass
+
 import numpy as np
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.errors import EstimateWarning, abridged, warn
+from pgmpy_hd.errors import EstimateWarning, abridged, shown, warn
 from pgmpy_hd.learning.scoring import Batch
 
 _FLAT = 1e-7  # information per case below which a direction no longer changes the fit
 _MAINLY = 0.1  # the share of a coordinate that lies in flat directions, if it is to be blamed
 _LOG_VANISHED = np.log(1e-6)
 _FAR = 7.0  # as a logit or a logarithm, about a thousandfold
+
+TO_INFINITY = (
+    "Estimates run off to infinity for {}. Give such a node a prior: experience, or priors= in its "
+    "family."
+)
+
+
+@dataclass(frozen=True)
+class Runaway:
+    node: Hashable
+    labels: list[str]
+    cause: str  # a message, with a place for the nodes
 
 
 def running_off(batch: Batch, values: Array, counts: Array) -> Array:
@@ -28,10 +43,7 @@ def running_off(batch: Batch, values: Array, counts: Array) -> Array:
     return flat & far & transform.unbounded
 
 
-def warn_of_runaways(names: list[str]) -> None:
-    if names:
-        warn(
-            f"Estimates run off to infinity for {abridged(names, 10)}. Give such a node a prior: "
-            "experience, or priors= in its family.",
-            EstimateWarning,
-        )
+def warn_of_runaways(runaways: list[Runaway]) -> None:
+    for cause in dict.fromkeys(runaway.cause for runaway in runaways):
+        names = [f"{shown(r.node)} ({', '.join(r.labels)})" for r in runaways if r.cause == cause]
+        warn(cause.format(abridged(names, 10)), EstimateWarning)

@@ -63,7 +63,7 @@ class FlatNetwork:
         self.number = {node: number for number, node in enumerate(self.nodes)}
         cpds = cpds_of(model)
         self.shapes = [
-            TableShape(node, states[node], {p: states[p] for p in _parents(model, node, cpds)})
+            TableShape(node, states[node], {p: states[p] for p in parents_of(model, node, cpds)})
             for node in self.nodes
         ]
         self.states = {shape.variable: shape.states for shape in self.shapes}
@@ -130,7 +130,9 @@ def flat_rows(tables: list[ModelTable]) -> Array:
     return np.concatenate([table.rows.ravel() for table in tables])
 
 
-def _parents(model: nx.DiGraph, node: Hashable, cpds: dict[Hashable, TabularCPD]) -> list[Hashable]:
+def parents_of(
+    model: nx.DiGraph, node: Hashable, cpds: dict[Hashable, TabularCPD]
+) -> list[Hashable]:
     """Give a node's parents in the order of its table, or else of its edges."""
     parents = list(model.predecessors(node))
     if node in cpds and set(cpds[node].variables[1:]) == set(parents):

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import Any, Self
 
+import pandas as pd
 from pgmpy.base import DAG
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
@@ -14,6 +15,7 @@ from pgmpy_hd.networks.info import NodeInfo
 from pgmpy_hd.networks.info_changes import changed_info
 from pgmpy_hd.networks.meaning import Meanings, meaning_of
 from pgmpy_hd.networks.nodes import check_model_type
+from pgmpy_hd.networks.updating import updated_cpds
 from pgmpy_hd.tables.shape import States
 
 
@@ -108,6 +110,21 @@ class Network(DiscreteBayesianNetwork):
         if fields.keys() <= {"title", "sets"}:  # these say nothing of states, so they declare none
             info = replace(meaning.info, title=info.title, sets=info.sets)
         self._meanings.by_node[node] = replace(meaning.with_states(info.states), info=info)
+
+    def fit_update(
+        self, data: pd.DataFrame, n_prev_samples: int | None = None, n_jobs: int = 1
+    ) -> None:
+        """Update the tables as pgmpy does, and record what each row is then worth.
+
+        Parameters
+        ----------
+        data : pandas.DataFrame
+        n_prev_samples : int, optional
+            The cases that each present row counts as, whatever its experience. Default: as many as
+            `data` has rows. To go on from the experience, use ``fit`` with one of our estimators.
+        n_jobs : int, default 1
+        """
+        self.cpds[:] = updated_cpds(self, data, n_prev_samples, n_jobs)
 
     def copy(self) -> Self:
         """Give an independent copy, which knows all that this network knows."""

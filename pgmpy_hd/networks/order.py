@@ -59,6 +59,11 @@ def sorted_labels(labels: Iterable[Hashable]) -> States:
     return tuple(sorted(labels, key=key))
 
 
+def by_spelling(labels: Iterable[Hashable]) -> States:
+    """List any labels in one order, whichever they came in. This ranks nothing either."""
+    return tuple(sorted(labels, key=str))
+
+
 def sorted_by(states: States, values: Sequence[float | None]) -> States | None:
     """Put states in the order of their values, if they all have one and no two are equal."""
     if None in values or len(set(values)) < len(states):

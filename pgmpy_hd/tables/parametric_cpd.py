@@ -12,6 +12,8 @@ from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
 from pgmpy_hd.tables.shape import TableShape
 from pgmpy_hd.tables.tabular import rows_of, shape_of
 
+_ROUNDING = 1e-11  # relative; more than ``normalize`` moves a row that a family built
+
 
 class Bound(Protocol):
     """What a table needs of the family that is bound to it."""
@@ -41,9 +43,11 @@ class ParametricCPD(DirichletCPD):
     @property
     def family(self) -> Any:
         """Family or None: What built the table; None once the table was changed in another way."""
-        if self._bound is None or not np.array_equal(self._family_rows, rows_of(self)):
+        if self._bound is None:
             return None
-        return self._bound.family
+        rows, built = rows_of(self), self._family_rows
+        unchanged = rows.shape == built.shape and (abs(rows - built) <= _ROUNDING * built).all()
+        return self._bound.family if unchanged else None
 
     def fit_counts(self, frame: pd.DataFrame) -> "ParametricCPD":
         """Fit the family straight to counts, with this table's experience as the prior's weight.
