@@ -3,33 +3,32 @@
 import os
 import sys
 from numbers import Integral, Real
-from typing import Any
 
 from pgmpy_hd.errors import InputError, listed, shown
 
 
-def choice(value: Any, name: str, choices: tuple[str, ...]) -> str:
+def choice(value: object, name: str, choices: tuple[str, ...]) -> str:
     for known in choices:
         if isinstance(value, str) and value.lower() == known.lower():
             return known
     raise InputError(f"{name} must be one of {listed(choices)}, not {shown(value)}.")
 
 
-def whole_number(value: Any, name: str, least: int) -> int:
+def whole_number(value: object, name: str, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {shown(value)}.")
     return int(value)
 
 
-def amount(value: Any, name: str) -> float:
-    if not (isinstance(value, Real) and abs(value) <= sys.float_info.max and float(value) >= 0):
+def amount(value: object, name: str) -> float:
+    if not (isinstance(value, Real) and value <= sys.float_info.max and not value < 0):
         raise InputError(
             f"{name} must be a finite number that is not negative, not {shown(value)}."
         )
     return float(value)
 
 
-def thread_count(n_jobs: Any) -> int:
+def thread_count(n_jobs: object) -> int:
     """Read ``n_jobs`` as joblib does: -1 is every core, -2 all but one."""
     if isinstance(n_jobs, Integral) and int(n_jobs) < 0:
         return max(1, (os.cpu_count() or 1) + 1 + int(n_jobs))

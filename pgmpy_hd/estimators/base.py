@@ -105,7 +105,7 @@ class Estimator(Summaries, DiscreteParameterEstimator):
 
     _tags: ClassVar = {"supports_latent_variables": True, "supports_weighted_data": True}
 
-    def fit(self, model: DAG, data: Any, sample_weight: Any = None) -> Self:
+    def fit(self, model: DAG, data: object, sample_weight: object = None) -> Self:
         """Learn the tables, changing neither the model nor the data.
 
         Parameters
@@ -125,7 +125,7 @@ class Estimator(Summaries, DiscreteParameterEstimator):
         self._fit(model, data, sample_weight)
         return self
 
-    def _fit(self, model: DAG, data: Any, sample_weight: Any) -> None:
+    def _fit(self, model: DAG, data: object, sample_weight: object) -> None:
         raise NotImplementedError
 
     def _keep_options(self, options: dict[str, Any]) -> None:

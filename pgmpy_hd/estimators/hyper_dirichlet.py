@@ -1,5 +1,6 @@
 """The estimator for free tables."""
 
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from pgmpy.base import DAG
@@ -35,10 +36,10 @@ class HyperDirichletEstimator(PointEstimator):
         *,
         prior_type: str = "experience",
         base_experience: float = 1.0,
-        equivalent_sample_size: Any = 5,
-        pseudo_counts: Any = None,
-        nodes: Any = None,
-        tied: Any = None,
+        equivalent_sample_size: float | Mapping[Hashable, float] = 5,
+        pseudo_counts: float | Mapping[Hashable, object] | None = None,
+        nodes: Iterable[Hashable] | None = None,
+        tied: Iterable[Iterable[Hashable]] | None = None,
         state_names: dict[Any, Any] | None = None,
         latent_card: dict[Any, int] | None = None,
         max_iter: int = 10000,
@@ -53,7 +54,7 @@ class HyperDirichletEstimator(PointEstimator):
     ) -> None:
         self._keep_options(locals())
 
-    def _fit(self, model: DAG, data: Any, sample_weight: Any) -> None:
+    def _fit(self, model: DAG, data: object, sample_weight: object) -> None:
         counting = choice(self.method, "method", ("em", "counting")) == "counting"
         options = self._search_options()
         reading = read(model, data, sample_weight, self._read_options(), signed=counting)

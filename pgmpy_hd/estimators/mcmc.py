@@ -1,5 +1,6 @@
 """The estimator that draws from the posterior."""
 
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, ClassVar
 
 from pgmpy.base import DAG
@@ -60,10 +61,10 @@ class MCMCEstimator(Estimator):
         *,
         prior_type: str = "experience",
         base_experience: float = 1.0,
-        equivalent_sample_size: Any = 5,
-        pseudo_counts: Any = None,
-        nodes: Any = None,
-        tied: Any = None,
+        equivalent_sample_size: float | Mapping[Hashable, float] = 5,
+        pseudo_counts: float | Mapping[Hashable, object] | None = None,
+        nodes: Iterable[Hashable] | None = None,
+        tied: Iterable[Iterable[Hashable]] | None = None,
         state_names: dict[Any, Any] | None = None,
         latent_card: dict[Any, int] | None = None,
         max_iter: int = 10000,
@@ -78,7 +79,7 @@ class MCMCEstimator(Estimator):
     ) -> None:
         self._keep_options(locals())
 
-    def _fit(self, model: DAG, data: Any, sample_weight: Any) -> None:
+    def _fit(self, model: DAG, data: object, sample_weight: object) -> None:
         for module in ("arviz_stats", "xarray"):
             import_extra(module, "mcmc", "MCMCEstimator")
         search, reading_options = self._search_options(), self._read_options()

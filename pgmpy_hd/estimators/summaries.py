@@ -31,7 +31,12 @@ class Summaries:
     n_parameters_: int
 
     def table_summary(
-        self, node: Hashable, level: float = 0.95, *, data: Any = None, sample_weight: Any = None
+        self,
+        node: Hashable,
+        level: float = 0.95,
+        *,
+        data: object = None,
+        sample_weight: object = None,
     ) -> pd.DataFrame:
         """Give the mean, standard deviation and interval of every cell of a table.
 
@@ -65,7 +70,7 @@ class Summaries:
         return frame
 
     def summary(
-        self, level: float = 0.95, *, data: Any = None, sample_weight: Any = None
+        self, level: float = 0.95, *, data: object = None, sample_weight: object = None
     ) -> pd.DataFrame:
         """Give the estimate, standard deviation and interval of every parameter of a family.
 
@@ -99,7 +104,7 @@ class Summaries:
         )
         return frame
 
-    def covariance(self, *, data: Any = None, sample_weight: Any = None) -> pd.DataFrame:
+    def covariance(self, *, data: object = None, sample_weight: object = None) -> pd.DataFrame:
         """Give the joint covariance of all free parameters, on the scales on which they are named.
 
         Parameters
@@ -133,7 +138,7 @@ class Summaries:
         return pd.DataFrame(values, index, index)
 
     def sample_models(
-        self, n: int, seed: int | None = None, *, data: Any = None, sample_weight: Any = None
+        self, n: int, seed: int | None = None, *, data: object = None, sample_weight: object = None
     ) -> list[DiscreteBayesianNetwork]:
         """Draw networks from the posterior, to carry its uncertainty into any query.
 
@@ -170,7 +175,7 @@ class Summaries:
         names = ("state_names", "latent_card", "on_unknown", "inference", "n_jobs", "memory_limit")
         return ReadOptions.checked(**{name: getattr(self, name) for name in names})
 
-    def _lazy_e_step(self, data: Any, sample_weight: Any) -> LazyEStep:
+    def _lazy_e_step(self, data: object, sample_weight: object) -> LazyEStep:
         def e_step() -> EStep:
             fit = self._fitted
             if data is None:

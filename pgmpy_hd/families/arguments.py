@@ -1,6 +1,6 @@
 """The forms in which the built-in families take their arguments."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from pgmpy_hd.tables.labels import permutation
 from pgmpy_hd.tables.shape import TableShape
 
 
-def in_order(value: Any, keys: Any, name: str, what: str) -> list[Any]:
+def in_order(value: object, keys: Collection[Hashable], name: str, what: str) -> list[Any]:
     """Read a list with an entry for each key, or a mapping from those keys."""
     keys = list(keys)
     if isinstance(value, Mapping) and (order := permutation(keys, value)) is not None:
@@ -27,7 +27,7 @@ def in_order(value: Any, keys: Any, name: str, what: str) -> list[Any]:
     return list(value)
 
 
-def by_parent(value: Any, shape: TableShape, name: str) -> Mapping[Hashable, Any]:
+def by_parent(value: object, shape: TableShape, name: str) -> Mapping[Hashable, Any]:
     """Read a mapping that may leave parents out."""
     if not isinstance(value, Mapping | None) or set(value or {}) - set(shape.parents):
         raise InputError(
@@ -36,20 +36,20 @@ def by_parent(value: Any, shape: TableShape, name: str) -> Mapping[Hashable, Any
     return value or {}
 
 
-def number(value: Any, name: str) -> float:
+def number(value: object, name: str) -> float:
     numbers = as_floats(value, name)
     if numbers.ndim:
         raise InputError(f"{name} must be one number, not {shown(value)}")
     return float(numbers)
 
 
-def probability(value: Any, name: str, default: float) -> BuiltInParameter:
+def probability(value: object, name: str, default: float) -> BuiltInParameter:
     start = default if value is None else number(value, name)
     return BuiltInParameter(start, 0, 1, default=default, given=value is not None)
 
 
 def per_parent(
-    value: Any, shape: TableShape, name: str, default: float, upper: float = 1.0
+    value: object, shape: TableShape, name: str, default: float, upper: float = 1.0
 ) -> BuiltInParameter:
     """Read a list or mapping over the parents, or one number that they share."""
     if value is not None and not isinstance(value, tuple | Mapping):
@@ -61,7 +61,7 @@ def per_parent(
     return BuiltInParameter(entries, 0, upper, False, labels, default, value is not None)
 
 
-def distribution(value: Any, shape: TableShape, name: str, default: Array) -> BuiltInParameter:
+def distribution(value: object, shape: TableShape, name: str, default: Array) -> BuiltInParameter:
     """Read a distribution over the node's states: a list from the highest down, or a mapping."""
     states = shape.states[::-1]
     entries = default if value is None else in_order(value, states, name, "states")
@@ -69,12 +69,12 @@ def distribution(value: Any, shape: TableShape, name: str, default: Array) -> Bu
     return BuiltInParameter(entries, 0, 1, True, labels, default, value is not None)
 
 
-def like(old: Any, keys: Any, estimates: Any) -> Any:
+def like(old: object, keys: Collection[Hashable], estimates: Any) -> Any:
     """Give estimates as a mapping if the argument was one."""
     return dict(zip(keys, estimates, strict=True)) if isinstance(old, Mapping) else estimates
 
 
-def reordered(value: Any, old: Any, new: Any) -> Any:
+def reordered(value: Any, old: Collection[Hashable], new: Collection[Hashable]) -> Any:
     """Rearrange a list over ``old`` to run over ``new``. Other forms have no order."""
     if not isinstance(value, tuple):
         return value

@@ -14,7 +14,7 @@ from pgmpy_hd.learning.transform import Transform
 from pgmpy_hd.learning.vector import Density, ParameterVector
 
 
-def as_floats(value: Any, name: str) -> Array:
+def as_floats(value: object, name: str) -> Array:
     try:
         numbers = np.array(value, dtype=float)
     except (TypeError, ValueError):

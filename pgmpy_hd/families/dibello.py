@@ -22,6 +22,7 @@ from pgmpy_hd.families.dibello_arguments import (
 from pgmpy_hd.families.family import BuiltInFamily
 from pgmpy_hd.families.parameter import BuiltInParameter, Parameter
 from pgmpy_hd.families.rules import (
+    Rule,
     checked_rule,
     combine,
     is_kinked,
@@ -214,7 +215,7 @@ def _spread(n_steps: int) -> list[float]:
 
 @dataclass(frozen=True)
 class _StepFormula:
-    rule: Any
+    rule: Rule
     parents: tuple[int, ...]
     ln_alphas: tuple[int, ...]  # positions among the values
     betas: tuple[int, ...]

@@ -1,5 +1,6 @@
 """How ``ln_alphas`` and ``betas`` spread over the steps and parents of a DiBello table."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.families.arguments import in_order, number, reordered
-from pgmpy_hd.families.rules import is_offset
+from pgmpy_hd.families.rules import Rule, is_offset
 
 
 @dataclass(frozen=True)
@@ -16,8 +17,8 @@ class StateStep:
     """A step into a state. Lists of steps run from the highest down."""
 
     name: str
-    rule: Any
-    parents: tuple[Any, ...]  # those that q selects
+    rule: Rule
+    parents: tuple[Hashable, ...]  # those that q selects
 
     def per_parent(self, argument: str) -> bool:
         return bool(self.parents) and is_offset(self.rule) == (argument == "betas")
@@ -32,7 +33,9 @@ class StateStep:
 class StepArgument:
     """One argument as a flat list of numbers, and the positions in it that each step reads."""
 
-    def __init__(self, name: str, value: Any, steps: list[StateStep], parents: list[Any]) -> None:
+    def __init__(
+        self, name: str, value: Any, steps: list[StateStep], parents: list[Hashable]
+    ) -> None:
         self._name, self._steps, self._parents, self._value = name, steps, parents, value
         self.values: list[float] = []
         self.labels: list[str] = []
@@ -67,7 +70,7 @@ class StepArgument:
 
         return refill(self._value)
 
-    def moved(self, steps: list[StateStep], parents: list[Any]) -> Any:
+    def moved(self, steps: list[StateStep], parents: list[Hashable]) -> Any:
         """Give the argument for another order of the parents."""
         if is_nested(self._value):
             return [
@@ -93,7 +96,7 @@ class StepArgument:
         return (self._add(entry, step.name),) * size
 
 
-def is_nested(value: Any) -> bool:
+def is_nested(value: object) -> bool:
     return isinstance(value, tuple) and any(isinstance(entry, tuple | dict) for entry in value)
 
 

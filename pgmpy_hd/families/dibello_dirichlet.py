@@ -14,6 +14,7 @@ from pgmpy_hd.families.declared import fixed_values
 from pgmpy_hd.families.family import BuiltInFamily
 from pgmpy_hd.families.parameter import Parameter
 from pgmpy_hd.families.rules import (
+    Rule,
     checked_rule,
     combine,
     is_kinked,
@@ -88,7 +89,7 @@ class DiBelloDirichlet(BuiltInFamily):
 
 @dataclass(frozen=True)
 class _MixingFormula(Formula):
-    rule: Any
+    rule: Rule
     thetas: Thetas
     n_states: int
 

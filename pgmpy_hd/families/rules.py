@@ -1,31 +1,32 @@
 """DiBello's rules, which combine the effective thetas of the parents into one number, eta."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
 
+Rule = str | Callable[[Array, Array, float], Array]
 RULES = ("compensatory", "conjunctive", "disjunctive", "offset_conjunctive", "offset_disjunctive")
 
 
-def checked_rule(rule: Any) -> Any:
+def checked_rule(rule: Rule) -> Rule:
     if not callable(rule) and rule not in RULES:
         raise InputError(f"rule must be a function or one of {listed(RULES)}, not {shown(rule)}")
     return rule
 
 
-def is_offset(rule: Any) -> bool:
+def is_offset(rule: Rule) -> bool:
     return isinstance(rule, str) and rule.startswith("offset")
 
 
-def is_kinked(rule: Any) -> bool:
+def is_kinked(rule: Rule) -> bool:
     return isinstance(rule, str) and rule != "compensatory"
 
 
 def combine(
-    rule: Any, thetas: Array, alphas: Array, betas: Array, softness: float
+    rule: Rule, thetas: Array, alphas: Array, betas: Array, softness: float
 ) -> tuple[Array, Array, Array]:
     """Give eta as nodes by rows, and its derivatives by each log alpha and each beta.
 

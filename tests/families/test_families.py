@@ -135,9 +135,11 @@ def test_fixed_parameters_stay_and_priors_pull():
 def test_an_estimate_that_runs_off_is_named():
     separated = [[9, 0], [9, 0], [9, 0], [0, 9], [0, 9], [0, 9]]
     reversed_slope = [[3, 7], [2, 8], [5, 5], [4, 6], [8, 2], [7, 3]]
-    for counts in (separated, reversed_slope, [[5, 0]] * 6):
+    for counts in (separated, [[5, 0]] * 6):
         with pytest.warns(hd.EstimateWarning, match="infinity for 'X'.*prior"):
             assert np.isfinite(fit_counts(hd.DiBello(), counts).values).all()
+    with pytest.warns(hd.EstimateWarning, match="slope is at zero for 'X'"):
+        fit_counts(hd.DiBello(), reversed_slope)
     assert fit_counts(hd.DiBello(), separated, experience=2).values.min() > 1e-4
 
 

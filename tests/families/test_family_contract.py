@@ -68,7 +68,7 @@ def test_recovery_with_latent_parents(name):
     estimator = fit(model, data, estimator=hd.ParametricEMEstimator, nodes=["X"])
     assert np.diff(estimator.history_["objective"]).min() > -1e-9
     at_truth = hd.BatchVariableElimination(truth).log_likelihood(data) @ data["NumCases"]
-    assert estimator.log_likelihood_ >= at_truth
+    assert estimator.log_likelihood_ > at_truth
     fitted = bound_of(model.get_cpds("X"))
     assert_allclose(fitted.vector.values, bound_of(true_table(name)).vector.values, atol=0.06)
 
