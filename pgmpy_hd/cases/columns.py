@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,14 +11,17 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_hd.arrays import Array
+from pgmpy_hd.cases.syntax import cell_number
 from pgmpy_hd.errors import DataWarning, InputError, abridged, listed, shown, warn
 from pgmpy_hd.networks.meaning import meaning_of
-from pgmpy_hd.tables.labels import Labels, as_number
+from pgmpy_hd.tables.labels import Labels
 
+ID_COLUMN = "IDnum"
 WEIGHT_COLUMN = "NumCases"
 _MAX_WEIGHT = 1e100  # sums and squares of such weights stay far below a float's 1e308
 _MAX_HINTED = 100  # nodes; each is compared with every spare column
 _SIMILARITY = 0.7  # difflib's ratio: one wrong letter in four passes, one in three does not
+_MAX_TYPOS = 2  # letters; long names that share a word are similar too, but are no slips of the pen
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,22 @@ class Column:
                 f"Row {shown(series.index[wrong])}, column {shown(series.name)}: "
                 f"{shown(series.iloc[wrong])} is neither a state nor a Likelihood."
             ) from None
+        if series.dtype == object and any(value in (0, 1) for value in values):
+            codes, values = _with_truths_apart(series, codes, values)
         small = np.min_scalar_type(-len(values) - 1)
         return cls(series.name, codes.astype(small), values, False, False)
+
+
+def _with_truths_apart(series: pd.Series, codes: Array, values: pd.Index) -> tuple[Array, pd.Index]:
+    """pandas takes True and 1 for one value, whichever comes first; a node may tell them apart."""
+    if not pd.api.types.infer_dtype(series).startswith("mixed"):
+        return codes, values
+    cells = series.to_numpy()
+    is_truth = np.array([isinstance(cell, bool | np.bool_) for cell in cells])
+    codes, others = pd.factorize(np.where(is_truth, np.array(None), cells))
+    truth_codes, truths = pd.factorize(cells[is_truth])
+    codes[is_truth] = len(others) + truth_codes
+    return codes, pd.Index([*others, *truths], dtype=object, tupleize_cols=False)
 
 
 def is_heading(column: Hashable, heading: str) -> bool:
@@ -105,7 +122,7 @@ def check_absent_nodes(model: nx.DiGraph, columns: pd.Index, learning: bool) -> 
     hints = [
         f" Is the column {shown(spare[near])} meant for {shown(node)}?"
         for node in absent[:_MAX_HINTED]
-        for near in difflib.get_close_matches(str(node).casefold(), spare, n=1, cutoff=_SIMILARITY)
+        for near in _mistyped(str(node).casefold(), spare)[:1]
     ]
     if hints or (absent and learning):
         warn(
@@ -113,6 +130,17 @@ def check_absent_nodes(model: nx.DiGraph, columns: pd.Index, learning: bool) -> 
             f"{abridged(hints, separator='')} If that is intended, set model.latents.",
             DataWarning,
         )
+
+
+def _mistyped(name: str, headings: Iterable[str]) -> list[str]:
+    """Give the headings that may be this name mistyped, the closest first."""
+
+    def n_typos(heading: str) -> int:
+        blocks = difflib.SequenceMatcher(None, heading, name).get_matching_blocks()
+        return max(len(heading), len(name)) - sum(block.size for block in blocks)
+
+    similar = difflib.get_close_matches(name, headings, cutoff=_SIMILARITY)
+    return [heading for heading in similar if n_typos(heading) <= _MAX_TYPOS]
 
 
 def case_weights(model: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, signed: bool) -> Array:
@@ -166,4 +194,4 @@ def _as_numbers(series: pd.Series) -> Array:
     if pd.api.types.is_numeric_dtype(series):
         return series.to_numpy(dtype=float, na_value=np.nan)
     column = Column.of(series)
-    return np.array([*map(as_number, column.values), None], dtype=float)[column.codes]
+    return np.array([*map(cell_number, column.values), None], dtype=float)[column.codes]

@@ -21,6 +21,7 @@ from pgmpy_hd.cases.syntax import (
     Item,
     as_bound,
     braced_items,
+    cell_number,
     unquoted,
 )
 from pgmpy_hd.errors import InputError, listed, shown
@@ -28,6 +29,8 @@ from pgmpy_hd.networks.info import numbers_spelled
 from pgmpy_hd.networks.meaning import Meaning
 from pgmpy_hd.tables.labels import Labels, as_number
 from pgmpy_hd.tables.shape import States
+
+_SYNONYMS = {"true": "yes", "false": "no", "yes": "true", "no": "false"}
 
 
 class UnknownValueError(InputError):
@@ -57,6 +60,7 @@ class FindingReader:
         order = [place[state] for state in states]  # the two differ if the bins are scrambled
         titles = [info.state_titles[number] for number in order] if info.state_titles else []
         self._states, self._names, self._titles = states, Labels(states), Labels(titles)
+        self._labels = states, titles
         self._continuous = info.thresholds is not None
         self._levels: Levels | None = None
         if info.thresholds:
@@ -66,6 +70,7 @@ class FindingReader:
             self._levels = Levels.at(values)
         self._other: int | None = None
         self._takes_indices = False
+        self.positions_read: set[int] = set()  # the bare numbers that were taken for positions
         if meaning.netica_states:
             self._other = self._names.find("other", loosely=False)
             numeric_labels = any(as_number(label) is not None for label in (*states, *titles))
@@ -156,7 +161,7 @@ class FindingReader:
 
     def _find(self, value: Hashable) -> int | None:
         """Find the one state that a definite value stands for."""
-        number = None if isinstance(value, bool | np.bool_) else as_number(value)
+        number = None if isinstance(value, bool | np.bool_) else cell_number(value)
         by_number = None
         if number is not None and self._levels and abs(number) < sys.float_info.max:
             by_number = int(self._levels.states_of(np.array([number], dtype=float))[0])
@@ -167,10 +172,22 @@ class FindingReader:
             if matches := labels.matches(value, loosely):
                 return matches[0] if len(matches) == 1 else None
         if isinstance(value, str) and (match := STATE_INDEX.fullmatch(value.strip())):
-            number = int(match[1])
-        elif not self._takes_indices:
-            return by_number
-        return number if isinstance(number, int) and 0 <= number < len(self._states) else None
+            return int(match[1]) if int(match[1]) < len(self._states) else None
+        if synonym := _SYNONYMS.get(str(value).strip().casefold()):
+            return self._spelled(synonym)
+        if self._takes_indices and isinstance(number, int) and 0 <= number < len(self._states):
+            if self._states[number] != f"state{number}":  # Netica's name for an unnamed state
+                self.positions_read.add(number)
+            return number
+        return by_number
+
+    def _spelled(self, word: str) -> int | None:
+        """Find the one state whose name, or else whose title, is this word."""
+        for labels in self._labels:
+            matches = [n for n, label in enumerate(labels) if str(label).strip().casefold() == word]
+            if matches:
+                return matches[0] if len(matches) == 1 else None
+        return None
 
     def _possible(self, shares: Array, value: Hashable) -> Array:
         if not shares.any():

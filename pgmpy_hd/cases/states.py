@@ -28,10 +28,12 @@ class SeenValues:
     values: list[Hashable]
     categorical: bool
     ordered: bool
+    has_gaps: bool = False
 
     @classmethod
     def of(cls, column: Column) -> "SeenValues":
-        return cls(list(column.values), column.categorical, column.ordered)
+        has_gaps = bool((column.codes < 0).any())
+        return cls(list(column.values), column.categorical, column.ordered, has_gaps)
 
 
 def given_states(model: nx.DiGraph, state_names: Any) -> dict[Hashable, States]:
@@ -93,11 +95,16 @@ def _states_in_data(node: Hashable, seen: SeenValues) -> States:
     return sorted_labels([*states, *extra])
 
 
+def _is_truth(value: Hashable) -> bool:
+    return isinstance(value, bool | np.bool_)
+
+
 def _distinct_states(node: Hashable, values: Iterable[Hashable], declared: bool) -> list[Hashable]:
     """Make one state of 1, 1.0 and "1". Categories keep their spelling."""
     states: dict[Hashable, Hashable] = {}
-    for value in values:
-        number = None if isinstance(value, bool | np.bool_) else as_number(value)
+    # Of True and 1 the number is kept, whichever row comes first.
+    for value in values if declared else sorted(values, key=_is_truth):
+        number = None if _is_truth(value) else as_number(value)
         if isinstance(number, float) and not declared:
             raise InputError(
                 f"The column for {shown(node)} holds {shown(value)}, which is not a whole number. "

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from pgmpy_hd.cases.likelihood import Likelihood
-from pgmpy_hd.tables.labels import NUMBER
+from pgmpy_hd.tables.labels import NUMBER, as_number
 
 MISSING_CODES = ("*", "?", "")
 MISSING_UNLESS_STATE = ("N/A", "NA", "#N/A", "NAN")
@@ -22,6 +22,13 @@ _BRACED = re.compile(BRACED)
 _ITEM = re.compile(rf'(?:{QUOTED}|{BRACKETED}|[^,"])++')
 _WEIGHTED = re.compile(rf"(.*[^\s<>])\s++({NUMBER})", re.DOTALL)
 _SIMPLE_NAME = re.compile(rf"\w+|{NUMBER}")
+_THOUSANDS = {".": ",", ",": "."}  # by decimal mark
+_GROUPED = {
+    decimal: re.compile(
+        rf"[+-]?[1-9][0-9]{{0,2}}(?:[{thousands}][0-9]{{3}})+(?:[{decimal}][0-9]+)?"
+    )
+    for decimal, thousands in _THOUSANDS.items()
+}
 _CANONICAL_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
@@ -37,6 +44,25 @@ class Item:
 def as_bound(text: str) -> float | None:
     """Read a number that may be infinite."""
     return float(text) if _BOUND.fullmatch(text) else None
+
+
+def ungrouped(text: str, decimal_mark: str) -> str | None:
+    """Spell a number with thousands separators plainly. Give None for any other text."""
+    if not _GROUPED[decimal_mark].fullmatch(text):
+        return None
+    return text.replace(_THOUSANDS[decimal_mark], "").replace(",", ".")
+
+
+def sure_decimal_mark(text: str) -> str | None:
+    """Give the decimal mark of a number that has both marks, as 1,200.5 and 1.200,5 do."""
+    return next((mark for mark in ".," if mark in text and ungrouped(text, mark)), None)
+
+
+def cell_number(value: object) -> float | None:
+    """Give the number that a cell spells beyond doubt, or None."""
+    if isinstance(value, str) and (mark := sure_decimal_mark(value.strip())):
+        value = ungrouped(value.strip(), mark)
+    return as_number(value)
 
 
 def unquoted(text: str) -> str:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from numbers import Real
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import networkx as nx
 import numpy as np
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 _PATIENCE = 1.0  # seconds between checks that no worker was lost
+_ROUNDING = 1e-9  # relative; far above what another order of summing does to a log-likelihood
+_TRUTHS = {"False": False, "True": True}
 
 
 def _extra(module: str) -> ModuleType:
@@ -89,15 +91,31 @@ class _Partitions:
                 return None
 
 
+class _Witness(NamedTuple):
+    """What the cases gave when they were last used. Read anew, they must give it again."""
+
+    log_tables: Array
+    log_likelihood: float
+
+
 class ClusterEngine:
     """The engines of all partitions, as one."""
 
-    def __init__(self, tasks: list["Delayed"]) -> None:
-        self._tasks = tasks
+    def __init__(self, tasks: list["Delayed"], witness: _Witness | None = None) -> None:
+        self._tasks, self._witness = tasks, witness
 
     @cached_property
     def _partitions(self) -> _Partitions:
-        return _Partitions(self._tasks)
+        partitions = _Partitions(self._tasks)
+        if self._witness is not None:
+            log_tables, before = self._witness
+            parts = partitions.map(lambda e: e.expect(log_tables)[0] if e.tally.n_rows else 0.0)
+            if not math.isclose(sum(parts), before, rel_tol=_ROUNDING):
+                raise InputError(
+                    "The Dask DataFrame no longer gives the cases of the fit: their likelihood "
+                    "differs. Pass those as data=, or fit again."
+                )
+        return partitions
 
     def _each(self, work: Callable[[Engine], Result]) -> list[Result]:
         """Give ``work`` of each partition that has cases."""
@@ -125,11 +143,12 @@ class ClusterEngine:
     ) -> tuple[float, Array]:
         parts = self._each(lambda engine: engine.expect(log_tables))
         log_likelihoods, counts = zip(*parts, strict=True)
+        self._witness = _Witness(log_tables.copy(), sum(log_likelihoods))
         return sum(log_likelihoods), np.sum(counts, axis=0)
 
     def unplanned(self) -> Engine:
         unplanned = _extra("dask").delayed(lambda engine: engine.unplanned())
-        return ClusterEngine([unplanned(task) for task in self._tasks])
+        return ClusterEngine([unplanned(task) for task in self._tasks], self._witness)
 
     def check_can_draw(self) -> None:
         raise InputError(
@@ -203,4 +222,9 @@ def _joined(parts: list[SeenValues]) -> SeenValues:
     categorical = all(part.categorical for part in parts)
     if categorical and not alike:  # each partition found its own categories
         values = list(pd.Categorical(values).categories)
-    return SeenValues(values, categorical, alike and all(part.ordered for part in parts))
+    has_gaps = any(part.has_gaps for part in parts)
+    if has_gaps and not categorical and set(values) <= set(_TRUTHS):
+        # With gaps, truth values are a column of objects, and Dask turns all those into text.
+        values = [_TRUTHS[str(value)] for value in values]
+    ordered = alike and all(part.ordered for part in parts)
+    return SeenValues(values, categorical, ordered, has_gaps)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pgmpy_hd.cases.syntax import BRACED, BRACKETED, MISSING_CODES, QUOTED, unquoted
 from pgmpy_hd.errors import InputError, listed
@@ -19,10 +20,17 @@ _COMMENT_OR_QUOTE = re.compile(
 )
 _ENCLOSED = rf"{QUOTED}|{BRACED}|{BRACKETED}"
 _ENCLOSED_CELL = re.compile(rf"{_CELL_START}(?:{_ENCLOSED})")
-_BLANK_SEPARATED = re.compile(rf"(?:{_ENCLOSED})(?!\S)|\S+")
+_BLANK_SEPARATED = re.compile(rf"(?:{_ENCLOSED})(?![^ \t])|[^ \t]+")  # not a no-break space
 _LINE = re.compile(r"^.*$", re.MULTILINE)
 _HAS_CONTENT = re.compile(r'[^\s,;"]')
 INNER_NEWLINE = "\0"  # stands for a line end between quotes; no text file holds it
+
+
+class Row(NamedTuple):
+    """One row of a grid."""
+
+    number: int  # from 1, as an editor or a spreadsheet shows it
+    cells: list[str]
 
 
 def without_comments(text: str) -> str:
@@ -90,6 +98,7 @@ def _delimited(separator: str) -> Callable[[str], list[str]]:
 
 
 _DELIMITED = {separator: Dialect(separator, _delimited(separator), True) for separator in "\t;,"}
+COMMAS = _DELIMITED[","]
 _TAB_RUNS = Dialect("\t", lambda line: [c for c in _DELIMITED["\t"].split(line) if c.strip()])
 _BLANKS = Dialect(" ", _BLANK_SEPARATED.findall)
 _ONE_COLUMN = Dialect("\n", lambda line: [line])
@@ -102,12 +111,12 @@ def dialects_for(sample: list[Line]) -> list[Dialect]:
     n_lines_with = {mark: sum(mark in line for line in bare) for mark in _DELIMITED}
     separator = max(n_lines_with, key=n_lines_with.__getitem__)
     n_separated = n_lines_with[separator]
-    n_spaced = sum(len(line.split()) > 1 for line in bare)
+    n_spaced = sum(len(_BLANKS.split(line)) > 1 for line in bare)
     if separator == "\t" and n_separated:
         return [_TAB_RUNS, _DELIMITED["\t"], _BLANKS]
     if n_separated:
         return [_DELIMITED[separator], *([_BLANKS] if n_spaced > n_separated else [])]
-    return [_BLANKS, *([_ONE_COLUMN] if len(bare[0].split()) == 1 else [])]
+    return [_BLANKS, *([_ONE_COLUMN] if len(_BLANKS.split(bare[0])) == 1 else [])]
 
 
 @dataclass(frozen=True)
@@ -136,25 +145,27 @@ class Layout:
         return (cells + [""] * width)[:width]
 
 
-def find_layout(sample: list[Line], dialect: Dialect) -> Layout:
-    """Find the headings: the first line that is no title."""
-    rows = [dialect.split(text) for _, text in sample]
-    usual_width = Counter(_width(row) for row in reversed(rows)).most_common(1)[0][0]
-    n_titles = 0
-    while n_titles + 1 < len(rows) and _is_title(
-        rows[n_titles], rows[n_titles + 1 :], usual_width, dialect
-    ):
-        n_titles += 1
-    if n_titles and not _looks_like_headings(rows[n_titles], rows[n_titles + 1 :]):
-        n_titles = 0  # what looked like a title is headings that do not fit their rows
-    heading_line, _ = sample[n_titles]
-    headings = [cell_text(cell) for cell in rows[n_titles]]
+def find_layout(sample: list[Row], dialect: Dialect = COMMAS) -> Layout:
+    """Find the headings: the first row that is no title."""
+    (heading_line, cells), *below = sample[count_titles(sample, dialect) :]
+    headings = [cell_text(cell) for cell in cells]
     if any(is_value(heading) for heading in headings if heading):
         raise InputError(
             f"line {heading_line}: expected a row of headings, but found {listed(headings)}."
         )
-    row_names = _has_row_names(rows[n_titles], rows[n_titles + 1 :])
+    row_names = _has_row_names(cells, [row.cells for row in below])
     return Layout(dialect, heading_line, [""] * row_names + headings, row_names)
+
+
+def count_titles(sample: list[Row], dialect: Dialect = COMMAS) -> int:
+    """Count the rows that stand above the headings, among the first rows of a file."""
+    rows = [row.cells for row in sample]
+    usual_width = Counter(_width(row) for row in reversed(rows)).most_common(1)[0][0]
+    n_titles = 0
+    while n_titles + 1 < len(rows) and _is_title(sample[n_titles:], usual_width, dialect):
+        n_titles += 1
+    # Otherwise what looked like a title is headings that do not fit their rows.
+    return n_titles if _looks_like_headings(rows[n_titles], rows[n_titles + 1 :]) else 0
 
 
 def _width(cells: list[str]) -> int:
@@ -165,12 +176,20 @@ def _width(cells: list[str]) -> int:
     return width
 
 
-def _is_title(row: list[str], below: list[list[str]], usual_width: int, dialect: Dialect) -> bool:
+def _is_title(rows: list[Row], usual_width: int, dialect: Dialect) -> bool:
+    """Say whether the first of these rows is a title."""
+    row, *below = (cells for _, cells in rows)
     if _has_row_names(row, below):
         return False
     if dialect is _BLANKS:
         return len(row) != usual_width and len(below) > 1
-    return _width(row) < usual_width and (len(row) < usual_width or _width(row) == 1)
+    if len(row) < usual_width:
+        return True
+    # A spreadsheet pads a title with empty cells, on either side.
+    if sum(bool(cell_text(cell)) for cell in row) == 1:
+        return _width(row) < max(usual_width, _width(below[0]))
+    set_apart = rows[1].number > rows[0].number + 1
+    return set_apart and _width(row) < min(usual_width, _width(below[0]))
 
 
 def _has_row_names(row: list[str], below: list[list[str]]) -> bool:

@@ -1,33 +1,49 @@
 """Reading case files."""
 
 import itertools
+from functools import partial
 
 import pandas as pd
 
-from pgmpy_hd.cases.columns import is_heading
+from pgmpy_hd.cases.columns import ID_COLUMN, is_heading
+from pgmpy_hd.cases.syntax import quoted
 from pgmpy_hd.errors import InputError
+from pgmpy_hd.files.cases.arrow import read_parquet
+from pgmpy_hd.files.cases.grids import (
+    PARQUET_SUFFIX,
+    WORKBOOK_SUFFIXES,
+    check_sheet,
+    read_grid,
+    read_table_text,
+    suffix_of,
+)
 from pgmpy_hd.files.cases.layout import (
     SAMPLE_LINES,
     Layout,
+    Row,
     dialects_for,
     filled_lines,
     find_layout,
     without_comments,
 )
-from pgmpy_hd.files.cases.rows import read_rows
-from pgmpy_hd.files.cases.values import TextColumn, read_decimal_commas
-from pgmpy_hd.files.text import FilePath, read_text
-
-ID_COLUMN = "IDnum"
+from pgmpy_hd.files.cases.rows import grid_columns, read_rows
+from pgmpy_hd.files.cases.values import TextColumn, read_number_marks
+from pgmpy_hd.files.text import FilePath
 
 
-def read_cases(path: FilePath, encoding: str = "utf-8") -> pd.DataFrame:
+def read_cases(
+    path: FilePath, encoding: str = "utf-8", *, sheet: str | None = None
+) -> pd.DataFrame:
     """Read a Netica case file, or a table as Excel or R saves it.
 
     Parameters
     ----------
     path : str or os.PathLike
+        Text, unless it ends in ``.xlsx``, ``.parquet`` or ``.gz`` (compressed text).
     encoding : str, default "utf-8"
+        That of a text file.
+    sheet : str, optional
+        The name of a workbook's sheet. It is needed if several hold something.
 
     Returns
     -------
@@ -42,19 +58,31 @@ def read_cases(path: FilePath, encoding: str = "utf-8") -> pd.DataFrame:
     InputError
         With the line and the cause, if the file is no table of cases.
     """
+    check_sheet(path, sheet)
+    if suffix_of(path) == PARQUET_SUFFIX:
+        return read_parquet(path)
+    if suffix_of(path) in WORKBOOK_SUFFIXES:
+        split = partial(_sheet_columns, read_grid(path, sheet=sheet))
+    else:
+        split = partial(_text_columns, read_table_text(path, encoding))
     try:
-        text = read_text(path, encoding)
-    except InputError as error:
-        raise InputError(f"{error} If it is a workbook, save its sheet as CSV.") from None
-    try:
-        layout, columns = _read_columns(text)
-        read_decimal_commas(columns, layout.dialect.separator)
+        layout, columns = split()
+        read_number_marks(columns, layout.dialect.separator)
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
     return _frame(columns)
 
 
-def _read_columns(text: str) -> tuple[Layout, list[TextColumn]]:
+def _sheet_columns(grid: list[Row]) -> tuple[Layout, list[TextColumn]]:
+    if not grid:
+        raise InputError("line 1: the sheet is empty; it has no row of headings.")
+    # As in its CSV, or a cell would lose quotes of its own.
+    rows = [Row(number, [quoted(c) if '"' in c else c for c in cells]) for number, cells in grid]
+    layout = find_layout(rows[:SAMPLE_LINES])
+    return layout, grid_columns(rows, layout)
+
+
+def _text_columns(text: str) -> tuple[Layout, list[TextColumn]]:
     text = without_comments(text)
     sample = list(itertools.islice(filled_lines(text), SAMPLE_LINES))
     if not sample:
@@ -62,7 +90,7 @@ def _read_columns(text: str) -> tuple[Layout, list[TextColumn]]:
     errors = []
     for dialect in dialects_for(sample):
         try:
-            layout = find_layout(sample, dialect)
+            layout = find_layout([Row(n, dialect.split(line)) for n, line in sample], dialect)
             return layout, read_rows(text, layout)
         except InputError as error:
             errors.append(error)

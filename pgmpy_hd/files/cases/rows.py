@@ -9,7 +9,14 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.files.cases.layout import INNER_NEWLINE, Layout, cell_text, filled_lines, lines_in
+from pgmpy_hd.files.cases.layout import (
+    INNER_NEWLINE,
+    Layout,
+    Row,
+    cell_text,
+    filled_lines,
+    lines_in,
+)
 from pgmpy_hd.files.cases.values import TextColumn
 
 # Characters at a time. Each call of pandas costs some milliseconds a column, so pieces are large.
@@ -32,6 +39,13 @@ def read_rows(text: str, layout: Layout) -> list[TextColumn]:
         _joined(heading, [piece[position] for piece in pieces])
         for position, heading in enumerate(layout.headings)
     ]
+
+
+def grid_columns(rows: list[Row], layout: Layout) -> list[TextColumn]:
+    """Give the columns below the headings, from rows that are already split."""
+    below = [row.cells for row in rows if row.number > layout.heading_line]
+    columns = zip(layout.headings, _transposed(below, layout), strict=True)
+    return [TextColumn(heading, *cells) for heading, cells in columns]
 
 
 def _joined(heading: str, pieces: list[_Cells]) -> TextColumn:
@@ -80,6 +94,10 @@ def _end_of_line(text: str, position: int) -> int:
 
 def _split_by_line(text: str, layout: Layout, n_lines_before: int) -> list[_Cells]:
     rows = [layout.cells(line) for line in filled_lines(text, n_lines_before)]
+    return _transposed(rows, layout)
+
+
+def _transposed(rows: list[list[str]], layout: Layout) -> list[_Cells]:
     cells = np.array(rows, dtype=object).reshape(len(rows), len(layout.headings))
     return [_factorized(column) for column in cells.T]
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.columns import WEIGHT_COLUMN, is_heading
-from pgmpy_hd.cases.syntax import MISSING_CODES, parse_likelihood
+from pgmpy_hd.cases.syntax import MISSING_CODES, parse_likelihood, sure_decimal_mark, ungrouped
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.files.cases.layout import cell_text
 from pgmpy_hd.tables.labels import NUMBER
@@ -60,10 +60,31 @@ class TextColumn:
         return pd.Index(np.array(self.texts, dtype=object)[self._codes].tolist())
 
 
-def read_decimal_commas(columns: list[TextColumn], separator: str) -> None:
-    """Turn decimal commas into points, where the file shows that they are decimal."""
+def read_number_marks(columns: list[TextColumn], separator: str) -> None:
+    """Spell numbers with a decimal point alone, where the file shows what their marks mean."""
+    undecided = []
+    for column in columns:
+        candidates = {text for text in _may_be_numbers(column, separator) if "," in text}
+        marks = {mark for text in candidates if (mark := sure_decimal_mark(text))}
+        if len(marks) == 1:
+            column.texts = [_plain(text, *marks) for text in column.texts]
+        else:
+            undecided.append(column)
+    _read_decimal_commas(undecided, separator)
+
+
+def _may_be_numbers(column: TextColumn, separator: str) -> list[str]:
     # Between tabs or blanks nothing makes a number need quotes, so a quoted one is text.
-    candidates = (column.texts if separator in ",;" else column.unquoted for column in columns)
+    return column.texts if separator in ",;" else column.unquoted
+
+
+def _plain(text: str, decimal_mark: str) -> str:
+    has_decimal_comma = decimal_mark == "," and _DECIMAL_COMMA.fullmatch(text)
+    return text.replace(",", ".") if has_decimal_comma else ungrouped(text, decimal_mark) or text
+
+
+def _read_decimal_commas(columns: list[TextColumn], separator: str) -> None:
+    candidates = (_may_be_numbers(column, separator) for column in columns)
     commas = [list(filter(_DECIMAL_COMMA.fullmatch, texts)) for texts in candidates]
     if separator != ";":
         commas = [[] if all(map(_GROUPED.fullmatch, texts)) else texts for texts in commas]

@@ -120,14 +120,15 @@ def test_writing_is_the_inverse_of_reading(tmp_path):
         index=pd.Index([5, 3, 3], name="IDnum"),
     )
     for part in (frame, frame[["plain name"]].reset_index(drop=True)):
-        hd.write_cases(part, tmp_path / "cases.cas")
+        with pytest.warns(hd.DataWarning, match="Netica forbids"):
+            hd.write_cases(part, tmp_path / "cases.cas")
         assert_frame_equal(hd.read_cases(tmp_path / "cases.cas"), part, check_exact=True)
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     path = tmp_path / "cases.cas"
     path.write_text("old")
-    with pytest.raises(UnicodeError):
+    with pytest.raises(UnicodeError), pytest.warns(hd.DataWarning):
         hd.write_cases(pd.DataFrame({"A": pd.Series(["\ud800"], dtype=object)}), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
@@ -201,6 +202,6 @@ def test_a_heading_that_would_not_be_read_back_is_not_written(tmp_path, heading)
 
 
 def test_a_workbook_gets_advice(tmp_path):
-    (tmp_path / "cases.xlsx").write_bytes(b"PK\x03\x04\x14\x00\xa4")
-    with pytest.raises(hd.InputError, match="save its sheet as CSV"):
-        hd.read_cases(tmp_path / "cases.xlsx")
+    (tmp_path / "cases.xls").write_bytes(b"PK\x03\x04\x14\x00\xa4")
+    with pytest.raises(hd.InputError, match="save it as .xlsx"):
+        hd.read_cases(tmp_path / "cases.xls")

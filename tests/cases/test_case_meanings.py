@@ -1,0 +1,145 @@
+"""Cells that are easily misread, and results that must not follow the order of the data."""
+
+import warnings
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import fit, network
+from pandas.testing import assert_frame_equal
+
+import pgmpy_hd as hd
+
+NET = """bnet N {
+node Q {states = (Yes, No);}; node R {states = (yes, no);}; node T {states = (False, True);};
+node X {discrete = FALSE; states = (lo, hi); levels = (0, 1000, 2000);};
+};"""
+
+
+@pytest.fixture
+def net(tmp_path):
+    (tmp_path / "net.dne").write_text(NET)
+    net = hd.read_dne(tmp_path / "net.dne")
+    net.latents = set(net)
+    return net
+
+
+def counts(model, data, node):
+    return fit(model, data).counts_[node].iloc[0].to_dict()
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        fit,
+        lambda net, data: fit(net, dd.from_pandas(data, npartitions=2)),
+        lambda net, data: hd.BatchVariableElimination(net).beliefs(data),
+        lambda net, data: hd.confusion_matrix(net, data.assign(T="True"), "T"),
+    ],
+)
+def test_positions_give_one_warning(net, use):
+    with pytest.warns(hd.DataWarning, match="0 is Yes, 1 is No.*set_info") as caught:
+        use(net, pd.DataFrame({"Q": [1, 1, 0], "R": [0, 1, 1]}))
+    assert len(caught) == 1
+
+
+def test_the_cures_are_silent_and_right(net):
+    assert counts(net, pd.DataFrame({"Q": ["#1", "#1", "#0"]}), "Q") == {"Yes": 1, "No": 2}
+    net.set_info("Q", values=(1, 0))
+    assert counts(net, pd.DataFrame({"Q": [1, 1, 0]}), "Q") == {"Yes": 2, "No": 1}
+
+
+@pytest.mark.parametrize(
+    "cells", [[True, True, False], ["TRUE", "true", "FALSE"], ["YES", "yes", "No"]]
+)
+@pytest.mark.parametrize(("node", "true"), [("Q", "Yes"), ("R", "yes"), ("T", "True")])
+def test_true_is_yes(net, cells, node, true):
+    assert counts(net, pd.DataFrame({node: cells}), node)[true] == 2
+
+
+@pytest.mark.parametrize("cells", [[True, 1, 1], [1, 1, True]])
+def test_true_and_1_are_told_apart_in_any_order(net, cells):
+    with pytest.warns(hd.DataWarning, match="1 is No"):
+        assert counts(net, pd.DataFrame({"Q": cells}), "Q") == {"Yes": 1, "No": 2}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_result_follows_the_order_of_rows_or_columns(seed):
+    rng = np.random.default_rng(seed)
+    pools = {
+        "A": [1, "1", 1.0, True, False, 0, None],
+        "B": ["a", "A", "b", "a10", "a9", hd.Likelihood({"c": 1, "b": 0.5}), "{d, a}"],
+        "C": ["10", 9, "x", "*"],
+    }
+    data = pd.DataFrame({n: rng.choice(np.array(p, dtype=object), 60) for n, p in pools.items()})
+    model = network([("A", "B"), ("B", "C")])
+    first = fit(model, data)
+    second = fit(model, data.iloc[rng.permutation(60), rng.permutation(3)])
+    assert repr(first.state_names_) == repr(second.state_names_)
+    for node in pools:
+        assert_frame_equal(first.counts_[node], second.counts_[node])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'X,Q\n"1,200.5",Yes\n"1,300",Yes\n1.250,Yes\n',
+        'X,Q\n"1.200,5",Yes\n1.300,Yes\n"1,250",Yes\n',
+        "X;Q\n1.200,5;Yes\n1.300;Yes\n1,25;Yes\n",
+    ],
+)
+def test_both_marks_leave_no_doubt(net, tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    assert list(hd.read_cases(tmp_path / "a.csv")["X"]) == [1200.5, 1300, 1.25]
+    assert counts(net, pd.DataFrame({"X": ["1,200.5", "1.200,5"]}), "X") == {"lo": 0, "hi": 2}
+
+
+@pytest.mark.parametrize("cells", [{"X": [2001]}, {"Q": ["Maybe"]}])
+def test_an_unknown_value_offers_the_option(net, cells):
+    with pytest.raises(hd.InputError, match='on_unknown="missing"'):
+        fit(net, pd.DataFrame(cells))
+
+
+@pytest.mark.parametrize(
+    ("column", "hint"), [("tExamplesGeometric3b", False), ("TabelGeometric", True)]
+)
+def test_hints_are_for_close_matches(column, hint):
+    with pytest.warns(hd.DataWarning) as caught:
+        fit(network(nodes=["A", "TableGeometric"]), pd.DataFrame({"A": [0], column: [1]}))
+    assert ("meant for" in str(caught[0].message)) == hint
+
+
+def test_a_no_break_space_separates_nothing(tmp_path):
+    for rest in ("", '"x y" z\n'):  # the quotes make it go line by line
+        (tmp_path / "a.cas").write_text(f"A B\nSan\xa0Jose z\n{rest}", encoding="utf-8")
+        assert hd.read_cases(tmp_path / "a.cas")["A"][0] == "San\xa0Jose"
+
+
+def test_writing_says_what_netica_cannot_take(tmp_path):
+    path = tmp_path / "a.cas"
+    with pytest.warns(hd.DataWarning, match="heading 'Blood pressure'; '0-5' in"):
+        hd.write_cases(pd.DataFrame({"Blood pressure": ["low", "0-5", "#1", ">3"]}), path)
+    with pytest.warns(hd.DataWarning, match="changes the log-likelihood"):
+        hd.write_cases(pd.DataFrame({"A": [hd.Likelihood({"low": 8, "high": 2})]}), path)
+    assert "{low 1.0, high 0.25}" in path.read_text()
+
+
+def test_dask_keeps_truth_values_with_gaps():
+    data, model = pd.DataFrame({"A": [True, None, False, True]}), network(nodes="A")
+    assert counts(model, dd.from_pandas(data, npartitions=2), "A") == counts(model, data, "A")
+
+
+def test_summaries_never_use_other_cases_than_the_fit(tmp_path):
+    data = pd.DataFrame({"A": [0, 0, 1, 1, np.nan, 0], "B": [0, 1, 1, 1, 0, 0]})
+    model, path = network([("A", "B")]), tmp_path / "a.csv"
+    data.to_csv(path, index=False)
+    with warnings.catch_warnings(action="ignore", category=hd.EstimateWarning):
+        expected, local = fit(model, data).table_summary("A"), fit(model, data)
+        early, late = (fit(model, dd.read_csv(path)) for _ in range(2))
+        assert_frame_equal(early.table_summary("A"), expected)
+        data.loc[:, "B"] = 1
+        data.to_csv(path, index=False)
+        assert_frame_equal(local.table_summary("A"), expected)
+    with pytest.raises(hd.InputError, match="no longer gives the cases of the fit"):
+        late.table_summary("A")
