@@ -161,6 +161,8 @@ def case_weights(model: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, sig
         if wrong.any():
             row = int(wrong.argmax())
             cause = "it must be a finite number"
+            if isinstance(source.iloc[row], str):
+                cause += ", without thousands separators or a unit"
             if numbers[row] < 0:
                 cause = 'a negative weight unlearns, which only method="counting" can do'
             raise InputError(

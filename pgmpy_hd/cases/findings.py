@@ -22,6 +22,7 @@ from pgmpy_hd.cases.syntax import (
     as_bound,
     braced_items,
     cell_number,
+    folded,
     unquoted,
 )
 from pgmpy_hd.errors import InputError, listed, shown
@@ -60,7 +61,7 @@ class FindingReader:
         order = [place[state] for state in states]  # the two differ if the bins are scrambled
         titles = [info.state_titles[number] for number in order] if info.state_titles else []
         self._states, self._names, self._titles = states, Labels(states), Labels(titles)
-        self._labels = states, titles
+        self._folded = list(map(folded, states)), [folded(t) if t else None for t in titles]
         self._continuous = info.thresholds is not None
         self._levels: Levels | None = None
         if info.thresholds:
@@ -173,8 +174,9 @@ class FindingReader:
                 return matches[0] if len(matches) == 1 else None
         if isinstance(value, str) and (match := STATE_INDEX.fullmatch(value.strip())):
             return int(match[1]) if int(match[1]) < len(self._states) else None
-        if synonym := _SYNONYMS.get(str(value).strip().casefold()):
-            return self._spelled(synonym)
+        if number is None:
+            state = self._spelled(word := folded(value))
+            return self._spelled(_SYNONYMS[word]) if state is None and word in _SYNONYMS else state
         if self._takes_indices and isinstance(number, int) and 0 <= number < len(self._states):
             if self._states[number] != f"state{number}":  # Netica's name for an unnamed state
                 self.positions_read.add(number)
@@ -183,9 +185,8 @@ class FindingReader:
 
     def _spelled(self, word: str) -> int | None:
         """Find the one state whose name, or else whose title, is this word."""
-        for labels in self._labels:
-            matches = [n for n, label in enumerate(labels) if str(label).strip().casefold() == word]
-            if matches:
+        for labels in self._folded:
+            if matches := [number for number, label in enumerate(labels) if label == word]:
                 return matches[0] if len(matches) == 1 else None
         return None
 

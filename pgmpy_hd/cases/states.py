@@ -10,7 +10,8 @@ import numpy as np
 
 from pgmpy_hd.cases.columns import Column
 from pgmpy_hd.cases.findings import is_missing_code, states_named_by
-from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.cases.syntax import folded
+from pgmpy_hd.errors import DataWarning, InputError, listed, shown, warn
 from pgmpy_hd.networks.flat import declared_states
 from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.networks.nodes import node_list
@@ -19,6 +20,7 @@ from pgmpy_hd.tables.labels import Labels, as_number, plain
 from pgmpy_hd.tables.shape import MAX_CELLS, States, checked_states
 
 LATENT_CARD = 2  # as in pgmpy
+_LONGEST_CODE = 2  # letters; in a code such as the genotype Aa, their case has a meaning
 
 
 @dataclass(frozen=True)
@@ -88,11 +90,26 @@ def _states_in_data(node: Hashable, seen: SeenValues) -> States:
         elif not is_missing_code(value):
             definite.append(value)
     states = _distinct_states(node, definite, seen.categorical)
+    if not seen.ordered:
+        _warn_of_twins(node, states)
     known = Labels(states)
     extra = _distinct_states(node, (v for v in mentioned if not known.matches(v)), False)
     if seen.categorical and (seen.ordered or not extra):
         return (*states, *extra)
     return sorted_labels([*states, *extra])
+
+
+def _warn_of_twins(node: Hashable, states: list[Hashable]) -> None:
+    first: dict[str, str] = {}
+    for state in sorted(state for state in states if isinstance(state, str)):
+        twin = first.setdefault(folded(state), state)
+        if twin != state and len(folded(state)) > _LONGEST_CODE:
+            warn(
+                f"In the column for {shown(node)}, {twin!a} and {state!a} are taken for two states. "
+                "Spell them alike, or declare the node's states.",
+                DataWarning,
+            )
+            return
 
 
 def _is_truth(value: Hashable) -> bool:

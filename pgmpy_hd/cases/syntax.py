@@ -1,6 +1,7 @@
 """How Netica spells uncertain findings. Nothing here knows a node's states."""
 
 import re
+import unicodedata
 from collections.abc import Hashable
 from dataclasses import dataclass
 
@@ -63,6 +64,11 @@ def cell_number(value: object) -> float | None:
     if isinstance(value, str) and (mark := sure_decimal_mark(value.strip())):
         value = ungrouped(value.strip(), mark)
     return as_number(value)
+
+
+def folded(label: object) -> str:
+    """Give what remains of a label without its letter case and its Unicode form."""
+    return unicodedata.normalize("NFKC", str(label)).strip().casefold()
 
 
 def unquoted(text: str) -> str:

@@ -6,10 +6,11 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import fit, network
+from helpers import network
 from pandas.testing import assert_frame_equal
 
 import pgmpy_hd as hd
+from pgmpy_hd.diagnostics import confusion_matrix
 
 NET = """bnet N {
 node Q {states = (Yes, No);}; node R {states = (yes, no);}; node T {states = (False, True);};
@@ -25,6 +26,10 @@ def net(tmp_path):
     return net
 
 
+def fit(model, data):
+    return hd.HyperDirichletEstimator().fit(model, data)
+
+
 def counts(model, data, node):
     return fit(model, data).counts_[node].iloc[0].to_dict()
 
@@ -35,7 +40,7 @@ def counts(model, data, node):
         fit,
         lambda net, data: fit(net, dd.from_pandas(data, npartitions=2)),
         lambda net, data: hd.BatchVariableElimination(net).beliefs(data),
-        lambda net, data: hd.confusion_matrix(net, data.assign(T="True"), "T"),
+        lambda net, data: confusion_matrix(net, data.assign(T="True"), "T"),
     ],
 )
 def test_positions_give_one_warning(net, use):
@@ -65,6 +70,7 @@ def test_true_and_1_are_told_apart_in_any_order(net, cells):
 
 
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.filterwarnings("ignore::pgmpy_hd.DataWarning")
 def test_no_result_follows_the_order_of_rows_or_columns(seed):
     rng = np.random.default_rng(seed)
     pools = {
@@ -108,6 +114,22 @@ def test_hints_are_for_close_matches(column, hint):
     with pytest.warns(hd.DataWarning) as caught:
         fit(network(nodes=["A", "TableGeometric"]), pd.DataFrame({"A": [0], column: [1]}))
     assert ("meant for" in str(caught[0].message)) == hint
+
+
+@pytest.mark.parametrize("row", ['"1,200.5"; 1,500', "1.200,5; 1.500", "1\xa0200,5; 1\u202f500"])
+def test_one_column_shows_the_marks_of_another(tmp_path, row):
+    (tmp_path / "a.csv").write_text(f"X;NumCases\n{row}\n3;2\n", encoding="utf-8")
+    assert hd.read_cases(tmp_path / "a.csv").iloc[0].tolist() == [1200.5, 1500]
+
+
+def test_spellings_that_look_alike(net):
+    composed, decomposed = "caf\xe9", "cafe\u0301"
+    for cells in (["low", "LOW"], [composed, decomposed]):
+        with pytest.warns(hd.DataWarning, match="two states"):
+            fit(network(nodes="A"), pd.DataFrame({"A": cells}))
+    estimator = hd.HyperDirichletEstimator(state_names={"A": [composed, "tea"]})
+    estimator.fit(network(nodes="A"), pd.DataFrame({"A": [decomposed]}))
+    assert estimator.counts_["A"].iloc[0].tolist() == [1, 0]
 
 
 def test_a_no_break_space_separates_nothing(tmp_path):

@@ -19,6 +19,9 @@ _EXACT_INTEGERS = 2**53  # a float holds every integer below this
 _INTEGER = re.compile(r"-?[0-9]+")
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+(?:[eE][+-]?[0-9]+)?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1.234 and 1,234 may be thousands
+_SPACED = re.compile(
+    r"[+-]?[1-9][0-9]{0,2}(?:[\xa0\u202f][0-9]{3})+(?:[.,][0-9]+)?"
+)  # no-break spaces
 
 
 class TextColumn:
@@ -62,15 +65,33 @@ class TextColumn:
 
 def read_number_marks(columns: list[TextColumn], separator: str) -> None:
     """Spell numbers with a decimal point alone, where the file shows what their marks mean."""
-    undecided = []
+    shown_marks = []  # by column: the decimal marks of its numbers that have both marks
     for column in columns:
-        candidates = {text for text in _may_be_numbers(column, separator) if "," in text}
-        marks = {mark for text in candidates if (mark := sure_decimal_mark(text))}
+        column.texts = list(map(_unspaced, column.texts))
+        column.unquoted = list(map(_unspaced, column.unquoted))
+        with_comma = (text for text in _may_be_numbers(column, separator) if "," in text)
+        shown_marks.append({mark for text in with_comma if (mark := sure_decimal_mark(text))})
+    in_file = set().union(*shown_marks)
+    undecided = []
+    for column, marks in zip(columns, shown_marks, strict=True):
+        if not marks and len(in_file) == 1 and _fits(column.texts, *in_file):
+            marks = in_file
         if len(marks) == 1:
             column.texts = [_plain(text, *marks) for text in column.texts]
         else:
             undecided.append(column)
     _read_decimal_commas(undecided, separator)
+
+
+def _unspaced(text: str) -> str:
+    is_spaced = not text.isascii() and _SPACED.fullmatch(text)
+    return "".join(text.split()) if is_spaced else text
+
+
+def _fits(texts: list[str], decimal_mark: str) -> bool:
+    """Say whether the other mark stands only where it can separate thousands."""
+    other = "," if decimal_mark == "." else "."
+    return all(ungrouped(text, decimal_mark) for text in texts if other in text)
 
 
 def _may_be_numbers(column: TextColumn, separator: str) -> list[str]:
