@@ -44,6 +44,7 @@ def counts(model, data, node):
     ],
 )
 def test_positions_give_one_warning(net, use):
+    net.latents = {"T", "X"}
     with pytest.warns(hd.DataWarning, match="0 is Yes, 1 is No.*set_info") as caught:
         use(net, pd.DataFrame({"Q": [1, 1, 0], "R": [0, 1, 1]}))
     assert len(caught) == 1
