@@ -143,7 +143,7 @@ class Block(ABC):
 
     @abstractmethod
     def scatter(self, values: Array, cells: Array, noise: Array) -> Array:
-        """Give a start that differs in the marked cells, from a uniform number for each value."""
+        """Give a start that differs in the marked cells, from an exponential draw for each value."""
 
     def plain_values(self) -> Array:
         """Give, by cell, the value that is just that cell and is bound only by its row; else -1.

@@ -89,7 +89,7 @@ class DirichletBlock(Block):
         return self._normalized(np.maximum(proposal, plain / 10) * (plain > 0))
 
     def scatter(self, values: Array, cells: Array, noise: Array) -> Array:
-        return self._normalized(values * np.where(cells, -np.log(noise), 1))
+        return self._normalized(values * np.where(cells, noise, 1))
 
     def plain_values(self) -> Array:
         return np.arange(len(self.alphas))

@@ -71,7 +71,8 @@ class MonotoneBlock(DirichletBlock):
 
     def scatter(self, values: Array, cells: Array, noise: Array) -> Array:
         marked = self._by_group(cells).any(axis=(1, 2), keepdims=True)
-        rising = self._order.rising(1 + 5 * self._by_group(noise)[:, 0, 0])  # from gentle to steep
+        uniform = np.exp(-self._by_group(noise)[:, 0, 0])
+        rising = self._order.rising(1 + 5 * uniform)  # from gentle to steep
         return np.where(marked, rising, self._by_group(values)).ravel()
 
     def plain_values(self) -> Array:

@@ -94,7 +94,7 @@ class Parameters:
     def scatter(self, values: Array, cells: Array, rng: np.random.Generator) -> Array:
         """Give a random start. Each value's share of the randomness goes by its labels."""
         noise = np.empty(len(values))
-        noise[self._by_label] = rng.uniform(np.finfo(float).tiny, 1, len(values))
+        noise[self._by_label] = rng.exponential(size=len(values))
         parts = zip(self.by_block(values, cells), self.split(noise), strict=True)
         return joined([block.scatter(part, marks > 0, u) for (block, part, marks), u in parts])
 

@@ -6,7 +6,7 @@ from itertools import compress
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri_exp
 
 from pgmpy_hd.arrays import Array, ratio
 from pgmpy_hd.learning.block import Block, Chart, Member, Slopes, Update
@@ -78,7 +78,8 @@ class ParametricBlock(Block):
         transform, values = self.batch.transform, self.by_group(values)
         coordinates = transform.to_coordinates(values)
         marked = self.by_group(cells).any(axis=1, keepdims=True)
-        coordinates += marked * _SCATTER * ndtri(self.by_group(noise)[:, transform.named])
+        normal = ndtri_exp(-self.by_group(noise)[:, transform.named])
+        coordinates += marked * _SCATTER * normal
         return self._where_legal(transform.to_values(coordinates, values), values)
 
     def _where_legal(self, values: Array, otherwise: Array) -> Array:
