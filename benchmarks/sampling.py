@@ -89,7 +89,7 @@ def _relabelled(draws: Any, truth: Any) -> Any:
     places = np.column_stack([cells.reshape(n_classes, -1), truth.size + np.arange(n_classes)])
     reference = np.append(truth.ravel(order="F"), np.zeros(n_classes))
     flat = draws.reshape(-1, draws.shape[2]).copy()
-    align(flat, places, reference)
+    align(flat, [places], reference)
     return flat.reshape(draws.shape)
 
 

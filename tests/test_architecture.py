@@ -17,6 +17,7 @@ LAYERS = [
     "networks",
     "cases",
     "inference",
+    "sequences",
     "learning",
     "families",
     "uncertainty",
@@ -28,7 +29,7 @@ LAYERS = [
     "cli",
     "__init__",
 ]
-LEARNER = ["inference", "learning", "families", "uncertainty"]
+LEARNER = ["inference", "sequences", "learning", "families", "uncertainty"]
 ROOT = Path(pgmpy_hd.__file__).parent
 
 

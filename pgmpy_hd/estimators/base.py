@@ -3,7 +3,6 @@
 import inspect
 import math
 import textwrap
-from collections.abc import Hashable, Mapping
 from typing import Any, ClassVar, Self
 
 import pandas as pd
@@ -14,8 +13,8 @@ from pgmpy.parameter_estimator import DiscreteParameterEstimator
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.estimators.summaries import Summaries
-from pgmpy_hd.inference.engine import Engine, Reading
-from pgmpy_hd.learning.bound import Unbound
+from pgmpy_hd.families.family import chosen_families
+from pgmpy_hd.inference.engine import Reading
 from pgmpy_hd.learning.em import Run
 from pgmpy_hd.learning.groups import ties_in
 from pgmpy_hd.learning.options import SearchOptions, TableOptions
@@ -110,11 +109,13 @@ class Estimator(Summaries, DiscreteParameterEstimator):
 
         Parameters
         ----------
-        model : pgmpy.models.DiscreteBayesianNetwork
+        model : pgmpy.models.DiscreteBayesianNetwork or DynamicBayesianNetwork
         data : pandas.DataFrame, path or dask.dataframe.DataFrame
-            The cases, or a case file. MCMC takes no Dask DataFrame.
+            The cases, or a case file. MCMC takes no Dask DataFrame. A dynamic network takes
+            sequences: columns ``(name, slice)``, or a row for each slice under an index
+            (sequence, time).
         sample_weight : float or array-like, optional
-            A weight for each row, or one for all. A ``NumCases`` column multiplies it.
+            A weight for each row or sequence, or one for all. A ``NumCases`` column multiplies it.
 
         Returns
         -------
@@ -139,24 +140,29 @@ class Estimator(Summaries, DiscreteParameterEstimator):
             self.max_iter, self.tol, self.n_init, self.seed, self.show_progress
         )
 
-    def _problem(
-        self, model: DAG, reading: Reading, families: Mapping[Hashable, Unbound] | None
-    ) -> Problem:
+    def _problem(self, reading: Reading, keep_families: bool) -> Problem:
+        template = reading.template
+        model = template.model
+        families = (
+            chosen_families(model, template.by_table(self.families)) if keep_families else None
+        )
         prior = Prior.checked(
             model,
             self.prior_type,
             self.base_experience,
-            equivalent_sample_size=self.equivalent_sample_size,
-            pseudo_counts=self.pseudo_counts,
+            equivalent_sample_size=template.by_table(self.equivalent_sample_size),
+            pseudo_counts=template.by_table(self.pseudo_counts),
         )
-        return Problem(model, reading, TableOptions(prior, self.nodes, self.tied, families))
+        nodes, tied = template.nodes(self.nodes), template.tied(self.tied)
+        return Problem(model, reading, TableOptions(prior, nodes, tied, families))
 
-    def _report(
-        self, model: DAG, problem: Problem, engine: Engine, run: Run, unsettled: Array
-    ) -> None:
+    def _report(self, reading: Reading, problem: Problem, run: Run, unsettled: Array) -> None:
         """Publish a fit. Nothing is set before this, so a failed fit leaves no trace."""
         network, point = problem.network, run.point
-        self.parameters_ = problem.cpds(point.values, point.source_counts)
+        model, engine = reading.template.model, reading.engine
+        self.parameters_ = reading.template.for_model(
+            problem.cpds(point.values, point.source_counts)
+        )
         empty = Network() if isinstance(model, Network) else DiscreteBayesianNetwork()
         self._fitted = Fit(
             problem, copy_structure(model, empty), point.values, point.source_counts, unsettled

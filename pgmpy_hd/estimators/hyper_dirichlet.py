@@ -58,10 +58,10 @@ class HyperDirichletEstimator(PointEstimator):
         counting = choice(self.method, "method", ("em", "counting")) == "counting"
         options = self._search_options()
         reading = read(model, data, sample_weight, self._read_options(), signed=counting)
-        problem, engine = self._problem(model, reading, families=None), reading.engine
+        problem, engine = self._problem(reading, keep_families=False), reading.engine
         if counting:
             run = search_by_counting(problem, engine)
         else:
             problem = with_zeros_opened(problem, engine)
             run = search_by_em(problem, engine, options)
-        self._report(model, problem, engine, run, engine.unsettled() & (not counting))
+        self._report(reading, problem, run, engine.unsettled() & (not counting))

@@ -9,7 +9,7 @@ from pgmpy_hd.estimators.base import Estimator, documented
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.estimators.reading import read
 from pgmpy_hd.extras import import_extra
-from pgmpy_hd.families.family import Family, chosen_families
+from pgmpy_hd.families.family import Family
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT
 from pgmpy_hd.learning.em import Point, Run
 from pgmpy_hd.learning.search import climb, with_zeros_opened
@@ -87,7 +87,7 @@ class MCMCEstimator(Estimator):
         reading = read(model, data, sample_weight, reading_options)
         engine = reading.engine
         engine.check_can_draw()
-        problem = self._problem(model, reading, chosen_families(model, self.families))
+        problem = self._problem(reading, keep_families=True)
         problem = with_zeros_opened(problem, engine).proper()
         mode = climb(problem, engine, search).point
         draws, history = run_chains(problem, engine, mode, options, search, reading_options.engine)
@@ -96,6 +96,6 @@ class MCMCEstimator(Estimator):
         log_tables, log_prior = problem.parameters.evaluate(means)
         log_likelihood, counts = engine.expect(log_tables)
         point = Point(means, log_likelihood + log_prior, log_likelihood, counts, counts)
-        self._report(model, problem, engine, Run(point, history, converged), engine.unsettled())
+        self._report(reading, problem, Run(point, history, converged), engine.unsettled())
         posterior = DrawnPosterior(self._fitted, draws)
         self._posterior, self._engine, self.draws_ = posterior, None, posterior.dataset()

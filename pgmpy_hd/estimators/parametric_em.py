@@ -8,7 +8,7 @@ from pgmpy.base import DAG
 from pgmpy_hd.estimators.base import PointEstimator, documented
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.estimators.reading import read
-from pgmpy_hd.families.family import Family, chosen_families
+from pgmpy_hd.families.family import Family
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT
 from pgmpy_hd.learning.runaways import warn_of_runaways
 from pgmpy_hd.learning.search import search_by_em, with_zeros_opened
@@ -61,8 +61,8 @@ class ParametricEMEstimator(PointEstimator):
     def _fit(self, model: DAG, data: object, sample_weight: object) -> None:
         options = self._search_options()
         reading = read(model, data, sample_weight, self._read_options())
-        problem = self._problem(model, reading, chosen_families(model, self.families))
+        problem = self._problem(reading, keep_families=True)
         problem = with_zeros_opened(problem, reading.engine)
         run = search_by_em(problem, reading.engine, options)
         warn_of_runaways(problem.runaways(run.point.values, run.point.source_counts))
-        self._report(model, problem, reading.engine, run, reading.engine.unsettled())
+        self._report(reading, problem, run, reading.engine.unsettled())

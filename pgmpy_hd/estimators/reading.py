@@ -15,9 +15,12 @@ from pgmpy_hd.estimators.user_inference import engine_maker
 from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.inference.engine import Engine, EngineMaker, EngineOptions, Reader, Reading
 from pgmpy_hd.inference.local import FrameReader
+from pgmpy_hd.inference.template import Template
 from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.networks.nodes import check_model_type
 from pgmpy_hd.networks.order import known_scales
+from pgmpy_hd.sequences.reader import SequenceReader
+from pgmpy_hd.sequences.template import TwoSlices, is_dynamic
 
 # The first that accepts the model and the data reads them. What none accepts is made a DataFrame.
 READERS = [
@@ -55,17 +58,20 @@ def read(
 ) -> Reading:
     """Settle the states and code the cases. With ``signed``, weights may be negative."""
     check_model_type(model, DAG)
+    template = TwoSlices(model) if is_dynamic(model) else Template(model)
+    model = template.model
     reader = _reader(model, data, sample_weight, signed)
-    given = given_states(model, options.state_names)
+    given = template.shared(given_states(model, template.by_variable(options.state_names)))
     seen = reader.seen(given)
-    network = FlatNetwork(model, resolve_states(model, given, seen, options.latent_card))
+    latent_card = template.by_variable(options.latent_card)
+    network = FlatNetwork(model, resolve_states(model, given, seen, latent_card))
     engine = reader.engine(network, options.engine, options.make_engine)
     if not engine.tally.n_rows:
         raise InputError("There are no cases to learn from: the data have no row with a weight.")
-    check_absent_nodes(model, reader.columns, learning=True)
+    check_absent_nodes(template.named, reader.columns, learning=True)
     warn_of_unknown(engine.tally.unknown)
     ordered = {node: column.values for node, column in seen.items() if column.ordered}
-    return Reading(network, engine, known_scales(network, ordered))
+    return Reading(network, engine, known_scales(network, ordered), template)
 
 
 def reread(
@@ -76,7 +82,14 @@ def reread(
     return reader.engine(network, options.engine, options.make_engine).unplanned()
 
 
+def _gathered(data: Any) -> object:
+    return data.compute() if hasattr(type(data), "__dask_graph__") else data
+
+
 def _reader(model: DAG, data: object, sample_weight: object, signed: bool) -> Reader:
+    if SequenceReader.accepts(model, data):
+        # Dask's rows are gathered, since a sequence may span partitions.
+        return SequenceReader(model, as_frame(_gathered(data)), _gathered(sample_weight), signed)
     readers: list[type[Reader]] = [resolve_name(name) for name in READERS]
     for reader in readers:
         if reader.accepts(model, data):

@@ -65,6 +65,12 @@ class Chunks:
         self, work: Callable[[Plan], Result], once: bool = False, threads: bool = True
     ) -> Iterator[Result]:
         """Yield ``work`` of each chunk's plan, in order. With ``once``, keep no new plan."""
+        return self.map_with_slices(lambda plan, _: work(plan), once, threads)
+
+    def map_with_slices(
+        self, work: Callable[[Plan, slice], Result], once: bool = False, threads: bool = True
+    ) -> Iterator[Result]:
+        """As `map`, telling ``work`` which cases the plan is for."""
 
         def run(number: int) -> Result:
             plan = self._plans.get(number)
@@ -72,13 +78,9 @@ class Chunks:
                 plan = self._planner.plan(self._cases.take(self.slices[number]))
                 if self._keep[number] and not once:
                     self._plans[number] = plan
-            return work(plan)
+            return work(plan, self.slices[number])
 
-        if self._n_threads == 1 or not threads:
-            yield from map(run, range(len(self.slices)))
-        else:
-            with ThreadPoolExecutor(self._n_threads) as pool:
-                yield from pool.map(run, range(len(self.slices)))
+        return in_order(run, len(self.slices), self._n_threads if threads else 1)
 
     def _refusal(self, network: FlatNetwork, costs: Array, limit: float) -> CaseTooLargeError:
         case = int(costs.argmax())
@@ -89,6 +91,15 @@ class Chunks:
             f"{listed((network.nodes[v] for v in variables), 30)} form a table of {cells:.3g} "
             f"cells. Raise memory_limit, leave the case out, or simplify the network there."
         )
+
+
+def in_order(run: Callable[[int], Result], n_parts: int, n_threads: int) -> Iterator[Result]:
+    """Yield the result of each numbered part."""
+    if n_threads == 1:
+        yield from map(run, range(n_parts))
+    else:
+        with ThreadPoolExecutor(n_threads) as pool:
+            yield from pool.map(run, range(n_parts))
 
 
 def _cut(costs: Array, size: float) -> list[slice]:

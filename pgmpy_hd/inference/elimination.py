@@ -83,14 +83,19 @@ class Elimination:
 
     def log_likelihoods(self, log_tables: Array, once: bool = False) -> Array:
         """Give each case's log-likelihood, unweighted."""
-        cases = self.cases
-        result = np.zeros(len(cases)) if cases.log_scales is None else cases.log_scales.copy()
-        for node, complete, cells in observed_cells(self.network, cases):
-            result[complete] += log_tables[self.network.span(node)].take(cells)
+        result = self._observed_logs(log_tables)
+        if self.cases.log_scales is not None:
+            result += self.cases.log_scales
         if self._chunks is not None:
             parts = self._chunks.map(lambda plan: plan.log_likelihoods(log_tables), once)
             result += np.concatenate(list(parts))[self._places]
         return np.where(result < IMPOSSIBLE, -np.inf, result)
+
+    def _observed_logs(self, log_tables: Array) -> Array:
+        result = np.zeros(len(self.cases))
+        for node, complete, cells in observed_cells(self.network, self.cases):
+            result[complete] += log_tables[self.network.span(node)].take(cells)
+        return result
 
     def beliefs(self, log_tables: Array) -> dict[int, Array]:
         """Give cases by states for each target. They mean nothing in an impossible case."""

@@ -13,9 +13,12 @@ from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.cases.states import SeenValues
 from pgmpy_hd.checks import amount, choice, thread_count
 from pgmpy_hd.errors import InputError
+from pgmpy_hd.inference.template import Template
 from pgmpy_hd.inference.zeros import Blockage
 from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.networks.order import Scales
+
+_MAX_WHOLE = 2**53  # up to here, a float holds every whole number
 
 Unknown = dict[Hashable, int]  # by column: how many values were no state, and so taken as missing
 
@@ -55,6 +58,17 @@ class Engine(Protocol):
 
     def check_can_draw(self) -> None:
         """Raise an InputError unless `expect` can take ``rng``."""
+
+
+def check_whole_weights(cases: Cases) -> None:
+    weights = cases.weights
+    refused = (weights % 1 != 0) | (weights.sum() > _MAX_WHOLE)
+    if refused.any():
+        case = int(refused.argmax())
+        raise InputError(
+            f"The weight in {cases.name(case)} is {weights[case]:g}, but MCMC draws each "
+            "case on its own, and so needs whole-number weights that sum to less than 9e15."
+        )
 
 
 @dataclass(frozen=True)
@@ -106,3 +120,4 @@ class Reading:
     network: FlatNetwork
     engine: Engine
     scales: Scales
+    template: Template  # has the model that the learner sees

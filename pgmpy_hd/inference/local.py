@@ -12,13 +12,18 @@ from pgmpy_hd.cases.coded import MISSING, Cases
 from pgmpy_hd.cases.coding import code_cases, node_columns
 from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.cases.states import SeenValues
-from pgmpy_hd.errors import InputError
 from pgmpy_hd.inference.elimination import Elimination
-from pgmpy_hd.inference.engine import Engine, EngineMaker, EngineOptions, Reader, Tally, Unknown
+from pgmpy_hd.inference.engine import (
+    Engine,
+    EngineMaker,
+    EngineOptions,
+    Reader,
+    Tally,
+    Unknown,
+    check_whole_weights,
+)
 from pgmpy_hd.inference.zeros import Blockage, find_blockage
 from pgmpy_hd.networks.flat import FlatNetwork
-
-_MAX_WHOLE = 2**53  # up to here, a float holds every whole number
 
 
 class LocalEngine(Elimination):
@@ -44,14 +49,7 @@ class LocalEngine(Elimination):
         return LocalEngine(self.network, self.cases, self.tally.unknown, self.options)
 
     def check_can_draw(self) -> None:
-        weights = self.cases.weights
-        refused = (weights % 1 != 0) | (weights.sum() > _MAX_WHOLE)
-        if refused.any():
-            case = int(refused.argmax())
-            raise InputError(
-                f"The weight in {self.cases.name(case)} is {weights[case]:g}, but MCMC draws each "
-                "case on its own, and so needs whole-number weights that sum to less than 9e15."
-            )
+        check_whole_weights(self.cases)
 
 
 class FrameReader(Reader):

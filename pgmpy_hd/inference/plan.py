@@ -25,15 +25,18 @@ class Plan:
     root_cases: Array
     constants: Array  # by case, to be added to its roots
 
-    def expect(self, log_tables: Array, rng: np.random.Generator | None) -> tuple[float, Array]:
+    def expect(
+        self, log_tables: Array, rng: np.random.Generator | None, weights: Array | None = None
+    ) -> tuple[float, Array]:
         """Give the log-likelihood and the expected counts, or with ``rng`` the counts of one draw."""
+        weights = self.weights if weights is None else weights
         values, posteriors = self._forward(log_tables)
         flat_counts = np.zeros(self.size)
-        flat_counts[self.roots] = self.weights[self.root_cases]
+        flat_counts[self.roots] = weights[self.root_cases]
         share = _expected if rng is None else partial(_drawn, rng)
         for _ in self._backward(posteriors, flat_counts, share):
             pass
-        log_likelihood = weighted_log_sum(self.weights, self._by_case(values))
+        log_likelihood = weighted_log_sum(weights, self._by_case(values))
         return log_likelihood, flat_counts[: len(log_tables)].copy()
 
     def log_likelihoods(self, log_tables: Array) -> Array:

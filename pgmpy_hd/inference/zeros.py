@@ -10,7 +10,7 @@ from pgmpy_hd.inference.elimination import Elimination
 from pgmpy_hd.networks.flat import FlatNetwork
 
 # So low that only explanations with the fewest zeros get any count, yet far above LOG_ZERO.
-_LOG_OPEN = -(2.0**20)
+LOG_OPEN = -(2.0**20)
 MAX_EXAMPLES = 5  # as many cases as a warning names
 
 
@@ -37,7 +37,7 @@ def find_blockage(elimination: Elimination, log_tables: Array, openable: Array) 
         return blockage
     cases = elimination.cases.take(np.flatnonzero(impossible))
     cases.weights[:] = 1
-    log_tables = np.where(zeros & openable, _LOG_OPEN, log_tables)
+    log_tables = np.where(zeros & openable, LOG_OPEN, log_tables)
     blocked = Elimination(network, cases, limit)
     hopeless = np.flatnonzero(np.isneginf(blocked.log_likelihoods(log_tables)))
     if len(hopeless):

@@ -33,6 +33,7 @@ class Problem:
 
     def __init__(self, model: DAG, reading: Reading, options: TableOptions) -> None:
         self.network, self.tally = reading.network, reading.engine.tally
+        self.variables = [[self.network.number[n] for n in v] for v in reading.template.variables]
         self.tables = [self._detached(table) for table in self.network.tables_of(model)]
         stored: Families = {
             node: family

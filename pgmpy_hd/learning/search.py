@@ -37,9 +37,8 @@ def climb(problem: Problem, engine: Engine, options: SearchOptions) -> Run:
     parameters, tally = problem.parameters, problem.tally
     unsettled = problem.cells_of(engine.unsettled())
     constant = not parameters.learns_any(unsettled)
-    symmetric = symmetric_cells(
-        problem.network, parameters.tables(parameters.start), tally.has_finding
-    )
+    tables = parameters.tables(parameters.start)
+    symmetric = symmetric_cells(problem.network, problem.variables, tables, tally.has_finding)
     rng = np.random.default_rng(options.seed)
     # Tiny weights shrink every gain, which must not pass for convergence.
     tol = options.tol * min(1.0, tally.total_weight / tally.n_rows)

@@ -11,19 +11,28 @@ from pgmpy_hd.networks.flat import FlatNetwork
 AUTO_STARTS = 10
 
 
-def symmetric_cells(network: FlatNetwork, tables: Array, has_finding: Array) -> Array:
+def symmetric_cells(
+    network: FlatNetwork, variables: list[list[int]], tables: Array, has_finding: Array
+) -> Array:
     """Mark the cells under those states of latent nodes that nothing tells apart."""
-    informed = has_finding.copy()
-    for node in reversed(network.order):
-        informed[node] |= informed[network.children[node]].any()
+    variable_of = {node: variable for variable in variables for node in variable}
+    informed, waiting = has_finding.copy(), np.flatnonzero(has_finding).tolist()
+    while waiting:
+        for parent in network.scopes[waiting.pop()][:-1]:
+            if not informed[parent]:
+                informed[variable_of[parent]] = True
+                waiting += variable_of[parent]
     cells = np.zeros(network.size, dtype=bool)
     for node in np.flatnonzero(informed & ~has_finding).tolist():
-        children = [child for child in network.children[node] if informed[child]]
-        by_state = np.hstack([cells_by_state(network, node, child) for child in children])
-        _, kinds, sizes = np.unique(
-            tables[by_state].round(9), axis=0, return_inverse=True, return_counts=True
-        )
-        cells[by_state[sizes[kinds.ravel()] > 1]] = True
+        children = tuple(child for child in network.children[node] if informed[child])
+        # That a state tends to last into the next slice does not tell it from the others.
+        others = tuple(child for child in children if child not in variable_of[node])
+        for witnesses in {children, others} - {()}:
+            by_state = np.hstack([cells_by_state(network, node, child) for child in witnesses])
+            _, kinds, sizes = np.unique(
+                tables[by_state].round(9), axis=0, return_inverse=True, return_counts=True
+            )
+            cells[by_state[sizes[kinds.ravel()] > 1]] = True
     return cells
 
 

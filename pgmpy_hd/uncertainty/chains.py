@@ -67,9 +67,9 @@ def run_chains(
     latent_cells = _latent_cells(problem).values()
     exchangeable = [exchangeable_values(problem.parameters, cells) for cells in latent_cells]
     # Where latent nodes share a table, aligning one can change the best order of another.
-    for places in exchangeable * min(2, len(exchangeable)):
-        if places is not None:
-            align(draws.reshape(-1, draws.shape[2]), places, mode.values)
+    for swaps in exchangeable * min(2, len(exchangeable)):
+        if swaps is not None:
+            align(draws.reshape(-1, draws.shape[2]), swaps, mode.values)
     return draws, np.mean([chain.history for chain in chains], axis=0).tolist()
 
 
@@ -96,15 +96,21 @@ def check_mixing(problem: Problem, draws: Array) -> bool:
     return False
 
 
-def _latent_cells(problem: Problem) -> dict[int, Array]:
+def _latent_cells(problem: Problem) -> dict[int, list[Array]]:
+    """Give the cells of each node of each latent variable, under its first node."""
     network = problem.network
-    latent = np.flatnonzero(~problem.tally.has_finding & (network.cards > 1)).tolist()
-    return {node: state_cells(network, node) for node in latent if network.children[node]}
+    latent = ~problem.tally.has_finding & (network.cards > 1)
+    return {
+        nodes[0]: [state_cells(network, node) for node in nodes]
+        for nodes in problem.variables
+        if latent[nodes[0]] and any(network.children[node] for node in nodes)
+    }
 
 
 def _refuse_swapped_labels(problem: Problem, draws: Array) -> None:
     tables = [problem.parameters.tables(chain.mean(axis=0)) for chain in draws]
-    for node, cells in _latent_cells(problem).items():
+    for node, by_node in _latent_cells(problem).items():
+        cells = np.hstack(by_node)
         if any(are_swapped(other[cells], tables[0][cells]) for other in tables[1:]):
             raise InputError(
                 f"The chains give the states of {shown(problem.network.nodes[node])} different "

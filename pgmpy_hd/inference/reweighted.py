@@ -1,0 +1,46 @@
+"""Elimination for cases whose weights change from one E-step to the next."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.inference.elimination import Elimination
+from pgmpy_hd.inference.findings import observed_cells
+from pgmpy_hd.inference.plan import Plan
+
+
+class Reweighted(Elimination):
+    """Its cases' own weights are not used."""
+
+    @cached_property
+    def _shown(self) -> sparse.csr_array:
+        """Cases by cells: 1 where a case shows a node and all its parents."""
+        everyone = np.arange(len(self.cases), dtype=np.int32)
+        rows, columns = [everyone[:0]], [everyone[:0]]
+        for node, complete, cells in observed_cells(self.network, self.cases):
+            rows.append(everyone[complete])
+            columns.append(cells.astype(np.int32) + int(self.network.offsets[node]))
+        entries = np.concatenate(rows), np.concatenate(columns)
+        shape = len(self.cases), self.network.size
+        return sparse.csr_array((np.ones(len(entries[0])), entries), shape)
+
+    @cached_property
+    def _shown_by_cell(self) -> sparse.csc_array:
+        return self._shown.T
+
+    def _observed_logs(self, log_tables: Array) -> Array:
+        return self._shown @ log_tables
+
+    def counts(self, log_tables: Array, weights: Array, rng: np.random.Generator | None) -> Array:
+        """Give the expected counts under these weights, or with ``rng`` those of one draw."""
+        counts = self._shown_by_cell @ weights
+        if self._chunks is not None:
+            merged = np.bincount(self._places, weights)
+
+            def work(plan: Plan, chunk: slice) -> Array:
+                return plan.expect(log_tables, rng, merged[chunk])[1]
+
+            counts += sum(self._chunks.map_with_slices(work, threads=rng is None))
+        return counts

@@ -1,0 +1,48 @@
+"""A user's model as the learner sees it, and what the names in the options stand for there."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from pgmpy.base import DAG
+from pgmpy.factors.discrete import TabularCPD
+
+from pgmpy_hd.tables.shape import States
+
+
+class Template:
+    """A static network is its own template. Options go in and come out unchecked."""
+
+    def __init__(self, model: DAG) -> None:
+        self.model = model
+
+    @property
+    def variables(self) -> list[list[Hashable]]:
+        """The nodes, grouped where they are one variable and so must label their states alike."""
+        return [[node] for node in self.model.nodes]
+
+    @property
+    def named(self) -> DAG:
+        """A graph whose nodes are what the data's columns name."""
+        return self.model
+
+    def nodes(self, option: Any) -> Any:
+        return option
+
+    def tied(self, option: Any) -> Any:
+        return option
+
+    def by_table(self, option: Any) -> Any:
+        """Translate a mapping that says something of nodes' tables."""
+        return option
+
+    def by_variable(self, option: Any) -> Any:
+        """Translate a mapping that says something of nodes' states."""
+        return option
+
+    def shared(self, states: dict[Hashable, States]) -> dict[Hashable, States]:
+        """Give all nodes of a variable the states that any of them declares."""
+        return states
+
+    def for_model(self, cpds: list[TabularCPD]) -> list[TabularCPD]:
+        """Keep the tables of the nodes that the user's model has."""
+        return cpds

@@ -1,0 +1,1 @@
+"""Dynamic networks: from sequences of slices to expected counts."""

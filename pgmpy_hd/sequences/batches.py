@@ -1,0 +1,113 @@
+"""Exact inference on sequences, in batches that stay within the memory budget."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from pgmpy_hd.arrays import IMPOSSIBLE, Array, weighted_log_sum
+from pgmpy_hd.errors import listed
+from pgmpy_hd.inference.chunks import MEMORY_LIMIT, CaseTooLargeError, in_order
+from pgmpy_hd.sequences.chain import Chain
+from pgmpy_hd.sequences.coded import Sequences
+from pgmpy_hd.sequences.windows import WindowNetwork, Windows
+
+Result = TypeVar("Result")
+
+_BATCH_SHARE = 1 / 4  # of the budget: two batches at work leave half of it for kept plans
+_SLICE_BYTES = 48  # the indices that planning holds for each slice
+
+
+class _Plan:
+    def __init__(self, windows: Windows, sequences: Sequences, budget: float, n_jobs: int) -> None:
+        self._weights = sequences.weights
+        self._matrices = windows.matrices(budget, n_jobs)
+        self._chain = Chain(windows.places, sequences.lengths, windows.n_states, budget)
+        self.n_bytes = windows.n_bytes + self._chain.n_bytes
+
+    def log_likelihoods(self, log_tables: Array) -> Array:
+        return self._chain.forward(self._matrices.logs(log_tables)).log_likelihoods
+
+    def expect(self, log_tables: Array, rng: np.random.Generator | None) -> tuple[float, Array]:
+        forward = self._chain.forward(self._matrices.logs(log_tables))
+        by_entry = self._chain.backward(forward, self._weights, rng)
+        counts = self._matrices.counts(log_tables, by_entry, rng)
+        return weighted_log_sum(self._weights, forward.log_likelihoods), counts
+
+
+class Batches:
+    """Tables go in, and counts come out, in the template's flat layout.
+
+    The cuts do not depend on the number of threads, so neither do the results.
+    """
+
+    def __init__(
+        self, layout: WindowNetwork, sequences: Sequences, memory_limit: float, n_jobs: int = 1
+    ) -> None:
+        self.layout, self.sequences = layout, sequences
+        self.memory_limit, self._n_jobs = memory_limit, n_jobs
+        self._plans: dict[int, _Plan] = {}
+
+    @cached_property
+    def windows(self) -> Windows:
+        return Windows(self.layout, self.sequences)
+
+    def expect(
+        self, log_tables: Array, rng: np.random.Generator | None = None
+    ) -> tuple[float, Array]:
+        slices = self.sequences.slices
+        total = 0.0 if slices.log_scales is None else float(slices.weights @ slices.log_scales)
+        counts = np.zeros(len(log_tables))
+        # Threads would use the generator in an order that changes from run to run.
+        for part, part_counts in self._map(lambda plan: plan.expect(log_tables, rng), rng is None):
+            total += part
+            counts += part_counts
+        return total, counts
+
+    def impossible(self, log_tables: Array) -> Array:
+        """Give the positions of the sequences that the tables rule out."""
+        parts = list(self._map(lambda plan: plan.log_likelihoods(log_tables), threads=True))
+        return np.flatnonzero(np.concatenate(parts) < IMPOSSIBLE)
+
+    @cached_property
+    def _batches(self) -> list[tuple[Sequences, Windows, float]]:
+        return list(self._halved(self.sequences, self.windows))
+
+    def _halved(
+        self, sequences: Sequences, windows: Windows
+    ) -> Iterator[tuple[Sequences, Windows, float]]:
+        """Yield batches that fit, each with its windows and its bytes."""
+        n_bytes = windows.n_bytes + (_SLICE_BYTES + 8 * windows.n_states) * len(sequences.slices)
+        if len(sequences) > 1 and n_bytes > min(self.memory_limit, MEMORY_LIMIT) * _BATCH_SHARE:
+            for positions in np.array_split(np.arange(len(sequences)), 2):
+                half = sequences.take(positions)
+                yield from self._halved(half, Windows(self.layout, half))
+        elif n_bytes <= self.memory_limit:
+            yield sequences, windows, n_bytes
+        else:
+            raise CaseTooLargeError(
+                f"The {len(sequences.slices):,} slices of {sequences.name(0)} need about "
+                f"{n_bytes:.3g} bytes, but memory_limit allows {self.memory_limit:.3g}. The "
+                f"unobserved nodes [{listed(windows.widest_links, 30)}] have {windows.n_states:,} "
+                "joint states between slices. Raise memory_limit, or link fewer hidden states."
+            )
+
+    def _map(self, work: Callable[[_Plan], Result], threads: bool) -> Iterator[Result]:
+        batches, limit = self._batches, self.memory_limit
+        sizes = [n_bytes for _, _, n_bytes in batches]
+        alone = len(batches) == 1
+        budget = limit / 2 if alone else max(limit * _BATCH_SHARE, *sizes)
+        n_threads = max(1, min(self._n_jobs, len(batches), int(limit / 2 // max(sizes))))
+
+        def run(number: int) -> Result:
+            plan = self._plans.get(number)
+            if plan is None:
+                sequences, windows, _ = batches[number]
+                plan = _Plan(windows, sequences, budget, self._n_jobs if alone else 1)
+                kept = sum(other.n_bytes for other in list(self._plans.values()))
+                if alone or kept + plan.n_bytes <= limit / 2:
+                    self._plans[number] = plan
+            return work(plan)
+
+        return in_order(run, len(batches), n_threads if threads else 1)

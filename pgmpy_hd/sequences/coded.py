@@ -1,0 +1,44 @@
+"""Sequences as integers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgmpy_hd.arrays import Array, ragged_range, starts_of
+from pgmpy_hd.cases.coded import Cases
+from pgmpy_hd.errors import shown
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Slices in the order of time, one sequence after another."""
+
+    slices: Cases  # names by slices, labelled (sequence, time); each weighs as its sequence does
+    lengths: Array
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def starts(self) -> Array:
+        return starts_of(self.lengths)
+
+    @property
+    def weights(self) -> Array:
+        return self.slices.weights[self.starts]
+
+    def name(self, sequence: int, time: int | None = None) -> str:
+        label = self.slices.labels[self.starts[sequence] + (time or 0)]
+        return f"sequence {shown(label[0])}" + (
+            "" if time is None else f", slice {shown(label[1])}"
+        )
+
+    def take(self, sequences: Array) -> "Sequences":
+        """Select sequences by position."""
+        lengths = self.lengths[sequences]
+        rows = np.repeat(self.starts[sequences], lengths) + ragged_range(lengths)
+        return Sequences(self.slices.take(rows), lengths)
+
+    def beginning(self, sequence: int, n_slices: int) -> "Sequences":
+        start = self.starts[sequence]
+        return Sequences(self.slices.take(slice(start, start + n_slices)), np.array([n_slices]))

@@ -1,0 +1,45 @@
+"""The engine for sequences on this machine."""
+
+import numpy as np
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.cases.coded import MISSING
+from pgmpy_hd.inference.engine import Engine, EngineOptions, Tally, Unknown, check_whole_weights
+from pgmpy_hd.inference.zeros import Blockage
+from pgmpy_hd.networks.flat import FlatNetwork
+from pgmpy_hd.sequences.batches import Batches
+from pgmpy_hd.sequences.coded import Sequences
+from pgmpy_hd.sequences.windows import WindowNetwork
+from pgmpy_hd.sequences.zeros import find_blockage
+
+
+class SequenceEngine(Batches):
+    """An `Engine` whose cases are whole sequences. It leaves out those of weight zero."""
+
+    def __init__(
+        self, template: FlatNetwork, sequences: Sequences, unknown: Unknown, options: EngineOptions
+    ) -> None:
+        weights = sequences.weights
+        if not weights.all():
+            sequences = sequences.take(np.flatnonzero(weights))
+        super().__init__(WindowNetwork(template), sequences, options.memory_limit, options.n_jobs)
+        has_finding = np.zeros(len(template.nodes), dtype=bool)
+        has_finding[self.layout.in_slice] = (sequences.slices.codes != MISSING).any(axis=1)
+        self.tally = Tally(len(sequences), float(weights.sum()), has_finding, unknown)
+        self._options = options
+
+    def unsettled(self) -> Array:
+        return self.windows.unsettled()
+
+    def observed_counts(self) -> Array:
+        return self.windows.observed_counts()
+
+    def blockage(self, log_tables: Array, openable: Array) -> Blockage:
+        return find_blockage(self, log_tables, openable)
+
+    def unplanned(self) -> Engine:
+        template = self.layout.template
+        return SequenceEngine(template, self.sequences, self.tally.unknown, self._options)
+
+    def check_can_draw(self) -> None:
+        check_whole_weights(self.sequences.slices)

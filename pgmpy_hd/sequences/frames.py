@@ -1,0 +1,166 @@
+"""Wide and long frames, put in one order: slice by slice, one sequence after another."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pgmpy_hd.arrays import Array, starts_of
+from pgmpy_hd.cases.columns import Column, case_weights, match_columns
+from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.sequences.template import Pair, as_pair
+from pgmpy_hd.tables.shape import flat_index
+
+_PAIR_AS_TEXT = re.compile(r"""\((['"]?)(.+)\1, ?(-?\d+)\)""")  # as a file's heading has it
+_MAX_GAP = 1000  # slices without a column; beyond that, the numbers must be times of another kind
+
+
+@dataclass(frozen=True)
+class Slices:
+    """A frame's slices, not yet coded."""
+
+    columns: dict[Hashable, Column]  # by name
+    spare: list[Hashable]  # the headings that name no node
+    labels: pd.MultiIndex
+    lengths: Array
+    weights: Array  # by sequence
+
+
+def slices_of(names: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, signed: bool) -> Slices:
+    """Read a frame of either shape. ``names`` has a node for each name."""
+    pairs = {p: pair for p, column in enumerate(frame.columns) if (pair := _heading(column))}
+    if pairs:
+        return _wide(names, frame, pairs, sample_weight, signed)
+    return _long(names, frame, sample_weight, signed)
+
+
+def _heading(column: Hashable) -> Pair | None:
+    if isinstance(column, str) and (match := _PAIR_AS_TEXT.fullmatch(column)):
+        return match[2], int(match[3])
+    return as_pair(column)
+
+
+def _matched(names: nx.DiGraph, headings: list[Hashable]) -> tuple[dict[Hashable, int], list[Any]]:
+    matched = match_columns(names, flat_index(headings))
+    if not matched:
+        raise InputError(
+            f"No column names a node. The columns are for [{listed(headings)}], "
+            f"and the nodes' names are [{listed(names)}]."
+        )
+    return matched, [heading for p, heading in enumerate(headings) if p not in matched.values()]
+
+
+def _wide(
+    names: nx.DiGraph, frame: pd.DataFrame, pairs: dict[int, Pair], sample_weight: Any, signed: bool
+) -> Slices:
+    others = frame.iloc[:, [p for p in range(frame.shape[1]) if p not in pairs]]
+    # Under two levels of headings, pandas pads a plain one with an empty text.
+    plain = [c[0] if isinstance(c, tuple) and c[1:] == ("",) else c for c in others.columns]
+    others = others.set_axis(flat_index(plain), axis=1)
+    for name in match_columns(names, others.columns):
+        raise InputError(
+            f"The column for {shown(name)} names no slice, as the others do. "
+            f"Give it once for each slice: {shown((name, 0))}, {shown((name, 1))} and so on."
+        )
+    positions: dict[Hashable, dict[int, int]] = defaultdict(dict)
+    for position, (heading, time) in pairs.items():
+        if positions[heading].setdefault(time, position) != position:
+            raise InputError(f"The data have two columns {shown((heading, time))}. Drop one.")
+    headings = list(positions)
+    matched, spare = _matched(names, headings)
+    times = sorted({time for p in matched.values() for time in positions[headings[p]]})
+    if times[0] not in (0, 1) or np.diff(times).max(initial=0) > _MAX_GAP:
+        raise InputError(f"The columns must number their slices 0, 1, 2, not {listed(times)}.")
+    n_slices, columns = times[-1] + 1, {}
+    for name, p in matched.items():
+        by_time = positions[headings[p]]
+        parts = [frame.iloc[:, position] for position in by_time.values()]
+        # An empty column's type must not change that of the others.
+        typed = next((part for part in parts if part.notna().any()), parts[0])
+        kept = {t: s for t, s in zip(by_time, parts, strict=True) if s is typed or s.notna().any()}
+        column = Column.of(pd.concat(kept.values()))
+        codes = np.full((len(frame), n_slices), -1, column.codes.dtype)
+        codes[:, list(kept)] = column.codes.reshape(len(kept), len(frame)).T
+        columns[name] = replace(column, name=headings[p], codes=codes.ravel())
+    rows, distinct = pd.factorize(frame.index.to_flat_index(), use_na_sentinel=False)
+    places = [np.repeat(rows, n_slices), np.tile(np.arange(n_slices), len(frame))]
+    labels = pd.MultiIndex([distinct, range(n_slices)], places, verify_integrity=False)
+    weights = case_weights(names, others, sample_weight, signed)
+    return Slices(columns, spare, labels, np.full(len(frame), n_slices), weights)
+
+
+def _long(names: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, signed: bool) -> Slices:
+    index = frame.index
+    if index.nlevels != 2:
+        raise InputError(
+            "A dynamic network needs a row for each slice under an index of two levels, but the "
+            f'index has {index.nlevels}: add data.set_index(["sequence", "time"]), with the names '
+            "of your own columns. Or give a row for each sequence, with columns (name, slice)."
+        )
+    if (blank := (index.codes[0] < 0) | (index.codes[1] < 0)).any():
+        raise InputError(f"Row {shown(index[blank.argmax()])} lacks its sequence or its time.")
+    sequence, firsts = pd.factorize(index.codes[0])
+    time = _time_ranks(index.remove_unused_levels())
+    order = np.lexsort((time, sequence))
+    same_sequence = np.diff(sequence[order]) == 0
+    if (repeated := same_sequence & (np.diff(time[order]) == 0)).any():
+        which, when = index[order[repeated.argmax()]]
+        raise InputError(
+            f"Sequence {shown(which)} has several rows for the time {shown(when)}. "
+            "Each (sequence, time) must occur once."
+        )
+    by_row = _weights_by_row(sample_weight, index.levels[0][firsts], sequence)
+    weights = case_weights(names, frame, by_row, signed)[order]
+    if (uneven := same_sequence & (np.diff(weights) != 0)).any():
+        raise InputError(
+            f"The rows of sequence {shown(index[order[uneven.argmax()]][0])} have different "
+            "weights, but a sequence has one weight."
+        )
+    matched, spare = _matched(names, list(frame.columns))
+    columns = {name: Column.of(frame.iloc[:, position]) for name, position in matched.items()}
+    columns = {name: replace(c, codes=c.codes[order]) for name, c in columns.items()}
+    lengths = np.bincount(sequence)
+    return Slices(columns, spare, index[order], lengths, weights[starts_of(lengths)])
+
+
+def _time_ranks(index: pd.MultiIndex) -> Array:
+    """Rank each row's time. Text is never sorted as text, which puts "t10" before "t2"."""
+    times = index.levels[1]
+    if isinstance(times, pd.CategoricalIndex) and not times.ordered:
+        times = pd.Index(times.tolist())
+    if times.inferred_type in ("string", "mixed", "mixed-integer"):
+        read = pd.to_numeric(times, errors="coerce")
+        if read.isna().any():
+            read = pd.to_datetime(times, format="ISO8601", errors="coerce", utc=True)
+        if read.isna().any():
+            raise InputError(
+                f"The times [{listed(times, 5)}] have no sure order. The index's second level "
+                "must hold numbers, dates or an ordered Categorical."
+            )
+        times = read
+    return pd.factorize(times, sort=True)[0][index.codes[1]]
+
+
+def _weights_by_row(sample_weight: Any, labels: pd.Index, sequence: Array) -> Any:
+    """Repeat a weight for each sequence: a Series by label, an array in order of appearance."""
+    if isinstance(sample_weight, pd.Series) and sample_weight.index.nlevels == 1:
+        theirs = sample_weight.index
+        if theirs.is_unique and labels.isin(theirs).all() and len(theirs) == len(labels):
+            return sample_weight.reindex(labels).to_numpy()[sequence]
+        if len(theirs) != len(sequence):
+            raise InputError(
+                f"sample_weight must be labelled by the sequences, [{listed(labels, 5)}], "
+                f"each once, not by [{listed(theirs, 5)}]."
+            )
+    if np.ndim(sample_weight) == 0 or np.size(sample_weight) == len(sequence):
+        return sample_weight
+    if np.size(sample_weight) != len(labels):
+        raise InputError(
+            f"sample_weight has {np.size(sample_weight)} values for {len(labels)} sequences."
+        )
+    return np.ravel(sample_weight)[sequence]

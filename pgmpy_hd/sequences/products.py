@@ -1,0 +1,96 @@
+"""Products of many pairs of matrices that are held as logarithms, and the way back through them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgmpy_hd.arrays import LOG_ZERO, Array
+
+# A scaled product below this may have lost terms to underflow, so it is redone in logarithms.
+# Dividing the largest weight, 1e100, by it still leaves room below a float's 1e308.
+_FAINT = 1e-150
+_SLAB = 2**16  # entries at a time: temporaries stay in the cache
+
+
+class Factors:
+    """Matrices that are scaled to a maximum of 1 along the axis that a product sums over."""
+
+    def __init__(self, logs: Array, axis: int) -> None:
+        self.logs = logs
+        self.tops = logs.max(axis=axis, keepdims=True)
+        self.scaled = logs - self.tops
+        np.exp(self.scaled, out=self.scaled)
+
+
+@dataclass(frozen=True)
+class Join:
+    """Which left matrix is multiplied by which right one."""
+
+    lefts: Array
+    rights: Array
+
+    def __len__(self) -> int:
+        return len(self.lefts)
+
+    def multiply(self, left: Factors, right: Factors) -> Array:
+        logs = np.empty((len(self), *left.logs.shape[1:]))
+        for slab, lefts, rights in self._slabs(right):
+            products = left.scaled[lefts] @ right.scaled[rights]
+            part = logs[slab]
+            np.log(np.maximum(products, _FAINT), out=part)
+            part += left.tops[lefts]
+            part += right.tops[rights]
+            if products.min() < _FAINT:
+                pair, row, column = faint = (products < _FAINT).nonzero()
+                terms = left.logs[lefts[pair], row] + right.logs[rights[pair], :, column]
+                part[faint] = np.logaddexp.reduce(terms, axis=1)
+        return np.maximum(logs, LOG_ZERO, out=logs)
+
+    def share(
+        self,
+        counts: Array,
+        left: Factors,
+        right: Factors,
+        into: tuple[Array, Array],
+        rng: np.random.Generator | None,
+    ) -> None:
+        """Share the count of each product's entries among the states that it summed over.
+
+        The shares are added ``into`` the counts of the left and right matrices. With ``rng``
+        they are whole cases, drawn at random.
+        """
+        for slab, lefts, rights in self._slabs(right):
+            waiting = counts[slab]
+            if rng is None:
+                first, second = left.scaled[lefts], right.scaled[rights]
+                products = first @ second
+                clear = products >= _FAINT
+                ratios = waiting * clear / np.maximum(products, _FAINT)
+                _add_at(into[0], lefts, first * (ratios @ second.swapaxes(1, 2)))
+                _add_at(into[1], rights, second * (first.swapaxes(1, 2) @ ratios))
+                waiting = waiting * ~clear
+            pair, row, column = entries = waiting.nonzero()
+            if len(pair):
+                terms = left.logs[lefts[pair], row] + right.logs[rights[pair], :, column]
+                shares = _shares(waiting[entries], terms, rng)
+                np.add.at(into[0], (lefts[pair], row), shares)
+                np.add.at(into[1].swapaxes(1, 2), (rights[pair], column), shares)
+
+    def _slabs(self, right: Factors) -> list[tuple[slice, Array, Array]]:
+        size = max(1, _SLAB // right.logs[0].size)
+        slabs = [slice(start, start + size) for start in range(0, len(self), size)]
+        return [(slab, self.lefts[slab], self.rights[slab]) for slab in slabs]
+
+
+def _shares(totals: Array, terms: Array, rng: np.random.Generator | None) -> Array:
+    chances = np.exp(terms - terms.max(axis=1, keepdims=True))
+    chances /= chances.sum(axis=1, keepdims=True)
+    if rng is None:
+        return totals[:, None] * chances
+    return rng.multinomial(totals.astype(np.int64), chances).astype(float)
+
+
+def _add_at(counts: Array, matrices: Array, amounts: Array) -> None:
+    size = counts[0].size  # NumPy's add.at is fast only on flat arrays
+    entries = matrices[:, None] * size + np.arange(size)
+    np.add.at(counts.reshape(-1), entries.ravel(), amounts.ravel())

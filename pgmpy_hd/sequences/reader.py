@@ -1,0 +1,80 @@
+"""Reading sequences for a dynamic network's template."""
+
+from collections.abc import Container, Hashable
+from dataclasses import replace
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pgmpy_hd.cases.coded import MISSING, Cases
+from pgmpy_hd.cases.coding import code_cases
+from pgmpy_hd.cases.states import SeenValues
+from pgmpy_hd.errors import InputError
+from pgmpy_hd.inference.engine import Engine, EngineMaker, EngineOptions, Reader
+from pgmpy_hd.inference.local import LocalEngine
+from pgmpy_hd.networks.flat import FlatNetwork
+from pgmpy_hd.sequences.coded import Sequences
+from pgmpy_hd.sequences.engine import SequenceEngine
+from pgmpy_hd.sequences.frames import slices_of
+from pgmpy_hd.sequences.template import is_dynamic, names_of
+from pgmpy_hd.tables.shape import flat_index
+
+
+class SequenceReader(Reader):
+    """Reads a pandas DataFrame, wide or long."""
+
+    def __init__(
+        self, model: nx.DiGraph, data: pd.DataFrame, sample_weight: Any, signed: bool
+    ) -> None:
+        self._names = names_of(model)
+        graph = nx.empty_graph(self._names, nx.DiGraph)
+        self._slices = slices_of(graph, data, sample_weight, signed)
+        self.columns = flat_index([*self._slices.columns, *self._slices.spare])
+
+    @staticmethod
+    def accepts(model: nx.DiGraph, data: object) -> bool:
+        return is_dynamic(model)
+
+    def seen(self, declared: Container[Hashable]) -> dict[Hashable, SeenValues]:
+        return {
+            (name, t): SeenValues.of(column)
+            for name, column in self._slices.columns.items()
+            for t in (0, 1)
+            if column.ordered or (name, t) not in declared
+        }
+
+    def engine(self, network: FlatNetwork, options: EngineOptions, make: EngineMaker) -> Engine:
+        slices = self._slices
+        columns: dict[Hashable, Any] = {(name, 0): c for name, c in slices.columns.items()}
+        weights = np.repeat(slices.weights, slices.lengths)
+        cases, unknown = code_cases(
+            network, columns, slices.labels, weights, options.forgive_unknown
+        )
+        nodes = [network.number[name, 0] for name in self._names]
+        findings = {nodes.index(node): logs for node, logs in cases.log_findings.items()}
+        by_name = replace(cases, codes=cases.codes[nodes], log_findings=findings)
+        sequences = Sequences(by_name, slices.lengths)
+        if make is LocalEngine:
+            return SequenceEngine(network, sequences, unknown, options)
+        return make(network, self._static_cases(network, sequences), unknown, options)
+
+    def _static_cases(self, network: FlatNetwork, sequences: Sequences) -> Cases:
+        """Give a user's own inference class, which knows only the template, cases of two slices."""
+        slices, starts = sequences.slices, sequences.starts
+        if sequences.lengths.max(initial=0) > 2:
+            raise InputError(
+                "Sequences of more than two slices need inference=BatchVariableElimination."
+            )
+        codes = np.full((len(network.nodes), len(sequences)), MISSING, slices.codes.dtype)
+        findings = {}
+        for row, name in enumerate(self._names):
+            for t in (0, 1):
+                node, reach = network.number[name, t], sequences.lengths > t
+                codes[node, reach] = slices.codes[row, starts[reach] + t]
+                if row in slices.log_findings:
+                    findings[node] = slices.log_findings[row]
+        scales = None if slices.log_scales is None else np.add.reduceat(slices.log_scales, starts)
+        labels = slices.labels.get_level_values(0)[starts]
+        return Cases(codes, sequences.weights, labels, findings, scales)

@@ -1,0 +1,200 @@
+"""A dynamic network as a static one of two slices, with ties."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from pgmpy.base import DAG
+from pgmpy.factors.discrete import TabularCPD
+from pgmpy.models import DiscreteBayesianNetwork, DynamicBayesianNetwork
+from pgmpy.models.DynamicBayesianNetwork import DynamicNode
+
+from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.inference.template import Template
+from pgmpy_hd.networks.flat import cpds_of, declared_states
+from pgmpy_hd.networks.nodes import node_list
+from pgmpy_hd.tables.dirichlet_cpd import experience_of, relaid
+from pgmpy_hd.tables.parametric_cpd import family_of
+from pgmpy_hd.tables.shape import States, TableShape
+from pgmpy_hd.tables.tabular import rows_of, shape_of
+
+Pair = tuple[Hashable, int]
+_MARK = "two_slices"  # a graph attribute, so that the copies of a template are still dynamic
+
+
+def is_dynamic(model: nx.DiGraph) -> bool:
+    return isinstance(model, DynamicBayesianNetwork) or _MARK in model.graph
+
+
+def as_pair(label: object) -> Pair | None:
+    """Give a label as (name, slice), if it is one."""
+    pair = label.to_tuple() if isinstance(label, DynamicNode) else label
+    if isinstance(pair, tuple) and len(pair) == 2 and isinstance(pair[1], int | np.integer):
+        return pair[0], int(pair[1])
+    return None
+
+
+def names_of(nodes: Iterable[Any]) -> list[Hashable]:
+    return list(dict.fromkeys(node[0] for node in nodes))
+
+
+class TwoSlices(Template):
+    """Every name is a node in both slices. Slice 1 stands for all slices but the first."""
+
+    def __init__(self, dynamic: nx.DiGraph) -> None:
+        super().__init__(_two_slices(dynamic))
+        self._users_nodes = set(dynamic.nodes)
+        self._names = names_of(self.model)
+        cpds, states = cpds_of(dynamic), self.shared(declared_states(dynamic))
+        self._one_table: set[Hashable] = set()
+        for name in self._names:
+            tables = {t: _relabeled(cpds[name, t]) for t in (0, 1) if (name, t) in cpds}
+            if all(t == 1 for _, t in self.model.predecessors((name, 1))):
+                given = list(tables.values())
+                if len(given) < 2 or _are_equal(_relabeled(given[0], 1), given[1], states):
+                    self._one_table.add(name)
+                    given.sort(key=lambda cpd: (not family_of(cpd), experience_of(cpd) is None))
+                    tables = {t: _relabeled(given[0], t) for t in (0, 1) if given}
+            self.model.cpds.extend(tables.values())
+
+    @property
+    def variables(self) -> list[list[Hashable]]:
+        return [[(name, 0), (name, 1)] for name in self._names]
+
+    @property
+    def named(self) -> DAG:
+        graph = DAG()
+        graph.add_nodes_from(self._names)
+        graph.latents = set(names_of(self.model.latents))
+        return graph
+
+    def nodes(self, option: Any) -> Any:
+        if option is None:
+            return None
+        labels = [option] if self._is_label(option) or not _is_list(option) else option
+        return [node for label in labels for node in self._meant(label, self._one_table)]
+
+    def tied(self, option: Any) -> Any:
+        """Add the ties between slices. Names are tied slice by slice."""
+        groups = [] if option is None else list(option) if _is_list(option) else [option]
+        if any(self._is_label(group) or not _is_list(group) for group in groups):
+            return [option] if self._is_label(option) else option  # for the learner to refuse
+        ties = nx.Graph([((name, 0), (name, 1)) for name in self._one_table])
+        for group in map(list, groups):
+            for t in (0, 1):
+                nodes = [(label, t) if label in self._names else label for label in group]
+                nx.add_path(ties, node_list(self.model, nodes, "tied"))
+        place = {node: number for number, node in enumerate(self.model)}
+        return [sorted(group, key=place.__getitem__) for group in nx.connected_components(ties)]
+
+    def by_table(self, option: Any) -> Any:
+        return self._spread(option, self._one_table)
+
+    def by_variable(self, option: Any) -> Any:
+        return self._spread(option, set(self._names))
+
+    def shared(self, states: dict[Hashable, States]) -> dict[Hashable, States]:
+        by_name = {name: states.get((name, 0)) or states.get((name, 1)) for name in self._names}
+        return {(name, t): named for name, named in by_name.items() if named for t in (0, 1)}
+
+    def for_model(self, cpds: list[TabularCPD]) -> list[TabularCPD]:
+        return [cpd for cpd in cpds if cpd.variable in self._users_nodes]
+
+    def _is_label(self, value: Any) -> bool:
+        return isinstance(value, Hashable) and (value in self._names or value in self.model)
+
+    def _meant(self, label: Any, inseparable: set[Hashable]) -> list[Any]:
+        """Give the nodes that a name or a pair stands for. What is neither stays as it is."""
+        if label in self._names:
+            return [(label, 0), (label, 1)]
+        if label in self.model and label[0] in inseparable:
+            return [(label[0], 0), (label[0], 1)]
+        return [as_pair(label) or label]
+
+    def _spread(self, option: Any, inseparable: set[Hashable]) -> Any:
+        if not isinstance(option, Mapping):
+            return option
+        spread: dict[Hashable, Any] = {}
+        source: dict[Hashable, Any] = {}
+        for label, value in option.items():
+            for node in self._meant(label, inseparable):
+                if node in spread and repr(spread[node]) != repr(value):
+                    raise InputError(
+                        f"An option says different things of {listed([source[node], label])}, "
+                        f"which both stand for {shown(node)}. Give one of them."
+                    )
+                spread[node], source[node] = value, label
+        return spread
+
+
+def _is_list(option: object) -> bool:
+    return isinstance(option, Iterable) and not isinstance(option, str)
+
+
+def _two_slices(dynamic: nx.DiGraph) -> DiscreteBayesianNetwork:
+    """Copy the graph, with every node, and every link within a slice, in both slices."""
+    edges = [
+        (checked_pair(parent), checked_pair(node))
+        for node in dynamic
+        for parent in dynamic.pred[node]
+    ]
+    for parent, node in edges:
+        if node[1] - parent[1] not in (0, 1):
+            fault = "runs backwards in time" if node[1] < parent[1] else "skips a slice"
+            raise InputError(
+                f"The edge from {shown(parent)} to {shown(node)} {fault}. "
+                "A parent must lie in its child's slice, or in the one before."
+            )
+    # Setting ``latents`` makes pgmpy add a stray node, whose name is the latent one, and mark that.
+    strays = {node: node[0] for node in map(checked_pair, dynamic) if node[0] in dynamic}
+    nodes = [checked_pair(node) for node in dynamic if node not in strays]
+    if beyond := [node for node in nodes if node[1] not in (0, 1)]:
+        raise InputError(f"A dynamic network has the slices 0 and 1, so not {listed(beyond)}.")
+    model = DiscreteBayesianNetwork()
+    model.graph[_MARK] = True
+    model.add_nodes_from([*nodes, *((name, t) for name in names_of(nodes) for t in (0, 1))])
+    # Both slices get their parents in one order, by which a tie pairs them.
+    for parent, node in edges:
+        within = [((parent[0], t), (node[0], t)) for t in (0, 1)]
+        nx.DiGraph.add_edges_from(model, within if parent[1] == node[1] else [(parent, node)])
+    latents = names_of(strays.get(node, node) for node in dynamic.latents)
+    model.latents = {(name, t) for name in latents for t in (0, 1)}
+    return model
+
+
+def checked_pair(node: object) -> Pair:
+    if (pair := as_pair(node)) is None:
+        raise InputError(f"A dynamic network's nodes are (name, slice), not {shown(node)}.")
+    return pair
+
+
+def _relabeled(cpd: TabularCPD, into: int | None = None) -> TabularCPD:
+    """Copy a table with plain pairs for nodes, moved ``into`` a slice if one is given."""
+    shift = 0 if into is None else into - checked_pair(cpd.variable)[1]
+    labels = {
+        node: (checked_pair(node)[0], checked_pair(node)[1] + shift) for node in cpd.variables
+    }
+    twin = cpd.copy()
+    twin.variable, twin.variables = labels[cpd.variable], list(labels.values())
+    for field in ("state_names", "name_to_no", "no_to_name"):
+        old = getattr(cpd, field)
+        setattr(twin, field, {new: old[node] for node, new in labels.items() if node in old})
+    return twin
+
+
+def _are_equal(first: TabularCPD, second: TabularCPD, states: dict[Hashable, States]) -> bool:
+    """Compare by label. A plain copy, as ``initialize_initial_state`` makes, counts as equal."""
+    shape, other = shape_of(first, states), shape_of(second, states)
+    if _label_sets(shape) != _label_sets(other):
+        return False
+    second = relaid(second, other, shape)
+    kinds = {type(family) for cpd in (first, second) if (family := family_of(cpd))}
+    pairs = [(rows_of(first), rows_of(second)), (experience_of(first), experience_of(second))]
+    return len(kinds) < 2 and all(
+        a is None or b is None or np.allclose(a, b, rtol=1e-9, atol=0) for a, b in pairs
+    )
+
+
+def _label_sets(shape: TableShape) -> dict[Hashable, set[Hashable]]:
+    return {node: set(states) for node, states in shape.scope.items()}
