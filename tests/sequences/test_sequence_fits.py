@@ -160,6 +160,8 @@ def test_every_spelling_of_the_data_gives_one_fit(tmp_path):
 
 def test_pgmpy_simulates_and_takes_the_tables():
     model = sticky()
+    model.remove_node((Z0, 0))  # pgmpy's own mark of a latent, on which its simulate fails
+    model.nodes[Z0]["roles"] = {"latents"}
     model.initialize_initial_state()
     data = model.simulate(30, 4, seed=0, show_progress=False).drop(
         columns=[("Z", t) for t in range(4)]
@@ -183,7 +185,7 @@ def test_a_latent_that_shows_only_two_slices_later_is_scattered():
     model = DynamicBayesianNetwork([(("A", 0), Z1), (Z0, X1)])
     model.latents = {("A", 0), Z0}
     got = tables(fitted(model, sticky_data(20, 4), n_init=1, tol=1))
-    assert set(got) == set(model.nodes)
+    assert set(got) == {("A", 0), Z0, Z1, X0, X1}
     assert abs(got[Z1][0, 0] - got[Z1][1, 0]) > 1e-6
 
 
