@@ -9,7 +9,7 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.networks.meaning import meaning_of
+from pgmpy_hd.networks.meaning import held_because, meaning_of
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.tables.labels import permutation
 from pgmpy_hd.tables.shape import TableShape
@@ -24,7 +24,7 @@ def held_nodes(model: nx.DiGraph, nodes: Any, scale_setters: set[Hashable]) -> d
         return {node: "it is not among nodes" for node in model.nodes if node not in learned}
     held = {}
     for node in model.nodes:
-        if reason := meaning_of(model, node).held_because:
+        if reason := held_because(model, node):
             held[node] = reason
         elif node in scale_setters:
             held[node] = "it sets the scale of its DiBello children"

@@ -4,9 +4,14 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
 import networkx as nx
+import numpy as np
+from pgmpy.factors.discrete import TabularCPD
 
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.errors import InputError
 from pgmpy_hd.networks.info import NodeInfo, same_labels, with_states
-from pgmpy_hd.tables.shape import States
+from pgmpy_hd.tables.shape import States, TableShape
+from pgmpy_hd.tables.tabular import is_placeholder, rows_of, shape_of
 
 
 @dataclass(frozen=True)
@@ -16,7 +21,9 @@ class Meaning:
     info: NodeInfo = field(default_factory=NodeInfo)
     netica_states: bool = False  # if so, a number may be a position, and "other" takes the rest
     base_experience: float = 1.0  # Netica's default
-    held_because: str | None = None
+    input_because: str | None = None  # of a node that is set from outside, and not by chance
+    # A deterministic node's table as it was read, in which rows that were not set are uniform.
+    function: tuple[TableShape, Array] | None = field(default=None, compare=False)
     tie_id: str | None = None  # nodes with the same one share a table
 
     def with_states(self, states: States) -> "Meaning":
@@ -43,6 +50,37 @@ def meaning_of(model: nx.DiGraph, node: Hashable, states: States = ()) -> Meanin
     if meaning is None:
         return Meaning(NodeInfo(states))
     return meaning.with_states(states) if states else meaning
+
+
+def held_because(model: nx.DiGraph, node: Hashable) -> str | None:
+    """Say why a node is learned only on request: it is an input, or it is still deterministic."""
+    meaning = meaning_of(model, node)
+    if meaning.input_because or meaning.function is None:
+        return meaning.input_because
+    cpd = _table_of(model, node)
+    return "it is deterministic" if cpd and _is_function(cpd, *meaning.function) else None
+
+
+def placeholder_because(model: nx.DiGraph, node: Hashable) -> str | None:
+    """Say why a node's table is only a placeholder, if it is."""
+    if reason := meaning_of(model, node).input_because:
+        return reason
+    return "it has no table" if is_placeholder(_table_of(model, node)) else None
+
+
+def _table_of(model: nx.DiGraph, node: Hashable) -> TabularCPD | None:
+    return next((cpd for cpd in getattr(model, "cpds", []) if cpd.variable == node), None)
+
+
+def _is_function(cpd: TabularCPD, shape_read: TableShape, rows_read: Array) -> bool:
+    rows = rows_of(cpd)
+    if (rows.max(axis=1) == 1).all():
+        return True
+    try:
+        cells = shape_of(cpd).cells_in(shape_read, "The table")
+    except InputError:
+        return False
+    return np.allclose(rows, rows_read.ravel()[cells])
 
 
 def copy_meanings(model: nx.DiGraph, twin: nx.DiGraph) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _NUMBER = re.compile(NUMBER)
 _INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
+_NUMPY_SCALARS = (np.number, np.bool_, np.str_)
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -41,7 +42,7 @@ def as_quantity(label: object) -> float | None:
 
 def plain(label: Hashable) -> Hashable:
     """Turn a NumPy scalar into the Python value that it stands for."""
-    return label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
+    return label.item() if isinstance(label, _NUMPY_SCALARS) else label
 
 
 def _loose_key(label: object) -> Hashable:

@@ -22,7 +22,7 @@ def checked_states(node: Hashable, states: Iterable[Hashable]) -> States:
     """Give a node's states as a tuple, refusing anything but a list of distinct labels."""
     if isinstance(states, str | set | frozenset) or not isinstance(states, Iterable):
         raise InputError(f"The states of {shown(node)} must be a list, not {shown(states)}.")
-    result = tuple(plain(state) for state in states)
+    result = tuple(map(plain, states))
     if not result or len(set(result)) < len(result):
         raise InputError(
             f"{shown(node)} needs one or more distinct states, not [{listed(result)}]."
@@ -48,7 +48,7 @@ def as_amounts(values: Any, what: str) -> Array:
     """Give finite numbers that are not negative as an array, or say what is wrong with them."""
     try:
         array = np.array(values, dtype=float)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{what} must hold numbers only: {error}.") from None
     wrong = ~(np.isfinite(array) & (array >= 0))
     if wrong.any():

@@ -1,9 +1,10 @@
 """All that the package assumes about the inside of pgmpy's ``TabularCPD``."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from pgmpy import config
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.utils import compat_fns
 
@@ -12,6 +13,7 @@ from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.tables.shape import States, TableShape, as_amounts, checked_states
 
 ROW_SUM_TOLERANCE = 0.0100001  # pgmpy's own
+Table = TypeVar("Table", bound=TabularCPD)
 
 
 def states_in(cpd: TabularCPD, node: Hashable) -> States | None:
@@ -57,6 +59,33 @@ def checked_rows(shape: TableShape, rows: Any) -> Array:
             f"In the table of {shown(shape.variable)}, {place} sums to {sums[row]:.6g}, not to 1."
         )
     return rows / np.where(np.abs(sums - 1) < 1e-14, 1, sums)[:, None]
+
+
+def trusted_cpd(kind: type[Table], shape: TableShape, rows: Array) -> Table:
+    """Build a table from rows that are known to be sound. pgmpy's checks cost more than reading."""
+    if config.BACKEND != "numpy":
+        return kind(**tabular_arguments(shape, rows))
+    scope = {shape.variable: shape.states, **shape.parents}
+    cards = list(map(len, scope.values()))
+    cpd = kind.__new__(kind)
+    cpd.variable, cpd.variable_card = shape.variable, cards[0]
+    cpd.variables, cpd.cardinality = list(scope), np.array(cards)
+    cpd.values = np.array(rows.T, dtype=config.get_dtype(), order="C").reshape(cards)
+    cpd.state_names, cpd.name_to_no, cpd.no_to_name = {}, {}, {}
+    for node, states in scope.items():
+        cpd.state_names[node] = list(states)
+        cpd.name_to_no[node] = {state: place for place, state in enumerate(states)}
+        cpd.no_to_name[node] = dict(enumerate(states))
+    return cpd
+
+
+def mark_placeholder(cpd: TabularCPD) -> None:
+    """Note that a uniform table only stands in for one that nobody gave. Its copies keep the mark."""
+    cpd._placeholder = True
+
+
+def is_placeholder(cpd: TabularCPD | None) -> bool:
+    return cpd is None or (getattr(cpd, "_placeholder", False) and not np.ptp(rows_of(cpd)))
 
 
 def tabular_arguments(shape: TableShape, rows: Array) -> dict[str, Any]:

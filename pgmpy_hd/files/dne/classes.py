@@ -16,6 +16,8 @@ class Flattener:
 
     def flatten(self, block: Block, outer: ChainMap[Key, Block] | None = None) -> Block:
         """Resolve the classes of all the blocks inside one."""
+        if not _has_heirs(block):
+            return block
         known: ChainMap[Key, Block] = ChainMap() if outer is None else outer.new_child()
         entries = []
         for entry in block.entries:
@@ -48,6 +50,11 @@ class Flattener:
                 inherited[_key(entry)] = entry
         entries = [*inherited.values(), *added]
         return block.with_entries(sorted(entries, key=_needs_parents))
+
+
+def _has_heirs(block: Block) -> bool:
+    inner = [entry for entry in block.entries if isinstance(entry, Block)]
+    return bool(inner) and any(entry.bases or _has_heirs(entry) for entry in inner)
 
 
 def _key(entry: Field | Block) -> str | Key:

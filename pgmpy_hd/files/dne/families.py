@@ -1,17 +1,19 @@
 """A node's family, from its user fields and back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from pgmpy.factors.discrete import TabularCPD
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.families.family import Family, bind
 from pgmpy_hd.files.dne import peanut
 from pgmpy_hd.files.dne.nodes import NodeFacts
-from pgmpy_hd.files.dne.own_field import FIELD, from_json, to_json
+from pgmpy_hd.files.dne.own_field import FIELD, NotPortableError, from_json, to_json
+from pgmpy_hd.files.dne.thetas import Levels, thetas_in
 from pgmpy_hd.files.dne.tree import Block
 from pgmpy_hd.networks.order import Scales
 from pgmpy_hd.tables.dirichlet_cpd import experience_of, set_experience
@@ -37,6 +39,8 @@ class FamilyReader:
         Raises InputError with the reason if there are families, but none can be used.
         """
         user, reason, built = facts.block.user_fields(), None, []
+        if not user.entries:
+            return None
         for source, build in _candidates(facts, user, shape, self.scales, table):
             try:
                 cpd = build()
@@ -69,13 +73,15 @@ def _candidates(
         yield f"the settings in {FIELD}", lambda: _own_cpd(facts.own_field, shape, table)
     if peanut.has_family(user):
         yield "Peanut's fields", lambda: bind(peanut.read_family(user, shape), shape, scales).cpd()
-        yield "Peanut's fields", lambda: _as_peanut_builds(user, shape, scales)
+        yield "Peanut's fields", lambda: _as_peanut_builds(user, shape, scales.levels)
 
 
-def _as_peanut_builds(user: Block, shape: TableShape, scales: Scales) -> ParametricCPD:
+def _as_peanut_builds(
+    user: Block, shape: TableShape, levels: Mapping[Hashable, Any]
+) -> ParametricCPD:
     """Peanut takes every node's states to be listed highest first."""
     listed = {node: states[::-1] for node, states in shape.scope.items()}
-    return bind(peanut.read_family(user, shape), shape, Scales(listed, scales.levels)).cpd()
+    return bind(peanut.read_family(user, shape), shape, Scales(listed, levels)).cpd()
 
 
 def _own_cpd(entries: dict[str, Any], shape: TableShape, table: Array | None) -> ParametricCPD:
@@ -88,31 +94,40 @@ def _own_cpd(entries: dict[str, Any], shape: TableShape, table: Array | None) ->
             learned = np.reshape(entries.get("learned_rows", rows_of(cpd)), (shape.n_rows, -1))
             checked_rows(shape, learned + 0 * rows_of(cpd))
             cpd = parametric_cpd(bound_of(cpd), rows_of(cpd), learned_rows=learned.astype(float))
-    except (TypeError, ValueError, KeyError, AttributeError) as error:
+    except (TypeError, ValueError, KeyError, AttributeError, OverflowError) as error:
         raise InputError(str(error)) from None
     return cpd
 
 
-def family_fields(
-    cpd: ParametricCPD, shape: TableShape, scales: Scales
-) -> tuple[dict[str, Any], dict[str, str]]:
-    """Give the entries for our own field, and Peanut's fields if Peanut would build the same table.
-
-    Raises NotPortableError for a user's own family, rule, link or prior.
-    """
-    family = cpd.family
-    entries: dict[str, Any] = {"family": to_json(family)}
+def own_entries(cpd: ParametricCPD) -> dict[str, Any]:
+    """Spell a family for our own field. Raises NotPortableError if part of it is the user's own."""
+    entries: dict[str, Any] = {"family": to_json(cpd.family)}
     if (learned_rows := learned_rows_of(cpd)) is not None:
         entries["fitted"] = True
-        if family.priors:
+        if cpd.family.priors:
             entries["learned_rows"] = learned_rows.tolist()
-    if not (fields := peanut.family_fields(bound_of(cpd))):
-        return entries, {}
+    return entries
+
+
+def peanut_fields(cpd: TabularCPD | None) -> dict[str, str]:
+    """Give Peanut's fields, if it would build the same table from them and the family's thetas."""
+    if (bound := bound_of(cpd)) is None:
+        return {}
+    try:
+        to_json(bound.family)
+    except NotPortableError:
+        return {}
+    if not (fields := peanut.family_fields(bound)):
+        return {}
     user = Block("node").with_user_fields(**fields).user_fields()
-    if not np.allclose(rows_of(_as_peanut_builds(user, shape, scales)), rows_of(cpd), 0, 1e-9):
-        return entries, {}
-    if (experience := experience_of(cpd)) is None:
-        entries["no_experience"] = True  # or the net's priorWeight would give it some
-    else:
-        fields["priorWeight"] = peanut.prior_weight_field(experience, shape)
-    return entries, fields
+    theirs = _as_peanut_builds(user, bound.shape, thetas_in(bound))
+    return fields if np.allclose(rows_of(theirs), rows_of(cpd), 0, 1e-9) else {}
+
+
+def finds_thetas(cpd: ParametricCPD, levels: Levels) -> bool:
+    """Tell whether Peanut finds the family's thetas in the parents' levels."""
+    return all(
+        parent in levels
+        and all(abs(levels[parent][s] - theta) < 1e-9 for s, theta in thetas.items())
+        for parent, thetas in thetas_in(bound_of(cpd)).items()
+    )

@@ -6,7 +6,15 @@ import networkx as nx
 
 from pgmpy_hd.errors import listed
 from pgmpy_hd.files.dne.node_sets import sets_by_node
-from pgmpy_hd.files.dne.nodes import NODE_TYPES, NodeFacts, in_graph, kind_of, read_facts
+from pgmpy_hd.files.dne.nodes import (
+    NODE_TYPES,
+    NodeFacts,
+    has_states,
+    in_graph,
+    kind_of,
+    parent_ids,
+    read_facts,
+)
 from pgmpy_hd.files.dne.tree import TABLE_FIELDS, Block
 from pgmpy_hd.networks.meaning import meanings_of
 from pgmpy_hd.networks.network import Network
@@ -22,9 +30,10 @@ def graph_nodes(net: Block, notices: list[str]) -> dict[str, NodeFacts]:
         if block.name is None or blocks.setdefault(block.name, block) is not block:
             raise block.error("a node needs a name that no other node has")
     facts, n_states, sets = {}, 0, sets_by_node(net)
+    strays = _strays(blocks, notices)
     # A dynamic network is refused as such, whatever else is wrong with it.
     for name, block in sorted(blocks.items(), key=lambda item: "delays" not in item[1]):
-        if in_graph(block):
+        if in_graph(block) and name not in strays:
             facts[name] = read_facts(block, sets.get(name, ()))
             n_states += len(facts[name].state_ids)
             if n_states > _MAX_STATES:
@@ -47,23 +56,41 @@ def graph_nodes(net: Block, notices: list[str]) -> dict[str, NodeFacts]:
 
 def structure(facts: dict[str, NodeFacts]) -> Network:
     model = Network()
+    meanings = meanings_of(model).by_node
     for node in facts.values():
-        if node.name in model:
+        if node.name in meanings:
             raise node.block.error(f"another node is also called {node.name}")
-        nx.DiGraph.add_node(model, node.name)
-        meanings_of(model).by_node[node.name] = node.meaning
+        meanings[node.name] = node.meaning
+    nx.DiGraph.add_nodes_from(model, [(name, {}) for name in meanings])
     edges = [
         (facts[parent].name, node.name) for node in facts.values() for parent in node.parent_ids
     ]
     nx.DiGraph.add_edges_from(model, edges)
-    model.latents = {node.name for node in facts.values() if node.own_field.get("latent")}
+    if latents := {node.name for node in facts.values() if node.own_field.get("latent")}:
+        model.latents = latents
     return model
+
+
+def _strays(blocks: dict[str, Block], notices: list[str]) -> set[str]:
+    """Find the nodes with neither states nor links, on which no belief depends."""
+    stateless = [name for name, block in blocks.items() if not has_states(block)]
+    if not stateless or len(stateless) == len(blocks):
+        return set()
+    parents = {name: parent_ids(block) for name, block in blocks.items() if in_graph(block)}
+    have_children = set().union(*parents.values())
+    strays = [name for name in stateless if parents.get(name) == () and name not in have_children]
+    for name in strays:
+        cause = "it has neither states nor links, so it stays in the file only"
+        notices.append(str(blocks[name].error(cause)))
+    return set(strays)
 
 
 def _settle_cycles(facts: dict[str, NodeFacts], notices: list[str]) -> None:
     """Refuse a cycle, except for a feedback loop in a draft that has no tables yet."""
-    graph = nx.DiGraph((parent, name) for name, node in facts.items() for parent in node.parent_ids)
     place = {name: number for number, name in enumerate(facts)}
+    if all(place[p] < place[name] for name, node in facts.items() for p in node.parent_ids):
+        return  # parents come first, as Netica writes them
+    graph = nx.DiGraph((parent, name) for name, node in facts.items() for parent in node.parent_ids)
     draft = not any(field in node.block for node in facts.values() for field in TABLE_FIELDS)
     n_cycles = 0
     while not nx.is_directed_acyclic_graph(graph):

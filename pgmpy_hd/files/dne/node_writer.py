@@ -1,34 +1,49 @@
 """A node's block: as it was read, but for what has changed in the model."""
 
+import contextlib
 from collections.abc import Hashable, Mapping, Set
 from dataclasses import dataclass
 
 import numpy as np
 
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.errors import InputError
 from pgmpy_hd.files.dne import peanut, strings
-from pgmpy_hd.files.dne.families import OWN_KEYS, family_fields
+from pgmpy_hd.files.dne.families import OWN_KEYS, finds_thetas, own_entries
 from pgmpy_hd.files.dne.names import legal_ids, renamed
-from pgmpy_hd.files.dne.nodes import TIE_FIELD, parent_ids
+from pgmpy_hd.files.dne.nodes import TIE_FIELD, Numbers, kind_of, parent_ids
 from pgmpy_hd.files.dne.original import OriginalNode
-from pgmpy_hd.files.dne.own_field import FIELD, NotPortableError, own_text
+from pgmpy_hd.files.dne.own_field import FIELD, THETAS, NotPortableError, own_text
+from pgmpy_hd.files.dne.positions import with_parents, with_state_order
 from pgmpy_hd.files.dne.tables import (
     FileRows,
     experience_value,
     functable_value,
     levels_value,
+    moved_functable,
+    read_table,
     table_value,
 )
+from pgmpy_hd.files.dne.thetas import Levels
 from pgmpy_hd.files.dne.tree import Block, Field, Value
 from pgmpy_hd.networks.info import NodeInfo
 from pgmpy_hd.networks.meaning import Meaning
-from pgmpy_hd.networks.order import Scales
-from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, experience_of
-from pgmpy_hd.tables.parametric_cpd import ParametricCPD, family_of
+from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, experience_of, relaid
+from pgmpy_hd.tables.labels import permutation
+from pgmpy_hd.tables.parametric_cpd import ParametricCPD, family_of, learned_rows_of
 from pgmpy_hd.tables.shape import TableShape
-from pgmpy_hd.tables.tabular import rows_of, shape_of
+from pgmpy_hd.tables.tabular import is_placeholder, rows_of
 
-_BY_POSITION = ("StateComments", "evidence", "value", "likelihood")  # untrue of new states
-_DEFINING = ("kind", "discrete", "chance", "states", "statetitles", "levels")
+_DEFINING = (
+    "kind",
+    "discrete",
+    "chance",
+    "states",
+    "statetitles",
+    "numstates",
+    "levels",
+    "parents",
+)
 
 
 @dataclass(frozen=True)
@@ -38,8 +53,12 @@ class Context:
     ids: Mapping[Hashable, str]
     set_ids: Mapping[str, str]
     cards: Mapping[str, int]
-    scales: Scales
     new_levels: Set[Hashable]  # the nodes whose values or thresholds are not the file's
+    thetas: Mapping[Hashable, Numbers]  # to be written as levels
+    new_thetas: Set[Hashable]
+    peanut_levels: Levels
+    peanut_fields: Mapping[Hashable, Mapping[str, str]]
+    net_user: Block
 
 
 class NodeWriter:
@@ -49,12 +68,14 @@ class NodeWriter:
         self._shape, self._read, self._context = shape, read, context
         self._own_field = dict(read.facts.own_field) if read else {}
         self._block = read.facts.block if read else self._new_block()
-        old = shape_of(read.cpd) if read else None
+        old = read.shape if read else None
         self.new_states = old is None or old.states != shape.states
         self.new_parents = old is None or list(old.parents) != list(shape.parents)
-        self.new_table = self._new_shape = self.new_parents or old != shape
+        self._new_shape = self.new_parents or old != shape
+        self._old_cells = old and _cells_in(shape, old)  # None unless the labels are the same
         self._new_levels = shape.variable in context.new_levels
-        self.lost_family = False
+        self.new_table = True
+        self.lost_family = self.lost_peanut = False
 
     def block(self, cpd: DirichletCPD | None, meaning: Meaning, latent: bool) -> Block:
         old, info = self._read.facts.meaning if self._read else Meaning(), meaning.info
@@ -62,8 +83,10 @@ class NodeWriter:
             self._write_title(info.title)
         if self.new_states or self._new_levels or info.state_titles != old.info.state_titles:
             self._write_states(info)
+        self._write_thetas(info)
         if self.new_parents:
             self._write_parents()
+        self._write_required(info)
         self._write_table(cpd)
         if meaning.base_experience != old.base_experience:
             self._set(ExperBase=repr(meaning.base_experience))
@@ -107,56 +130,100 @@ class NodeWriter:
             statetitles=titles and [strings.encode(title or "") for title in titles],
             levels=levels and levels_value(levels),
         )
-        if self.new_states:
-            self._set(**dict.fromkeys(_BY_POSITION))
-        elif self._new_levels:
+        if self._read and self.new_states:
+            order = permutation(info.states, self._read.shape.states)
+            self._block = with_state_order(self._block, self._read.facts, order)
+        if self._new_levels:
             self._set(value=None)
-        # Netica must know a node's states before it meets a field that depends on them.
+        self._put_definition_first()
+
+    def _put_definition_first(self) -> None:
+        """Netica must know a node's states and parents before a field that depends on them."""
         self._block = self._block.with_entries(sorted(self._block.entries, key=_needs_states))
+
+    def _write_thetas(self, info: NodeInfo) -> None:
+        node = self._shape.variable
+        thetas = self._context.thetas.get(node)
+        if (thetas or node in self._context.new_thetas) and not (info.values or info.thresholds):
+            had_levels = "levels" in self._block
+            self._set(levels=thetas and levels_value(thetas))
+            if not had_levels:
+                self._put_definition_first()
+        self._note(THETAS, thetas)
+
+    def _write_required(self, info: NodeInfo) -> None:
+        required: dict[str, Value] = {"discrete": "FALSE" if info.thresholds else "TRUE"}
+        required["kind"] = kind_of(self._block)
+        if self._block.type == "node":
+            required["parents"] = []
+        if absent := {name: value for name, value in required.items() if name not in self._block}:
+            self._set(**absent)
+            self._put_definition_first()
 
     def _write_parents(self) -> None:
         parents = [self._context.ids[parent] for parent in self._shape.parents]
-        self._set(parents=parents, inputs=None)
-        self._block = self._block.with_entries(map(_without_links, self._block.entries))
+        self._block = with_parents(self._block, parents)
 
     def _write_table(self, cpd: DirichletCPD | None) -> None:
-        old = None if self._new_shape or not self._read else self._read.cpd
-        same_rows = None
-        if old is not None and cpd is not None:
-            same_rows = (rows_of(old) == rows_of(cpd)).all(axis=1)
-        self.new_table = same_rows is None or not np.all(same_rows)
-        experience = experience_of(cpd)
-        new_scales = any(node in self._context.new_levels for node in self._shape.scope)
-        if new_scales and "equation" in self._block:
+        """Write a table; None stands for none, as does the placeholder that was read for none."""
+        old, impossible = None, np.zeros(self._shape.n_rows, dtype=bool)
+        self.new_table = True
+        if self._read and self._old_cells is not None:
+            old = self._read.cpd()
+            had_none = is_placeholder(old)
+            old = relaid(old, self._read.shape, self._shape) if self._new_shape else old
+            same_rows = (rows_of(old) == rows_of(old if cpd is None else cpd)).all(axis=1)
+            impossible = self._read.impossible[self._old_rows()] & same_rows
+            self.new_table = had_none != is_placeholder(cpd) or not same_rows.all()
+        experience, scope = experience_of(cpd), self._shape.scope.keys()
+        new_scales = any(node in self._context.new_levels for node in scope)
+        if (new_scales or self.new_table) and "equation" in self._block:
             self._set(EqnDirty="TRUE")
-        if self._read and not self.new_table and self._new_levels and self._block.get("functable"):
-            rows = FileRows(parent_ids(self._block), self._context.cards)
-            table, impossible = rows_of(self._read.cpd), self._read.impossible
-            self._set(functable=functable_value(table, impossible, rows))
-        if not self.new_table and old is not None:
-            same_experience = np.array_equal(experience_of(old), experience)  # type: ignore[arg-type]
-            # Peanut's fields stand for another table once the levels have changed.
-            same_family = family_of(old) == family_of(cpd) and not (new_scales and family_of(cpd))
-            if same_experience and same_family:
-                return
+        same_experience = np.array_equal(experience_of(old), experience)  # type: ignore[arg-type]
+        # Peanut's fields stand for another table once the levels have changed.
+        new_thetas = new_scales or any(p in self._context.new_thetas for p in self._shape.parents)
+        same_family = family_of(old) == family_of(cpd) and not (new_thetas and family_of(cpd))
+        respelled = self._new_shape or (self._new_levels and "functable" in self._block)
+        if same_experience and same_family and not (self.new_table or respelled):
+            return
         if len(set(parent_ids(self._block))) > len(self._shape.parents):
             self._write_parents()  # without the link that closed a cycle
         rows = FileRows(parent_ids(self._block), self._context.cards)
         # A family that is dropped or changed must leave its table behind.
         if self.new_table or family_of(old) or family_of(cpd):
             self._set(probs=None, functable=None, numcases=None)
-            if cpd is not None:
-                impossible = np.zeros(self._shape.n_rows, dtype=bool)
-                if self._read and same_rows is not None:
-                    impossible = self._read.impossible & same_rows
+            if not is_placeholder(cpd):
                 self._set(probs=table_value(rows_of(cpd), impossible, rows))
             self._set(chance="CHANCE" if "chance" in self._block else None)
-            if self.new_table and "equation" in self._block:
-                self._set(EqnDirty="TRUE")
-            self._write_family(cpd)
+            self._write_family(cpd, old, same_experience)
+        elif respelled:
+            self._respell_table(rows, impossible)
         self._set(numcases=None if experience is None else experience_value(experience, rows))
 
-    def _write_family(self, cpd: DirichletCPD | None) -> None:
+    def _old_rows(self) -> Array:
+        """Give each row's place in the table that was read."""
+        assert self._old_cells is not None
+        return self._old_cells[:, 0] // len(self._shape.states)
+
+    def _respell_table(self, rows: FileRows, impossible: Array) -> None:
+        """Write the file's own table, be it a function or a policy, for the new order or levels."""
+        assert self._read is not None
+        facts = self._read.facts
+        old_rows = FileRows(facts.parent_ids, self._context.cards)
+        table, _ = read_table(facts, self._read.shape, old_rows, [])
+        if table is None:
+            return
+        table = table.ravel()[self._old_cells]
+        if self._block.get("probs"):
+            self._set(probs=table_value(table, impossible, rows), functable=None)
+        elif self.new_states or self._new_levels:
+            self._set(functable=functable_value(table, impossible, rows))
+        else:
+            self._set(functable=moved_functable(facts.block, old_rows, self._old_rows(), rows))
+
+    def _write_family(
+        self, cpd: DirichletCPD | None, old: DirichletCPD | None, same_experience: bool
+    ) -> None:
         fields: dict[str, str | None] = {}
         if peanut.has_family(self._block.user_fields()):
             fields = dict.fromkeys((*peanut.FIELDS, "priorWeight"))
@@ -164,21 +231,40 @@ class NodeWriter:
             self._own_field.pop(key, None)
         if isinstance(cpd, ParametricCPD) and cpd.family is not None:
             try:
-                ours, theirs = family_fields(cpd, self._shape, self._context.scales)
+                self._own_field.update(own_entries(cpd))
             except NotPortableError:
                 self.lost_family = True
-            else:
-                self._own_field.update(ours)
-                fields.update(theirs)
+            theirs = self._context.peanut_fields.get(self._shape.variable)
+            self.lost_peanut = bool(theirs) and not finds_thetas(cpd, self._context.peanut_levels)
+            if theirs and not self.lost_peanut:
+                weight = experience_of(cpd)
+                self._note("no_experience", weight is None)  # or a priorWeight would give it some
+                if learned_rows_of(cpd) is not None or (same_experience and family_of(old)):
+                    weight = self._experts_weight(old)
+                text = None if weight is None else peanut.prior_weight_field(weight, self._shape)
+                fields.update(theirs, priorWeight=text)
         self._block = self._block.with_user_fields(**fields)
+
+    def _experts_weight(self, old: DirichletCPD | None) -> Array | None:
+        """Give the weight that the node had in the file before any fit, unless the net gives it."""
+        if self._read is None or self._old_cells is None:
+            return None
+        user = self._read.facts.block.user_fields()
+        with contextlib.suppress(InputError):  # of which reading has warned
+            if (weight := peanut.read_prior_weight([user], self._read.shape)) is not None:
+                return weight[self._old_rows()]
+        if "priorWeight" in self._context.net_user or learned_rows_of(old) is not None:
+            return None
+        return experience_of(old)
+
+
+def _cells_in(shape: TableShape, old: TableShape) -> Array | None:
+    if shape.parents.keys() != old.parents.keys():
+        return None
+    if any(set(states) != set(old.scope[node]) for node, states in shape.scope.items()):
+        return None
+    return shape.cells_in(old, "The table")
 
 
 def _needs_states(entry: Field | Block) -> bool:
     return isinstance(entry, Block) or entry.name not in _DEFINING
-
-
-def _without_links(entry: Field | Block) -> Field | Block:
-    """Drop the drawn paths of a node's links, which go by its parents' positions."""
-    if isinstance(entry, Block) and entry.type == "visual":
-        return entry.with_entries(e for e in entry.entries if getattr(e, "type", "") != "link")
-    return entry

@@ -9,7 +9,7 @@ import numpy as np
 
 from pgmpy_hd.cases.syntax import as_bound
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.files.dne.own_field import FIELD, from_json, read_own
+from pgmpy_hd.files.dne.own_field import FIELD, THETAS, from_json, read_own
 from pgmpy_hd.files.dne.tree import Block
 from pgmpy_hd.networks.info import NodeInfo
 from pgmpy_hd.networks.meaning import Meaning
@@ -19,8 +19,10 @@ NODE_TYPES = ("node", "param")
 TIE_FIELD = "CPT_ID"
 MAX_STATES = 100_000  # far beyond real nodes; a damaged numstates must not fill the memory
 _MAX_DIGITS = 20  # of numstates, as int() is slow on very long text
+MAX_EXPERIENCE = 1e200  # leaves room for sums and products below the largest float
+_STATE_FIELDS = ("states", "statetitles", "levels", "numstates")
 _OUTSIDE_GRAPH = ("UTILITY", "CONSTANT", "ASSUME")
-_HELD = {"NATURE": None, "DECISION": "it is a decision node", "DISCONNECTED": "it is a stub"}
+_INPUT = {"NATURE": None, "DECISION": "it is a decision node", "DISCONNECTED": "it is a stub"}
 
 Texts = list[str | None]
 Numbers = tuple[float, ...]
@@ -36,17 +38,22 @@ class NodeFacts:
     state_ids: tuple[str | None, ...]
     parent_ids: tuple[str, ...]  # may repeat
     own_field: dict[str, Any]  # the JSON in our user field
+    thetas: Numbers | None  # levels that are there only for Peanut, and are no values
 
 
 def kind_of(block: Block) -> str:
     kind = (block.text("kind") or ("DISCONNECTED" if block.type == "param" else "NATURE")).upper()
-    if kind not in (*_HELD, *_OUTSIDE_GRAPH):
+    if kind not in _INPUT and kind not in _OUTSIDE_GRAPH:
         raise block.error(f"its kind {shown(kind)} is unknown", "kind")
     return kind
 
 
 def in_graph(block: Block) -> bool:
     return kind_of(block) not in _OUTSIDE_GRAPH
+
+
+def has_states(block: Block) -> bool:
+    return any(map(block.get, _STATE_FIELDS))
 
 
 def parent_ids(block: Block) -> tuple[str, ...]:
@@ -62,8 +69,8 @@ def read_facts(block: Block, set_ids: Sequence[str]) -> NodeFacts:
     continuous = _is_continuous(block, ids or titles, levels)
     n_states = _count_states(block, ids, titles, levels, continuous)
     state_ids = tuple(ids or [None] * n_states)
-    padded = [*(titles or []), *[None] * n_states]
-    state_titles = tuple(title or None for title in padded[:n_states])
+    padded = [title or None for title in titles or ()] + [None] * n_states
+    state_titles = tuple(padded[:n_states])
     names = [state_ids[k] or state_titles[k] or f"state{k}" for k in range(n_states)]
     if len(set(names)) < n_states:
         if ids:
@@ -71,9 +78,7 @@ def read_facts(block: Block, set_ids: Sequence[str]) -> NodeFacts:
         names = [f"state{k}" for k in range(n_states)]
     own_field = read_own(block)
     name, states, sets = _model_names(block, own_field, names, set_ids)
-    held = _HELD["DISCONNECTED" if block.type == "param" else kind_of(block)]
-    if "functable" in block and "probs" not in block:
-        held = held or "it is deterministic"
+    thetas = levels if levels and not continuous and _are_thetas(levels, own_field) else None
     title = block.text("title") or None
     # A name that Netica forbids is shown there as a title, but is none in the model.
     if name != block.name and title == str(name):
@@ -83,7 +88,7 @@ def read_facts(block: Block, set_ids: Sequence[str]) -> NodeFacts:
         states,
         title,
         state_titles if any(state_titles) and not only_shown else None,
-        values=None if continuous else levels,
+        values=None if continuous or thetas else levels,
         thresholds=levels if continuous else None,
         sets=sets,
     )
@@ -91,14 +96,23 @@ def read_facts(block: Block, set_ids: Sequence[str]) -> NodeFacts:
         info,
         netica_states=True,
         base_experience=_base_experience(block),
-        held_because=held,
+        input_because=_INPUT["DISCONNECTED" if block.type == "param" else kind_of(block)],
         tie_id=block.user_fields().text(TIE_FIELD) or None,
     )
-    return NodeFacts(block, name, meaning, state_ids, parent_ids(block), own_field)
+    return NodeFacts(block, name, meaning, state_ids, parent_ids(block), own_field, thetas)
+
+
+def _are_thetas(levels: Numbers, own_field: dict[str, Any]) -> bool:
+    """Tell whether the levels are still those that we wrote, in Netica's seven digits."""
+    noted = own_field.get(THETAS)
+    if not isinstance(noted, list) or len(noted) != len(levels):
+        return False
+    pairs = zip(noted, levels, strict=True)
+    return all(isinstance(a, int | float) and math.isclose(a, b, rel_tol=1e-5) for a, b in pairs)
 
 
 def _refuse_delays(block: Block) -> None:
-    waiting = [block.get("delays")]
+    waiting = [block.get("delays")] if "delays" in block else []
     while waiting:
         delay = waiting.pop()
         if isinstance(delay, list):
@@ -116,7 +130,9 @@ def _levels(block: Block) -> tuple[float, ...] | None:
     for text in block.texts("levels") or []:
         if (level := as_bound(text or "")) is None:
             raise block.error(f"levels holds {shown(text)}, which is no number", "levels")
-        levels.append(level)
+        if math.isinf(level) and any(map(str.isdigit, text or "")):
+            raise block.error(f"levels holds {shown(text)}, which is too large", "levels")
+        levels.append(float(level))
     return tuple(levels) or None
 
 
@@ -158,9 +174,9 @@ def _count_states(
 
 
 def _base_experience(block: Block) -> float:
-    base = as_bound(block.text("ExperBase") or "1")
-    if base is None or not 0 <= base < math.inf:
-        raise block.error("ExperBase must be a number that is not negative", "ExperBase")
+    base = as_bound(text) if (text := block.text("ExperBase")) else 1.0
+    if base is None or not 0 <= base <= MAX_EXPERIENCE:
+        raise block.error(f"ExperBase must be a number from 0 to {MAX_EXPERIENCE:g}", "ExperBase")
     return base
 
 
@@ -168,6 +184,8 @@ def _model_names(
     block: Block, own_field: dict[str, Any], state_names: list[str], set_ids: Sequence[str]
 ) -> tuple[Hashable, States, tuple[str, ...]]:
     """Give back the names that Netica forbids, unless they were since renamed in Netica."""
+    if not own_field:
+        return block.name, tuple(state_names), tuple(sorted(set(set_ids)))
 
     def restored(key: str, name_in_file: str | None) -> Hashable:
         label: Hashable = from_json(own_field.get(key, {}).get(name_in_file, name_in_file))

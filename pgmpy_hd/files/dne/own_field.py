@@ -3,7 +3,8 @@
 import dataclasses
 import datetime
 import json
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -16,7 +17,8 @@ from pgmpy_hd.files.dne.tree import Block
 from pgmpy_hd.tables.labels import plain
 
 FIELD = "pgmpy_hd"
-VERSION = 1
+VERSION = 2
+THETAS = "thetas"  # the key that needs version 2: a reader of version 1 would take them for values
 _TEXTUAL: dict[str, tuple[Any, Any]] = {
     "timestamp": (datetime.datetime, pd.Timestamp),
     "date": (datetime.date, datetime.date.fromisoformat),
@@ -35,21 +37,36 @@ def read_own(block: Block) -> dict[str, Any]:
     if not (text := user.text(FIELD)):
         return {}
     try:
-        content = json.loads(text)
+        content = json.loads(text, parse_int=_in_range(int), parse_float=_in_range(float))
         version = content.pop("version")
+    except OverflowError:
+        raise user.error(
+            f"the user field {FIELD} holds a number that is too large", FIELD
+        ) from None
     except _MALFORMED:
         raise user.error(f"the user field {FIELD} is damaged", FIELD) from None
-    if version != VERSION:
+    if version not in range(1, VERSION + 1):
         raise user.error(
             f"the user field {FIELD} has format version {shown(version)}, but this release reads "
-            f"version {VERSION}. Upgrade pgmpy_hd",
+            f"up to version {VERSION}. Upgrade pgmpy_hd",
             FIELD,
         )
     return content
 
 
+def _in_range(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        if math.isinf(float(text)):
+            raise OverflowError
+        return kind(text)
+
+    return parse
+
+
 def own_text(content: dict[str, Any]) -> str | None:
-    return json.dumps({"version": VERSION, **dict(sorted(content.items()))}) if content else None
+    """Spell the field in the oldest version that can hold it."""
+    version = VERSION if THETAS in content else 1
+    return json.dumps({"version": version, **dict(sorted(content.items()))}) if content else None
 
 
 def to_json(value: Any) -> Any:

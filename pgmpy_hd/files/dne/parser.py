@@ -15,6 +15,12 @@ _TOKEN = re.compile(
 )
 _NESTING_COMMENT = re.compile(r"/#|#/")
 _NUMBERS = re.compile(r"(?:\s*+[-+.0-9eE]++\s*+,)++")
+# Most fields hold one plain word, a list of them or a list of such lists, and are taken in one bite.
+_WORD = r"[-+.\w\#@]++"
+_WORDS = rf"\(\s*+(?:{_WORD}(?:\s*+,\s*+{_WORD})*+\s*+)?\)"
+_PLAIN_FIELD = re.compile(
+    rf"(\w++)\s*+=\s*+(?:({_WORD})|({_WORDS})|\(\s*+({_WORDS}(?:\s*+,\s*+{_WORDS})*+)\s*+\))\s*+;\s*+"
+)
 _PUNCTUATION = {"(", ")", "{", "}", ";", ",", "=", ""}
 
 
@@ -86,6 +92,9 @@ class _Parser:
             if self._token == ";":
                 self._advance()
                 continue
+            if depth + 2 <= MAX_NESTING and (fields := self._plain_fields()):
+                yield from fields
+                continue
             line = self._here()
             word = self._word("a field, an object or '}'" if closing else "a bnet")
             if self._token != "=":
@@ -97,6 +106,23 @@ class _Parser:
                 hint = " (are its parentheses balanced?)" if isinstance(value, list) else ""
                 raise self._unexpected(f"';' after the value of {word}{hint}")
             yield Field(word, value, line)
+
+    def _plain_fields(self) -> list[Field]:
+        """Take all the plain fields that start at the present token."""
+        fields, line, place = [], self._here(), self._start
+        while match := _PLAIN_FIELD.match(self._text, place):
+            name, value, words, rows = match.groups()
+            if words:
+                value = words[1:-1].replace(",", " ").split()
+            elif rows:
+                spaced = rows[:-1].replace(",", " ").replace("(", " ")
+                value = [row.split() for row in spaced.split(")")]
+            fields.append(Field(name, value, line))
+            line, place = line + match[0].count("\n"), match.end()
+        if fields:
+            self._end = place
+            self._advance()
+        return fields
 
     def _block(self, type_: str, line: int, depth: int) -> Block:
         is_class = type_ == "define"

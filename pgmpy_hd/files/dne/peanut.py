@@ -8,7 +8,8 @@ from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.families.dibello import BoundDiBello, DiBello
 from pgmpy_hd.families.rules import RULES, is_offset
-from pgmpy_hd.files.dne.r_literals import RValue, parse_r, r_vector
+from pgmpy_hd.files.dne.nodes import MAX_EXPERIENCE
+from pgmpy_hd.files.dne.r_literals import RValue, parse_r, r_array, r_vector
 from pgmpy_hd.files.dne.tree import Block
 from pgmpy_hd.learning.bound import BoundFamily
 from pgmpy_hd.tables.shape import TableShape, as_amounts
@@ -77,13 +78,17 @@ def read_prior_weight(users: list[Block], shape: TableShape) -> Array | None:
                     f"priorWeight needs 1 or {shape.n_rows} numbers, not {len(weights)}"
                 )
             rows = np.broadcast_to(as_amounts(weights, "priorWeight"), shape.n_rows)
+            if rows.max() > MAX_EXPERIENCE:
+                raise InputError(f"priorWeight is past the limit of {MAX_EXPERIENCE:g}")
             return rows.reshape(shape.cards[:-1], order="F").ravel()  # R's first parent is fastest
     return None
 
 
 def prior_weight_field(experience: Array, shape: TableShape) -> str:
     weights = experience.reshape(shape.cards[:-1]).ravel(order="F").tolist()
-    return r_vector(weights[:1] if len(set(weights)) == 1 else weights)
+    if len(set(weights)) == 1:
+        return r_vector(weights[:1])
+    return r_array(weights, shape.cards[:-1])
 
 
 def family_fields(bound: BoundFamily) -> dict[str, str]:
@@ -108,8 +113,8 @@ def family_fields(bound: BoundFamily) -> dict[str, str]:
         fields["linkScale"] = r_vector([family.link_scale])
     if any(len(step.parents) < len(shape.parents) for step in steps):
         rows = steps * (len(shape.states) - 1) if len(steps) == 1 else steps
-        marks = r_vector([parent in step.parents for parent in shape.parents for step in rows])
-        fields["Q"] = f"structure({marks}, .Dim = c({len(rows)}L, {len(shape.parents)}L))"
+        marks = [parent in step.parents for parent in shape.parents for step in rows]
+        fields["Q"] = r_array(marks, (len(rows), len(shape.parents)))
     return fields
 
 

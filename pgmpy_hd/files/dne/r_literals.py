@@ -94,6 +94,11 @@ def r_vector(items: Iterable[object]) -> str:
     return f"c({', '.join(words)})" if words else "numeric(0)"
 
 
+def r_array(items: Iterable[object], dim: Iterable[int]) -> str:
+    """Spell an R array, whose first index changes fastest."""
+    return f"structure({r_vector(items)}, .Dim = c({', '.join(f'{size}L' for size in dim)}))"
+
+
 def _r_word(item: object) -> str:
     if isinstance(item, str):
         return f'"{item}"'

@@ -1,24 +1,27 @@
 """Reading Netica networks."""
 
+import gc
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from pgmpy_hd.errors import InputError, ModelWarning, abridged, warn
 from pgmpy_hd.files.dne.classes import Flattener
 from pgmpy_hd.files.dne.families import FamilyReader
 from pgmpy_hd.files.dne.graph import graph_nodes, structure
-from pgmpy_hd.files.dne.nodes import NodeFacts
+from pgmpy_hd.files.dne.nodes import NodeFacts, kind_of
 from pgmpy_hd.files.dne.original import OriginalFile, OriginalNode
 from pgmpy_hd.files.dne.parser import parse
 from pgmpy_hd.files.dne.tables import FileRows, read_experience, read_table
+from pgmpy_hd.files.dne.thetas import peanut_levels
 from pgmpy_hd.files.dne.tree import Block
 from pgmpy_hd.files.text import FilePath, read_text
 from pgmpy_hd.networks.meaning import meanings_of
 from pgmpy_hd.networks.network import Network
 from pgmpy_hd.networks.order import Scales
-from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, dirichlet_cpd, set_experience
+from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
 from pgmpy_hd.tables.shape import MAX_CELLS, TableShape, check_size
 
 _NETA = "A binary .neta file cannot be read: open it in Netica and save it as a .dne file."
@@ -40,8 +43,9 @@ def read_dne(path: FilePath, encoding: str = "utf-8", *, rebuild: bool = False) 
     -------
     Network
         With the nature, decision and stub nodes. States are in the file's order: their names, else
-        their titles, else ``state0``, ``state1`` and so on. A node with no table is uniform, and
-        findings in the file are not applied. `write_dne` writes back all else that the file held.
+        their titles, else ``state0``, ``state1`` and so on. A decision, or a node with no table, is
+        uniform, and findings in the file are not applied. `write_dne` writes back all else that the
+        file held.
 
     Raises
     ------
@@ -56,13 +60,30 @@ def read_dne(path: FilePath, encoding: str = "utf-8", *, rebuild: bool = False) 
         raise InputError(f"{error} {_NETA}") from None
     notices: list[str] = []
     try:
-        tree = Flattener().flatten(Block("file", entries=parse(text)))
-        model = _network(tree, rebuild, notices)
+        model = network_in(text, notices, rebuild)
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
     if notices:
         warn(f"{path}, {abridged(notices, separator=' ')}", ModelWarning)
     return model
+
+
+def network_in(text: str, notices: list[str], rebuild: bool = False) -> Network:
+    """Read the text of a file, and add to ``notices`` what its user should be told."""
+    with _collector_paused():
+        return _network(Flattener().flatten(Block("file", entries=parse(text))), rebuild, notices)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """All that a read makes stays in use, so Python's searches for garbage would only slow it."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 def _network(file: Block, rebuild: bool, notices: list[str]) -> Network:
@@ -73,7 +94,9 @@ def _network(file: Block, rebuild: bool, notices: list[str]) -> Network:
         notices.append(str(nets[1].error(f"only the first network, {net.name}, is read")))
     facts = graph_nodes(net, notices)
     model = structure(facts)
-    scales = Scales.of(meanings_of(model).by_node, as_listed=True)
+    meanings = meanings_of(model).by_node
+    thetas = {node.name: node.thetas for node in facts.values() if node.thetas}
+    scales = replace(Scales.of(meanings, as_listed=True), levels=peanut_levels(meanings, thetas))
     states = {node_id: node.meaning.info.states for node_id, node in facts.items()}
     cards = {node_id: len(states[node_id]) for node_id in facts}
     _check_sizes(facts, cards)
@@ -82,8 +105,10 @@ def _network(file: Block, rebuild: bool, notices: list[str]) -> Network:
         parents = {facts[parent].name: states[parent] for parent in node.parent_ids}
         shape = TableShape(node.name, states[node_id], parents)
         rows = FileRows(node.parent_ids, cards)
-        nodes[node.name] = _read_node(node, shape, rows, families, notices)
-    model.cpds = [node.cpd.copy() for node in nodes.values()]
+        nodes[node.name] = read = _read_node(node, shape, rows, families, notices)
+        if read.table is not None and not node.block.get("probs"):
+            meanings[node.name] = replace(node.meaning, function=(shape, read.table))
+    model.cpds = [node.cpd() for node in nodes.values()]
     meanings_of(model).original = OriginalFile(file, net, nodes)
     return model
 
@@ -106,6 +131,8 @@ def _read_node(
 ) -> OriginalNode:
     block = facts.block
     table, impossible = read_table(facts, shape, rows, notices)
+    if not block.get("probs") and kind_of(block) == "DECISION":
+        table = None  # a policy says what is best to do, and not what was done
     cpd: DirichletCPD | None = None
     try:
         cpd = families.read(facts, shape, table)
@@ -113,13 +140,6 @@ def _read_node(
         if table is None:
             raise block.error(f"it has no table, and {error}") from None
         notices.append(str(block.error(f"it is read as a free table, because {error}")))
-    if cpd is None and table is None:
-        table = np.full((shape.n_rows, len(shape.states)), 1 / len(shape.states))
-        if block.get("equation"):
-            notices.append(str(block.error("its equation has no table yet, so it is uniform")))
-    if cpd is None and table is not None:
-        cpd = dirichlet_cpd(shape, table)
-    assert cpd is not None
-    if (experience := read_experience(block, rows)) is not None:
-        set_experience(cpd, experience)
-    return OriginalNode(facts, cpd, impossible)
+    if cpd is None and table is None and block.get("equation"):
+        notices.append(str(block.error("its equation has no table yet, so it is uniform")))
+    return OriginalNode(facts, shape, table, read_experience(block, rows), impossible, cpd)

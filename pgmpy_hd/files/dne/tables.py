@@ -1,7 +1,7 @@
 """The fields ``probs``, ``functable`` and ``numcases``, as arrays and back."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -9,10 +9,10 @@ from pgmpy_hd.arrays import Array, ratio
 from pgmpy_hd.cases.levels import Levels
 from pgmpy_hd.cases.syntax import STATE_INDEX, as_bound
 from pgmpy_hd.errors import InputError, shown
-from pgmpy_hd.files.dne.nodes import NodeFacts
-from pgmpy_hd.files.dne.tree import Block, Value, text_of
-from pgmpy_hd.tables.shape import TableShape
-from pgmpy_hd.tables.tabular import checked_rows
+from pgmpy_hd.files.dne.nodes import MAX_EXPERIENCE, NodeFacts
+from pgmpy_hd.files.dne.tree import Block, Field, Value, text_of
+from pgmpy_hd.tables.shape import MAX_CELLS, TableShape
+from pgmpy_hd.tables.tabular import ROW_SUM_TOLERANCE, checked_rows
 
 _UNSET = ("@undef", "@imposs")
 
@@ -21,7 +21,7 @@ class FileRows:
     """The rows of a table in the file, which are more than the model's if a parent repeats."""
 
     def __init__(self, parent_ids: tuple[str, ...], cards: Mapping[str, int]) -> None:
-        self.cards = tuple(cards[parent] for parent in parent_ids)
+        self.cards = tuple(map(cards.__getitem__, parent_ids))
         self.count = math.prod(self.cards)
         self.to_model = self.from_model = np.arange(self.count)
         distinct = list(dict.fromkeys(parent_ids))
@@ -43,8 +43,10 @@ def read_table(
     name = "probs" if block.get("probs") else "functable"
     if not block.get(name):
         return None, np.zeros(shape.n_rows, dtype=bool)
+    if name == "probs" and (plain := _plain_table(block, rows, n_states)) is not None:
+        return plain, np.zeros(len(plain), dtype=bool)
     if name == "probs":
-        tokens, table = _probabilities(block, rows, n_states, notices)
+        tokens, table = _probabilities(_without_indices(block, n_states), rows, n_states, notices)
     else:
         tokens = _flat(block, name, rows.cards)
         states = np.array([_state(facts, token) for token in tokens])[:, None]
@@ -68,6 +70,8 @@ def read_experience(block: Block, rows: FileRows) -> Array | None:
     single = isinstance(value, str) or (isinstance(value, list) and len(value) == 1)
     cards = () if single and not isinstance(value[0], list) else rows.cards
     numbers = _numbers(block, "numcases", _flat(block, "numcases", cards))
+    if (numbers > MAX_EXPERIENCE).any():
+        raise block.error(f"numcases is past the limit of {MAX_EXPERIENCE:g}", "numcases")
     if not (numbers >= 0).any():
         return None
     return np.broadcast_to(np.fmax(numbers, 0), rows.count)[rows.to_model]
@@ -94,6 +98,12 @@ def functable_value(table: Array, impossible: Array, rows: FileRows) -> Value:
     return tokens[rows.from_model].reshape(rows.cards or -1).tolist()
 
 
+def moved_functable(block: Block, old: FileRows, order: Array, new: FileRows) -> Value:
+    """Spell a functable's own entries, whose real numbers say more than a state, in another order."""
+    tokens = np.array(_flat(block, "functable", old.cards), object)[old.to_model][order]
+    return tokens[new.from_model].reshape(new.cards or -1).tolist()
+
+
 def levels_value(levels: tuple[float, ...]) -> Value:
     return [token.replace("inf", "INFINITY") for token in _tokens(np.array(levels))]
 
@@ -101,6 +111,57 @@ def levels_value(levels: tuple[float, ...]) -> Value:
 def _tokens(numbers: Array) -> Array:
     texts = [repr(number).removesuffix(".0") for number in numbers.ravel().tolist()]
     return np.array(texts, dtype=object).reshape(numbers.shape)
+
+
+def _plain_table(block: Block, rows: FileRows, n_states: int) -> Array | None:
+    """Read the usual table quickly: sound numbers only, flat or fully nested, no parent twice."""
+    try:
+        table = np.array(block.get("probs"), dtype=float)
+    except (ValueError, TypeError):
+        return None
+    usual_shapes = ((*rows.cards, n_states), (rows.count * n_states,))
+    if table.shape not in usual_shapes or len(rows.to_model) < rows.count:
+        return None
+    table = table.reshape(-1, n_states)
+    if not 0 <= table.min() <= table.max() <= 1:
+        return None
+    sums = table.sum(axis=1).tolist()
+    return (
+        table if 1 - ROW_SUM_TOLERANCE <= min(sums) <= max(sums) <= 1 + ROW_SUM_TOLERANCE else None
+    )
+
+
+def _without_indices(block: Block, n_states: int) -> Block:
+    """Spell out each row of probs that is given as ``#k``: certainly state k."""
+    entries = list(_leaves(block.get("probs")))
+    if not any(str(entry).startswith("#") for entry in entries):
+        return block
+    tokens: list[Value] = []
+    for entry in entries:
+        if not str(entry).startswith("#"):
+            tokens.append(entry)
+            continue
+        index = STATE_INDEX.fullmatch(entry)
+        if not index or int(index[1]) >= n_states or len(tokens) % n_states:
+            cause = f"probs holds {shown(entry)}, which must be a state and stand for a whole row"
+            raise block.error(cause, "probs")
+        if len(tokens) > MAX_CELLS:
+            raise block.error(f"probs passes the limit of {MAX_CELLS:,} cells", "probs")
+        tokens += ["1" if state == int(index[1]) else "0" for state in range(n_states)]
+    return block.with_entries(
+        entry._replace(value=tokens)
+        if isinstance(entry, Field) and entry.name == "probs"
+        else entry
+        for entry in block.entries
+    )
+
+
+def _leaves(value: Value) -> Iterator[Value]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _leaves(item)
+    else:
+        yield value
 
 
 def _probabilities(

@@ -1,8 +1,8 @@
 """A .dne file as a tree of blocks and fields, and that tree as text."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.files.dne import strings
@@ -10,17 +10,17 @@ from pgmpy_hd.files.dne import strings
 # A value is a token as it was written (a string keeps its quotes), a list of values, a Block, or
 # None for an empty slot of a list.
 Value = Any
+_SINGLE = {str, type(None)}
 TABLE_FIELDS = ("probs", "functable", "numcases")
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(NamedTuple):
     name: str
     value: Value
     line: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # never changed, but a frozen one takes twice as long to make
 class Block:
     """An object such as a net or a node. Changing one gives a new one."""
 
@@ -33,8 +33,7 @@ class Block:
     _fields: dict[str, Field] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        fields = {entry.name: entry for entry in self.entries if isinstance(entry, Field)}
-        object.__setattr__(self, "_fields", fields)
+        self._fields = {entry.name: entry for entry in self.entries if isinstance(entry, Field)}
 
     def __contains__(self, name: str) -> bool:
         return name in self._fields
@@ -44,21 +43,25 @@ class Block:
 
     def text(self, name: str) -> str | None:
         """Give a field that holds a single word or string."""
-        value = self.get(name)
-        if isinstance(value, list | Block):
+        if name not in self._fields:
+            return None
+        value = self._fields[name].value
+        if not isinstance(value, str):
             raise self.error(f"{name} must be a single value", name)
         return text_of(value)
 
     def texts(self, name: str) -> list[str | None] | None:
         """Give a field that holds a flat list."""
-        values = self.get(name)
-        if values is not None and not (
-            isinstance(values, list) and all(isinstance(value, str | None) for value in values)
-        ):
+        if name not in self._fields:
+            return None
+        values = self._fields[name].value
+        if not (isinstance(values, list) and _SINGLE.issuperset(map(type, values))):
             raise self.error(f"{name} must be a list of single values", name)
-        return None if values is None else [text_of(value) for value in values]
+        return list(map(text_of, values))
 
     def blocks(self, *types: str) -> list["Block"]:
+        if len(self._fields) == len(self.entries):
+            return []
         inner = (entry for entry in self.entries if isinstance(entry, Block))
         return [block for block in inner if block.type in types and not block.is_class]
 
@@ -68,7 +71,7 @@ class Block:
         return InputError(f"line {line}: {self.type} {self.name}: {cause.removesuffix('.')}.")
 
     def with_entries(self, entries: Iterable["Field | Block"]) -> "Block":
-        return replace(self, entries=tuple(entries))
+        return Block(self.type, self.name, tuple(entries), self.bases, self.is_class, self.line)
 
     def with_fields(self, **values: Value) -> "Block":
         """Set fields where they stand, add new ones before the last blocks, and drop those set to None."""
@@ -86,8 +89,9 @@ class Block:
         return self.with_entries([*entries[:place], *new, *entries[place:]])
 
     def user_fields(self) -> "Block":
-        entries = tuple(entry for block in self.blocks("user") for entry in block.entries)
-        return replace(self, entries=entries)
+        if not (blocks := self.blocks("user")):
+            return _NO_FIELDS
+        return self.with_entries(entry for block in blocks for entry in block.entries)
 
     def with_user_fields(self, **values: str | None) -> "Block":
         """Set the text of user fields, dropping those set to None."""
@@ -104,8 +108,11 @@ class Block:
         return self.with_entries(entries)
 
 
+_NO_FIELDS = Block("user")
+
+
 def text_of(token: str | None) -> str | None:
-    return strings.decode(token) if token and token.startswith('"') else token
+    return strings.decode(token) if token and token[0] == '"' else token
 
 
 def spell(entries: Iterable[Field | Block], depth: int = 0) -> str:

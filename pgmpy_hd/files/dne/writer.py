@@ -4,23 +4,30 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import TypeGuard
 
+import numpy as np
+from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.cases.states import given_states
 from pgmpy_hd.errors import InputError, ModelWarning, listed, warn
+from pgmpy_hd.files.dne.families import peanut_fields
 from pgmpy_hd.files.dne.names import legal_ids
 from pgmpy_hd.files.dne.node_sets import with_node_sets
 from pgmpy_hd.files.dne.node_writer import Context, NodeWriter
-from pgmpy_hd.files.dne.nodes import NODE_TYPES, in_graph, parent_ids
-from pgmpy_hd.files.dne.original import OriginalFile
+from pgmpy_hd.files.dne.nodes import NODE_TYPES, has_states, in_graph, kind_of, parent_ids
+from pgmpy_hd.files.dne.original import OriginalFile, OriginalNode
+from pgmpy_hd.files.dne.thetas import agreed_thetas, peanut_levels
 from pgmpy_hd.files.dne.tree import Block, Field, spell
 from pgmpy_hd.files.text import FilePath, write_text
 from pgmpy_hd.networks.flat import FlatNetwork
+from pgmpy_hd.networks.info import with_states
 from pgmpy_hd.networks.meaning import meaning_of, meanings_of
 from pgmpy_hd.networks.nodes import check_model_type
-from pgmpy_hd.networks.order import Scales
-from pgmpy_hd.tables.dirichlet_cpd import as_dirichlet
+from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, as_dirichlet, experience_of
+from pgmpy_hd.tables.parametric_cpd import bound_of, family_of
+from pgmpy_hd.tables.tabular import is_placeholder, mark_placeholder
 
+Tables = dict[Hashable, DirichletCPD | None]
 _STAMP = "// ~->[DNET-1]->~\n"
 
 
@@ -39,7 +46,8 @@ def write_dne(model: DiscreteBayesianNetwork, path: FilePath) -> None:
     Warns
     -----
     ModelWarning
-        For a user's own family, rule or link, of which only the table is written.
+        For a user's own family, rule or link, of which only the table is written, and where
+        Peanut's fields are left out because it would find other thetas.
     """
     check_model_type(model)
     if Path(path).suffix.lower() == ".neta":
@@ -61,14 +69,22 @@ def _updated_net(model: DiscreteBayesianNetwork, original: OriginalFile) -> Bloc
     # Where a table scrambles a node's bins, the file needs them in their own order.
     states = {node: meaning_of(model, node, states[node]).info.states for node in model}
     network, latents = FlatNetwork(model, states), model.latents
-    context = _context(network, original)
+    tables = zip(network.nodes, network.tables_of(model), strict=True)
+    cpds = {node: table.cpd and _laid_out(table.cpd, network) for node, table in tables}
+    context = _context(network, original, cpds)
     writers, blocks = {}, {}
-    tables = network.tables_of(model)
-    for shape, table in zip(network.shapes, tables, strict=True):
-        node = shape.variable
-        cpd = table.cpd and as_dirichlet(network.relaid(table.cpd))
+    for node, shape in zip(network.nodes, network.shapes, strict=True):
         writers[node] = writer = NodeWriter(shape, original.nodes.get(node), context)
-        blocks[context.ids[node]] = writer.block(cpd, network.meanings[node], node in latents)
+        blocks[context.ids[node]] = writer.block(
+            cpds[node], network.meanings[node], node in latents
+        )
+    if lost := [node for node, writer in writers.items() if writer.lost_peanut]:
+        warn(
+            f"Peanut's fields are left out for {listed(lost)}, as it would build other tables: it "
+            "takes a parent's thetas from its levels or the middles of its bins, for all its "
+            "children alike. read_dne still gives the families back.",
+            ModelWarning,
+        )
     if lost := [node for node, writer in writers.items() if writer.lost_family]:
         warn(
             f"Only the table of {listed(lost)} is written: a family, rule, link or prior of your "
@@ -91,18 +107,53 @@ def _updated_net(model: DiscreteBayesianNetwork, original: OriginalFile) -> Bloc
     return with_node_sets(net, original.net, sets, removed)
 
 
-def _context(network: FlatNetwork, original: OriginalFile) -> Context:
+def _laid_out(cpd: TabularCPD, network: FlatNetwork) -> DirichletCPD:
+    laid_out = as_dirichlet(network.relaid(cpd))
+    if is_placeholder(cpd):
+        mark_placeholder(laid_out)
+    return laid_out
+
+
+def _context(network: FlatNetwork, original: OriginalFile, cpds: Tables) -> Context:
     ids: dict[Hashable, str] = {n: str(read.facts.block.name) for n, read in original.nodes.items()}
     new = [node for node in network.nodes if node not in ids]
     taken = [block.name for block in original.net.blocks(*NODE_TYPES)]
     ids.update(zip(new, legal_ids(new, "N", taken), strict=True))
     cards = {ids[node]: len(states) for node, states in network.states.items()}
-    new_levels = set()
+    new_levels, old_thetas = set(), {}
     for node in network.meanings.keys() & original.nodes.keys():
         now, before = network.meanings[node].info, original.nodes[node].facts.meaning.info
+        old_thetas[node] = original.nodes[node].facts.thetas
+        before = with_states(before, now.states)
         if (now.values, now.thresholds) != (before.values, before.thresholds):
             new_levels.add(node)
-    return Context(ids, _set_ids(network, original), cards, Scales.of(network.meanings), new_levels)
+    fields = {node: given for node, cpd in cpds.items() if (given := peanut_fields(cpd))}
+    thetas = agreed_thetas(network.meanings, [bound_of(cpds[node]) for node in fields])
+    # The parents of tables that others wrote, and that have not changed, stay as they are.
+    ours = [node for node in fields if _is_ours(cpds[node], original.nodes.get(node))]
+    wanted = {parent for node in ours for parent in bound_of(cpds[node]).shape.parents}
+    thetas = {
+        node: given for node, given in thetas.items() if node in wanted or old_thetas.get(node)
+    }
+    return Context(
+        ids,
+        _set_ids(network, original),
+        cards,
+        new_levels,
+        thetas,
+        new_thetas={node for node in network.nodes if thetas.get(node) != old_thetas.get(node)},
+        peanut_levels=peanut_levels(network.meanings, thetas),
+        peanut_fields=fields,
+        net_user=original.net.user_fields(),
+    )
+
+
+def _is_ours(cpd: DirichletCPD | None, read: OriginalNode | None) -> bool:
+    if read is None or "family" in read.facts.own_field:
+        return True
+    old = read.cpd()
+    same_experience = np.array_equal(experience_of(old), experience_of(cpd))  # type: ignore[arg-type]
+    return family_of(old) != family_of(cpd) or not same_experience
 
 
 def _set_ids(network: FlatNetwork, original: OriginalFile) -> dict[str, str]:
@@ -132,10 +183,18 @@ def _check_outsiders(net: Block, changed: set[str]) -> None:
             )
 
 
+def _with_required(outsider: Block) -> Block:
+    """Give a node outside the graph the fields without which Netica refuses it."""
+    named = has_states(outsider.with_fields(levels=None))
+    required = (Field("kind", kind_of(outsider)), Field("discrete", "TRUE" if named else "FALSE"))
+    absent = [field for field in required if field.name not in outsider]
+    return outsider.with_entries([*absent, *outsider.entries])
+
+
 def _with_nodes(net: Block, blocks: dict[str, Block], removed: set[str]) -> Block:
     waiting = dict(blocks)
     entries = [
-        waiting.pop(str(entry.name), entry) if _is_node(entry) else entry
+        waiting.pop(str(entry.name), None) or _with_required(entry) if _is_node(entry) else entry
         for entry in net.entries
         if not (_is_node(entry) and entry.name in removed)
     ]
