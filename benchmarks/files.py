@@ -11,6 +11,17 @@ from pgmpy.models import DiscreteBayesianNetwork
 import pgmpy_hd as hd
 from benchmarks.data import draw_cases, example_network
 from benchmarks.harness import check_agreement, compare, duration, say, timed, verdict
+from benchmarks.released import CHECKOUT, released, run_in
+
+# The last step pays for whatever search for garbage the read has put off.
+_TIMED_READ = """
+import gc, sys, time
+from pgmpy_hd import read_dne
+start = time.process_time()
+model = read_dne(sys.argv[1])
+gc.collect(0)
+print(time.process_time() - start)
+"""
 
 
 def case_file() -> None:
@@ -42,7 +53,16 @@ def _chain(n_nodes: int, n_states: int) -> DiscreteBayesianNetwork:
     return model
 
 
+def _many_nodes_beside_the_release() -> None:
+    with released() as release:
+        path = release / "chain.dne"
+        hd.write_dne(_chain(44_000, 3), path)
+        ours, theirs = (float(run_in(folder, _TIMED_READ, path)) for folder in (CHECKOUT, release))
+    compare("44,000 small nodes", ours, "release 0.1.0", theirs, 3)
+
+
 def network_file() -> None:
+    _many_nodes_beside_the_release()
     for kind, n_nodes, n_states in (("large tables", 10, 98), ("many nodes", 4400, 3)):
         rates = []
         for times in (1, 10):

@@ -12,7 +12,7 @@ from pgmpy_hd.arrays import Array, safe_log
 from pgmpy_hd.cases.coded import MISSING, Cases
 from pgmpy_hd.cases.coding import code_cases, node_columns, warn_of_unknown
 from pgmpy_hd.cases.columns import case_weights, check_absent_nodes
-from pgmpy_hd.errors import InputError, listed
+from pgmpy_hd.errors import InputError, ModelWarning, abridged, listed, shown, warn
 from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT, CaseTooLargeError
 from pgmpy_hd.inference.elimination import Elimination
@@ -20,6 +20,7 @@ from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.inference.queries import VariableElimination
 from pgmpy_hd.inference.zeros import find_blockage
 from pgmpy_hd.networks.flat import FlatNetwork, cpds_of, declared_states, flat_rows
+from pgmpy_hd.networks.meaning import placeholder_because
 from pgmpy_hd.networks.nodes import check_model_type, node_list, warn_of_observed_latents
 from pgmpy_hd.tables.shape import flat_index
 
@@ -85,6 +86,11 @@ class BatchVariableElimination(VariableElimination):
         ------
         InputError
             If a case is impossible, and so has no beliefs.
+
+        Warns
+        -----
+        ModelWarning
+            If `nodes` names a decision, a stub or a node without a table that a case leaves open.
         """
         network, log_tables = self._tables()
         names = network.nodes if nodes is None else node_list(self.model, nodes, "nodes")
@@ -102,6 +108,8 @@ class BatchVariableElimination(VariableElimination):
         )
         if not len(cases) or not targets:
             return pd.DataFrame(index=cases.labels, columns=columns, dtype=float)
+        if nodes is not None:
+            self._warn_of_placeholders(network, cases, names)
         self._refuse_impossible(self._elimination(network, cases), log_tables)
         beliefs = self._beliefs(network, cases, log_tables, targets)
         return pd.DataFrame(np.hstack(beliefs), cases.labels, columns, copy=False)
@@ -190,6 +198,22 @@ class BatchVariableElimination(VariableElimination):
         halves = targets[: len(targets) // 2], targets[len(targets) // 2 :]
         first, second = (self._beliefs(network, cases, log_tables, half) for half in halves)
         return first + second
+
+    def _warn_of_placeholders(
+        self, network: FlatNetwork, cases: Cases, nodes: list[Hashable]
+    ) -> None:
+        reasons = [
+            f"{shown(node)} ({reason})"
+            for node in nodes
+            if (cases.codes[network.number[node]] < 0).any()
+            and (reason := placeholder_because(self.model, node))
+        ]
+        if reasons:
+            warn(
+                f"The beliefs of {abridged(reasons)} rest on a placeholder, and not on a table "
+                "that was given or learned.",
+                ModelWarning,
+            )
 
     def _refuse_impossible(self, elimination: Elimination, log_tables: Array) -> None:
         openable = np.zeros(len(log_tables), dtype=bool)

@@ -38,8 +38,8 @@ class FamilyReader:
 
         Raises InputError with the reason if there are families, but none can be used.
         """
-        user, reason, built = facts.block.user_fields(), None, []
-        if not user.entries:
+        user, reason, built = facts.user, None, []
+        if "family" not in facts.own_field and not peanut.has_family(user):
             return None
         for source, build in _candidates(facts, user, shape, self.scales, table):
             try:

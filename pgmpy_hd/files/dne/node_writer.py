@@ -75,7 +75,7 @@ class NodeWriter:
         self._old_cells = old and _cells_in(shape, old)  # None unless the labels are the same
         self._new_levels = shape.variable in context.new_levels
         self.new_table = True
-        self.lost_family = self.lost_peanut = False
+        self.lost_family = self.lost_peanut = self.lost_policy = False
 
     def block(self, cpd: DirichletCPD | None, meaning: Meaning, latent: bool) -> Block:
         old, info = self._read.facts.meaning if self._read else Meaning(), meaning.info
@@ -94,6 +94,7 @@ class NodeWriter:
             self._block = self._block.with_user_fields(**{TIE_FIELD: meaning.tie_id})
         self._note("sets", renamed([self._context.set_ids[name] for name in info.sets], info.sets))
         self._note("latent", latent)
+        self._note_titles(info)
         return self._block.with_user_fields(**{FIELD: own_text(self._own_field)})
 
     def _set(self, **values: Value) -> None:
@@ -104,6 +105,13 @@ class NodeWriter:
         self._own_field.pop(key, None)
         if content:
             self._own_field[key] = content
+
+    def _note_titles(self, info: NodeInfo) -> None:
+        """Tell a title that the model has from one that only shows a name that Netica forbids."""
+        spelled = info.title == str(self._shape.variable)
+        self._note("has_title", spelled and "name" in self._own_field)
+        spelled = info.state_titles == tuple(str(state) or None for state in info.states)
+        self._note("has_state_titles", spelled and "states" in self._own_field)
 
     def _new_block(self) -> Block:
         name, node_id = self._shape.variable, self._context.ids[self._shape.variable]
@@ -191,6 +199,7 @@ class NodeWriter:
         rows = FileRows(parent_ids(self._block), self._context.cards)
         # A family that is dropped or changed must leave its table behind.
         if self.new_table or family_of(old) or family_of(cpd):
+            self.lost_policy = "functable" in self._block and kind_of(self._block) == "DECISION"
             self._set(probs=None, functable=None, numcases=None)
             if not is_placeholder(cpd):
                 self._set(probs=table_value(rows_of(cpd), impossible, rows))
@@ -249,7 +258,7 @@ class NodeWriter:
         """Give the weight that the node had in the file before any fit, unless the net gives it."""
         if self._read is None or self._old_cells is None:
             return None
-        user = self._read.facts.block.user_fields()
+        user = self._read.facts.user
         with contextlib.suppress(InputError):  # of which reading has warned
             if (weight := peanut.read_prior_weight([user], self._read.shape)) is not None:
                 return weight[self._old_rows()]

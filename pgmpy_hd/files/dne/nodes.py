@@ -33,6 +33,7 @@ class NodeFacts:
     """A node of the graph. Its ``name`` and states are the model's; the block has Netica's."""
 
     block: Block
+    user: Block  # its user fields
     name: Hashable
     meaning: Meaning
     state_ids: tuple[str | None, ...]
@@ -76,14 +77,16 @@ def read_facts(block: Block, set_ids: Sequence[str]) -> NodeFacts:
         if ids:
             raise block.error(f"its states [{listed(names)}] repeat", "states")
         names = [f"state{k}" for k in range(n_states)]
-    own_field = read_own(block)
+    user = block.user_fields()
+    own_field = read_own(user)
     name, states, sets = _model_names(block, own_field, names, set_ids)
     thetas = levels if levels and not continuous and _are_thetas(levels, own_field) else None
     title = block.text("title") or None
     # A name that Netica forbids is shown there as a title, but is none in the model.
-    if name != block.name and title == str(name):
+    if name != block.name and title == str(name) and "has_title" not in own_field:
         title = None
     only_shown = states != tuple(names) and state_titles == tuple(str(s) or None for s in states)
+    only_shown = only_shown and "has_state_titles" not in own_field
     info = NodeInfo(
         states,
         title,
@@ -97,9 +100,9 @@ def read_facts(block: Block, set_ids: Sequence[str]) -> NodeFacts:
         netica_states=True,
         base_experience=_base_experience(block),
         input_because=_INPUT["DISCONNECTED" if block.type == "param" else kind_of(block)],
-        tie_id=block.user_fields().text(TIE_FIELD) or None,
+        tie_id=user.text(TIE_FIELD) or None,
     )
-    return NodeFacts(block, name, meaning, state_ids, parent_ids(block), own_field, thetas)
+    return NodeFacts(block, user, name, meaning, state_ids, parent_ids(block), own_field, thetas)
 
 
 def _are_thetas(levels: Numbers, own_field: dict[str, Any]) -> bool:

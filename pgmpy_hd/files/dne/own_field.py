@@ -31,13 +31,12 @@ class NotPortableError(Exception):
     """A value has no spelling in the field."""
 
 
-def read_own(block: Block) -> dict[str, Any]:
+def read_own(user: Block) -> dict[str, Any]:
     """Give a node's field as JSON without its version; empty if there is none."""
-    user = block.user_fields()
     if not (text := user.text(FIELD)):
         return {}
     try:
-        content = json.loads(text, parse_int=_in_range(int), parse_float=_in_range(float))
+        content = _DECODER.decode(text)
         version = content.pop("version")
     except OverflowError:
         raise user.error(
@@ -61,6 +60,9 @@ def _in_range(kind: Callable[[str], float]) -> Callable[[str], float]:
         return kind(text)
 
     return parse
+
+
+_DECODER = json.JSONDecoder(parse_int=_in_range(int), parse_float=_in_range(float))
 
 
 def own_text(content: dict[str, Any]) -> str | None:
@@ -98,6 +100,8 @@ def to_json(value: Any) -> Any:
 
 
 def from_json(value: Any) -> Any:
+    if not isinstance(value, (list, dict)):
+        return value
     try:
         return _from_json(value)
     except _MALFORMED:

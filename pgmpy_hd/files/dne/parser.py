@@ -15,12 +15,26 @@ _TOKEN = re.compile(
 )
 _NESTING_COMMENT = re.compile(r"/#|#/")
 _NUMBERS = re.compile(r"(?:\s*+[-+.0-9eE]++\s*+,)++")
-# Most fields hold one plain word, a list of them or a list of such lists, and are taken in one bite.
+# Most entries are plain, and taken in one bite: a field that holds a word or a string, a list of
+# these or a list of lists of words, and a block of plain entries. The rest goes token by token.
 _WORD = r"[-+.\w\#@]++"
 _WORDS = rf"\(\s*+(?:{_WORD}(?:\s*+,\s*+{_WORD})*+\s*+)?\)"
-_PLAIN_FIELD = re.compile(
-    rf"(\w++)\s*+=\s*+(?:({_WORD})|({_WORDS})|\(\s*+({_WORDS}(?:\s*+,\s*+{_WORDS})*+)\s*+\))\s*+;\s*+"
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_STRINGS = re.compile(_STRING, re.DOTALL)
+_PLAIN_ENTRY = re.compile(
+    rf"""(\w++) (?:
+        \s*+ = \s*+ (?:
+            ({_WORD} | {_STRING})
+            | ({_WORDS})
+            | \( \s*+ ({_WORDS} (?:\s*+,\s*+{_WORDS})*+) \s*+ \)
+            | \( \s*+ ({_STRING} (?:\s*+,\s*+{_STRING})*+) \s*+ \)
+        ) \s*+ ;
+        | \s++ (\w++) \s*+ \{{
+    ) \s*+""",
+    re.VERBOSE | re.DOTALL,
 )
+_BLOCK_END = re.compile(r"\}[\s;]*+")
+_MAX_PLAIN_DEPTH = 3  # net, node, user block; a block that proves not to be plain is read again
 _PUNCTUATION = {"(", ")", "{", "}", ";", ",", "=", ""}
 
 
@@ -92,9 +106,13 @@ class _Parser:
             if self._token == ";":
                 self._advance()
                 continue
-            if depth + 2 <= MAX_NESTING and (fields := self._plain_fields()):
-                yield from fields
-                continue
+            if depth:
+                plain, end, _ = self._plain_entries(self._start, self._here(), depth)
+                if plain:
+                    self._end = end
+                    self._advance()
+                    yield from plain
+                    continue
             line = self._here()
             word = self._word("a field, an object or '}'" if closing else "a bnet")
             if self._token != "=":
@@ -107,22 +125,31 @@ class _Parser:
                 raise self._unexpected(f"';' after the value of {word}{hint}")
             yield Field(word, value, line)
 
-    def _plain_fields(self) -> list[Field]:
-        """Take all the plain fields that start at the present token."""
-        fields, line, place = [], self._here(), self._start
-        while match := _PLAIN_FIELD.match(self._text, place):
-            name, value, words, rows = match.groups()
-            if words:
-                value = words[1:-1].replace(",", " ").split()
-            elif rows:
-                spaced = rows[:-1].replace(",", " ").replace("(", " ")
-                value = [row.split() for row in spaced.split(")")]
-            fields.append(Field(name, value, line))
-            line, place = line + match[0].count("\n"), match.end()
-        if fields:
-            self._end = place
-            self._advance()
-        return fields
+    def _plain_entries(
+        self, place: int, line: int, depth: int
+    ) -> tuple[list[Field | Block], int, int]:
+        """Give the plain entries that start at a place, and the place and line at which they end."""
+        entries: list[Field | Block] = []
+        while depth <= _MAX_PLAIN_DEPTH and (match := _PLAIN_ENTRY.match(self._text, place)):
+            word, value, words, rows, strings, name = match.groups()
+            end, last_line = match.end(), line + match[0].count("\n")
+            if name:
+                inner, end, last_line = self._plain_entries(end, last_line, depth + 1)
+                if word == "define" or not (closing := _BLOCK_END.match(self._text, end)):
+                    break
+                entries.append(Block(word, name, tuple(inner), line=line))
+                end, last_line = closing.end(), last_line + closing[0].count("\n")
+            else:
+                if words:
+                    value = words[1:-1].replace(",", " ").split()
+                elif rows:
+                    spaced = rows[:-1].replace(",", " ").replace("(", " ")
+                    value = [row.split() for row in spaced.split(")")]
+                elif strings:
+                    value = _STRINGS.findall(strings)
+                entries.append(Field(word, value, line))
+            place, line = end, last_line
+        return entries, place, line
 
     def _block(self, type_: str, line: int, depth: int) -> Block:
         is_class = type_ == "define"

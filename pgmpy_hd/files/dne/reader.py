@@ -60,18 +60,14 @@ def read_dne(path: FilePath, encoding: str = "utf-8", *, rebuild: bool = False) 
         raise InputError(f"{error} {_NETA}") from None
     notices: list[str] = []
     try:
-        model = network_in(text, notices, rebuild)
+        with _collector_paused():
+            tree = Flattener().flatten(Block("file", entries=parse(text)))
+            model = _network(tree, rebuild, notices)
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
     if notices:
         warn(f"{path}, {abridged(notices, separator=' ')}", ModelWarning)
     return model
-
-
-def network_in(text: str, notices: list[str], rebuild: bool = False) -> Network:
-    """Read the text of a file, and add to ``notices`` what its user should be told."""
-    with _collector_paused():
-        return _network(Flattener().flatten(Block("file", entries=parse(text))), rebuild, notices)
 
 
 @contextmanager
@@ -131,6 +127,7 @@ def _read_node(
 ) -> OriginalNode:
     block = facts.block
     table, impossible = read_table(facts, shape, rows, notices)
+    lacks_table = table is None
     if not block.get("probs") and kind_of(block) == "DECISION":
         table = None  # a policy says what is best to do, and not what was done
     cpd: DirichletCPD | None = None
@@ -140,6 +137,6 @@ def _read_node(
         if table is None:
             raise block.error(f"it has no table, and {error}") from None
         notices.append(str(block.error(f"it is read as a free table, because {error}")))
-    if cpd is None and table is None and block.get("equation"):
+    if cpd is None and lacks_table and block.get("equation"):
         notices.append(str(block.error("its equation has no table yet, so it is uniform")))
     return OriginalNode(facts, shape, table, read_experience(block, rows), impossible, cpd)

@@ -10,6 +10,9 @@ _UTF16_MARK = b"\xff\xfe"
 
 def decode(token: str) -> str:
     """Give the text of a quoted string. Netica has stored three encodings in these escapes."""
+    plain = token[1:-1].replace('\\"', '"')
+    if "\\" not in plain:
+        return plain
 
     def unescape(match: re.Match[bytes]) -> bytes:
         hex_digits, character = match.groups(b"")

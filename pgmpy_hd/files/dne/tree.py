@@ -62,7 +62,7 @@ class Block:
     def blocks(self, *types: str) -> list["Block"]:
         if len(self._fields) == len(self.entries):
             return []
-        inner = (entry for entry in self.entries if isinstance(entry, Block))
+        inner = [entry for entry in self.entries if isinstance(entry, Block)]
         return [block for block in inner if block.type in types and not block.is_class]
 
     def error(self, cause: str, name: str | None = None) -> InputError:
@@ -91,7 +91,7 @@ class Block:
     def user_fields(self) -> "Block":
         if not (blocks := self.blocks("user")):
             return _NO_FIELDS
-        return self.with_entries(entry for block in blocks for entry in block.entries)
+        return self.with_entries([entry for block in blocks for entry in block.entries])
 
     def with_user_fields(self, **values: str | None) -> "Block":
         """Set the text of user fields, dropping those set to None."""

@@ -1,6 +1,7 @@
 """Writing Netica networks."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeGuard
 
@@ -16,18 +17,23 @@ from pgmpy_hd.files.dne.node_sets import with_node_sets
 from pgmpy_hd.files.dne.node_writer import Context, NodeWriter
 from pgmpy_hd.files.dne.nodes import NODE_TYPES, has_states, in_graph, kind_of, parent_ids
 from pgmpy_hd.files.dne.original import OriginalFile, OriginalNode
+from pgmpy_hd.files.dne.peanut import NODE_SET
+from pgmpy_hd.files.dne.reader import read_dne
 from pgmpy_hd.files.dne.thetas import agreed_thetas, peanut_levels
 from pgmpy_hd.files.dne.tree import Block, Field, spell
-from pgmpy_hd.files.text import FilePath, write_text
+from pgmpy_hd.files.drafts import write_checked
+from pgmpy_hd.files.text import FilePath
 from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.networks.info import with_states
 from pgmpy_hd.networks.meaning import meaning_of, meanings_of
+from pgmpy_hd.networks.network import Network
 from pgmpy_hd.networks.nodes import check_model_type
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, as_dirichlet, experience_of
 from pgmpy_hd.tables.parametric_cpd import bound_of, family_of
 from pgmpy_hd.tables.tabular import is_placeholder, mark_placeholder
 
 Tables = dict[Hashable, DirichletCPD | None]
+Writers = dict[Hashable, NodeWriter]
 _STAMP = "// ~->[DNET-1]->~\n"
 
 
@@ -36,7 +42,8 @@ def write_dne(model: DiscreteBayesianNetwork, path: FilePath) -> None:
 
     Tables are written at full precision. A model from `read_dne` keeps all else that its file held,
     except stored beliefs that are no longer true. Names that Netica forbids are mapped so that
-    `read_dne` gives them back. A failed write leaves the old file.
+    `read_dne` gives them back. The new file is read back and compared with the model before it
+    replaces anything, so a failed write leaves the old one.
 
     Parameters
     ----------
@@ -56,12 +63,52 @@ def write_dne(model: DiscreteBayesianNetwork, path: FilePath) -> None:
     if not isinstance(original, OriginalFile):
         net = Block("bnet", legal_ids([model.name or "Network"], "Net")[0])
         original = OriginalFile(Block("file", entries=(net,)), net, {})
-    net = _updated_net(model, original)
+    net, writers = _updated_net(model, original)
     entries = [net if entry is original.net else entry for entry in original.tree.entries]
-    write_text(path, _STAMP + spell(entries))
+    text = _STAMP + spell(entries)
+    lost_families = [node for node, writer in writers.items() if writer.lost_family]
+    _warn_of_losses(writers, lost_families)
+    write_checked(
+        model,
+        path,
+        lambda draft: draft.write_text(text, encoding="utf-8", newline="\n"),
+        lambda draft: _read_back(draft, model),
+        whole=True,
+        lost_families=lost_families,
+    )
 
 
-def _updated_net(model: DiscreteBayesianNetwork, original: OriginalFile) -> Block:
+def _read_back(draft: Path, model: DiscreteBayesianNetwork) -> Network:
+    """Read a draft as if it had the model's set of Peanut's nodes, which the writer keeps true."""
+    twin = read_dne(draft)
+    meanings = meanings_of(twin).by_node
+    for node, meaning in meanings.items():
+        ours = set(meaning_of(model, node).info.sets)
+        if ours.symmetric_difference(meaning.info.sets) == {NODE_SET}:
+            meanings[node] = replace(meaning, info=replace(meaning.info, sets=tuple(sorted(ours))))
+    return twin
+
+
+def _warn_of_losses(writers: Writers, lost_families: list[Hashable]) -> None:
+    if lost_families:
+        warn(
+            f"Only the table of {listed(lost_families)} is written: a family, rule, link or prior "
+            "of your own cannot go into a file.",
+            ModelWarning,
+        )
+    if lost := [node for node, writer in writers.items() if writer.lost_peanut]:
+        warn(
+            f"Peanut's fields are left out for {listed(lost)}, as it would build other tables: it "
+            "takes a parent's thetas from its levels or the middles of its bins, for all its "
+            "children alike. read_dne still gives the families back.",
+            ModelWarning,
+        )
+    if lost := [node for node, writer in writers.items() if writer.lost_policy]:
+        cause = "the model gives it a table, or other parents or states"
+        warn(f"The policy of the decision {listed(lost)} is not written: {cause}.", ModelWarning)
+
+
+def _updated_net(model: DiscreteBayesianNetwork, original: OriginalFile) -> tuple[Block, Writers]:
     states = given_states(model, None)
     if stateless := [node for node in model if node not in states]:
         cause = f"No table gives the states of {listed(stateless)}, so they cannot be written."
@@ -78,19 +125,6 @@ def _updated_net(model: DiscreteBayesianNetwork, original: OriginalFile) -> Bloc
         blocks[context.ids[node]] = writer.block(
             cpds[node], network.meanings[node], node in latents
         )
-    if lost := [node for node, writer in writers.items() if writer.lost_peanut]:
-        warn(
-            f"Peanut's fields are left out for {listed(lost)}, as it would build other tables: it "
-            "takes a parent's thetas from its levels or the middles of its bins, for all its "
-            "children alike. read_dne still gives the families back.",
-            ModelWarning,
-        )
-    if lost := [node for node, writer in writers.items() if writer.lost_family]:
-        warn(
-            f"Only the table of {listed(lost)} is written: a family, rule, link or prior of your "
-            "own cannot go into a file.",
-            ModelWarning,
-        )
     removed = {context.ids[node] for node in original.nodes if node not in model}
     restated = {context.ids[node] for node, writer in writers.items() if writer.new_states}
     _check_outsiders(original.net, removed | restated)
@@ -104,7 +138,7 @@ def _updated_net(model: DiscreteBayesianNetwork, original: OriginalFile) -> Bloc
         context.ids[node]: [context.set_ids[name] for name in meaning.info.sets]
         for node, meaning in network.meanings.items()
     }
-    return with_node_sets(net, original.net, sets, removed)
+    return with_node_sets(net, original.net, sets, removed), writers
 
 
 def _laid_out(cpd: TabularCPD, network: FlatNetwork) -> DirichletCPD:

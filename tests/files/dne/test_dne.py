@@ -46,25 +46,6 @@ NodeSet Weather {Nodes = (Rain, Wet);};
 """
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(text, **options):
-        path = tmp_path / "net.dne"
-        path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return hd.read_dne(path, **options)
-
-    return read
-
-
-@pytest.fixture
-def written(tmp_path):
-    def written(model):
-        hd.write_dne(model, tmp_path / "out.dne")
-        return (tmp_path / "out.dne").read_text(encoding="ascii")
-
-    return written
-
-
 def net(*nodes):
     return "bnet N {\n" + "\n".join(f"node {node}" for node in nodes) + "\n};"
 
@@ -209,6 +190,8 @@ NAMES = [
     2.5,
 ]
 NAMES += [pd.Interval(0, 1), pd.Timestamp("2020-01-02"), "1st", "//", "@undef"]
+NAMES += ["pos+", "pos-", "0-5", "1,5", "#1", "node", "state0"]
+TITLES = ["a\\", " b ", "/* c", "d\r\n", "ÿþ", "\\41", "😀", "};", "two words", "\\|"]
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -234,9 +217,15 @@ def test_generated_networks_with_awkward_names_survive(read, written, seed):
                 experience,
             )
         )
+    model = hd.Network.from_model(model)
+    for node in model:
+        titles = [str(title) for title in rng.choice(TITLES, len(model.states[node]) + 2)]
+        model.set_info(node, title=titles[0], sets=[titles[1]], state_titles=titles[2:])
     text = written(model)
-    assert_same_network(read(text), model)
-    assert written(read(text)) == text
+    again = read(text)
+    assert_same_network(again, model)
+    assert [again.info(node) for node in model] == [model.info(node) for node in model]
+    assert written(again) == text
     assert all(
         re.fullmatch(r"[A-Za-z]\w{0,29}", name) for name in re.findall(r"^node (.*) \{", text, re.M)
     )
@@ -365,7 +354,7 @@ WIDE = [f"P{i} {{states = (a, b);}};" for i in range(40)]
             ),
             "too large",
         ),
-        (net(r'A {numstates = 2; user U1 {pgmpy_hd = "{\"version\": 2}";};};'), "Upgrade"),
+        (net(r'A {numstates = 2; user U1 {pgmpy_hd = "{\"version\": 3}";};};'), "Upgrade"),
         (
             peanut({**STEPS, "betas": 'system("touch x")'}),
             "'system' does not belong in an R literal",
