@@ -24,6 +24,7 @@ def networks(reference):
             yield reference / "netica" / name, expected
 
 
+@pytest.mark.filterwarnings("ignore:The beliefs of .* rest on a placeholder")
 def test_good_files_give_neticas_beliefs(reference):
     for path, expected in networks(reference):
         model = read(path)
