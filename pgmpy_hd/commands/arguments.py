@@ -116,7 +116,7 @@ def _add_shared_options(parser: ArgumentParser) -> None:
         default="error",
         help="for a value that is no state",
     )
-    add("--encoding", default="utf-8", help="of the case files and a .dne (default: utf-8)")
+    add("--encoding", default="utf-8", help="of the case files and the network (default: utf-8)")
     add("--n-jobs", type=int, default=1, metavar="N", help="threads (default: 1)")
     add(
         "--memory-limit",

@@ -3,9 +3,8 @@
 import sys
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from pgmpy_hd.cases.columns import (
     match_columns,
 )
 from pgmpy_hd.commands import DONE, NOT_CONVERGED
+from pgmpy_hd.commands.advice import in_options
 from pgmpy_hd.commands.shared import inference_options, named_nodes, refuse_overwriting
 from pgmpy_hd.errors import InputError, listed
 from pgmpy_hd.estimators.base import Estimator
@@ -28,9 +28,10 @@ from pgmpy_hd.estimators.hyper_dirichlet import HyperDirichletEstimator
 from pgmpy_hd.estimators.parametric_em import ParametricEMEstimator
 from pgmpy_hd.extras import import_extra
 from pgmpy_hd.files.cases.reader import read_cases
-from pgmpy_hd.files.networks import read_network, write_network
+from pgmpy_hd.files.networks import check_output, read_network, write_network
 from pgmpy_hd.files.text import check_writable, replacing, together
 from pgmpy_hd.networks.experience import NodeExperience
+from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.plots.report import report
 from pgmpy_hd.tables.shape import flat_index
 
@@ -47,7 +48,7 @@ _ESTIMATOR_OPTIONS = (
 
 def run(arguments: Namespace) -> int:
     refuse_overwriting(arguments.output, arguments.cases)
-    check_writable(arguments.output)  # before a long fit
+    check_output(arguments.output)  # before a long fit
     if arguments.report:
         import_extra("matplotlib", "plot", "--report")
         other_files = [*arguments.cases, arguments.network, arguments.output]
@@ -55,9 +56,9 @@ def run(arguments: Namespace) -> int:
         check_writable(arguments.report)
     with _noting_warnings() as messages:
         model, estimator, weights = _fitted(arguments)
-        summary = _summary(estimator, weights)
+        summary = _summary(model, estimator, weights)
         with together():
-            write_network(model, Path(arguments.output))
+            write_network(model, arguments.output)
             if arguments.report:
                 inputs = [
                     f"Network: {arguments.network}",
@@ -115,19 +116,33 @@ def _estimator(model: DiscreteBayesianNetwork, arguments: Namespace) -> Estimato
     return ParametricEMEstimator(**options)
 
 
-def _summary(estimator: Estimator, weights: Array) -> list[str]:
+def _summary(model: DiscreteBayesianNetwork, estimator: Estimator, weights: Array) -> list[str]:
     held, n_nodes = estimator.held_, len(estimator.parameters_)
     held_lines = [
         f"Held, as {reason}: {listed(node for node in held if held[node] == reason)}"
         for reason in dict.fromkeys(held.values())
     ]
+    unreached = _without_cases(model, estimator)
+    if unreached:
+        held_lines.append(f"Tables that got no case: {len(unreached)} ({listed(unreached)})")
     return [
         f"Cases used: {int((weights != 0).sum()):,} rows, of total weight {weights.sum():,.10g}",
-        f"Tables learned: {n_nodes - len(held)} of {n_nodes}",
+        f"Tables learned: {n_nodes - len(held) - len(unreached)} of {n_nodes}",
         *held_lines,
         f"Log-likelihood: {estimator.log_likelihood_:.4f}",
         f"Converged: {'yes' if estimator.converged_ else 'no'} (iterations: {estimator.n_iter_})",
     ]
+
+
+def _without_cases(model: DiscreteBayesianNetwork, estimator: Estimator) -> list[Hashable]:
+    """Give the nodes whose tables could have been learned, but got no case, even through a tie."""
+    reached = {node for node, counts in estimator.counts_.items() if counts.to_numpy().any()}
+    for group in estimator.tied or ():
+        if reached.intersection(group):
+            reached.update(group)
+    ties = {meaning_of(model, node).tie_id for node in reached} - {None}
+    others = [node for node in model if node not in reached and node not in estimator.held_]
+    return [node for node in others if meaning_of(model, node).tie_id not in ties]
 
 
 @contextmanager
@@ -137,7 +152,7 @@ def _noting_warnings() -> Iterator[list[str]]:
     show = warnings.showwarning
 
     def show_and_note(message: Warning | str, *details: Any, **named: Any) -> None:
-        messages.append(str(message))
+        messages.append(in_options(str(message)))
         show(message, *details, **named)
 
     with warnings.catch_warnings():

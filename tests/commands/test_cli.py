@@ -73,6 +73,12 @@ def test_counting_skips_what_em_fills_in(run):
         assert hd.read_dne("out.dne").get_cpds("A").experience.item() == pytest.approx(experience)
 
 
+def test_a_table_without_a_case_is_not_counted_as_learned(run, tmp_path):
+    (tmp_path / "roots.csv").write_text("A\non\n")
+    out = run("learn net.dne roots.csv -o out.dne")[1]
+    assert "Tables learned: 1 of 2\nTables that got no case: 1 ('B')" in out
+
+
 def test_pgmpys_formats(run):
     code, _, err = run("learn net.bif one.cas -o out.bif --prior-type none")
     assert code == 0
@@ -104,6 +110,8 @@ def test_a_label_is_not_written_as_a_formula(run, tmp_path):
     [
         ("learn none.dne one.cas -o out.dne", "none.dne: No such file"),
         ("learn net.dne one.cas -o nowhere/out.dne", "nowhere/out.dne: No such file"),
+        ("learn net.dne one.cas -o x.neta", "error: x.neta: only the text format"),
+        ("learn net.dne one.cas -o x.uai", "error: x.uai was not written"),
         ("learn net.dne one.cas -o one.cas", "one of the input files"),
         ("learn one.cas net.dne -o out.dne", "one.cas, line 1"),
         ("learn bad.bif one.cas -o out.dne", "bad.bif: pgmpy"),

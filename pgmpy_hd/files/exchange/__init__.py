@@ -1,0 +1,1 @@
+"""Formats that hold only nodes, states, links and tables: one file each."""

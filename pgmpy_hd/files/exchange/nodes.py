@@ -1,0 +1,127 @@
+"""What all these formats say of a node, and the way between that and a model."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import networkx as nx
+import numpy as np
+from pgmpy.factors.discrete import TabularCPD
+from pgmpy.models import DiscreteBayesianNetwork
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.networks.flat import FlatNetwork, declared_states
+from pgmpy_hd.networks.info import NodeInfo
+from pgmpy_hd.networks.meaning import Meaning, meaning_of, meanings_of
+from pgmpy_hd.networks.network import Network
+from pgmpy_hd.tables.shape import TableShape, checked_states
+from pgmpy_hd.tables.tabular import checked_rows, tabular_arguments
+
+
+@dataclass
+class Node:
+    """A node as a file has it. In ``cells`` its own state runs fastest, then its last parent's."""
+
+    name: str
+    states: Sequence[Hashable]
+    parents: Sequence[str] = ()
+    cells: Array | None = None
+    properties: Mapping[str, str] = field(default_factory=dict)
+
+    def rows(self) -> list[list[str]]:
+        """Spell the table with every digit."""
+        assert self.cells is not None
+        return [list(map(repr, row)) for row in self.cells.reshape(-1, len(self.states)).tolist()]
+
+
+def nodes_of(model: DiscreteBayesianNetwork) -> list[Node]:
+    """Give a model's nodes with their labels as text. A node without a table is uniform."""
+    named = declared_states(model)
+    states = {node: named.get(node) or meaning_of(model, node).info.states for node in model}
+    if stateless := [node for node in model if not states[node]]:
+        raise InputError(f"no table gives the states of {listed(stateless)}.")
+    network = FlatNetwork(model, states)
+    return [
+        Node(
+            str(shape.variable),
+            list(map(str, shape.states)),
+            list(map(str, shape.parents)),
+            table.rows.ravel(),
+            {k: v for k, v in model.nodes[shape.variable].items() if isinstance(v, str)},
+        )
+        for shape, table in zip(network.shapes, network.tables_of(model), strict=True)
+    ]
+
+
+def network_of(nodes: Sequence[Node], name: str | None = None) -> Network:
+    """Check a file's nodes, and build their network."""
+    if not nodes:
+        raise InputError("there is no node in it.")
+    states = {n.name: checked_states(n.name, n.states) for n in by_name(nodes).values()}
+    model = Network()
+    model.name = name or ""
+    nx.DiGraph.add_nodes_from(model, [(node.name, dict(node.properties)) for node in nodes])
+    for node in nodes:
+        if unknown := [parent for parent in node.parents if parent not in states]:
+            raise InputError(f"{shown(node.name)} has the unknown parent {listed(unknown)}.")
+        if len(set(node.parents)) < len(node.parents):
+            raise InputError(f"{shown(node.name)} has a parent twice: {listed(node.parents)}.")
+        # pgmpy's own method searches for a cycle at every edge.
+        nx.DiGraph.add_edges_from(model, [(parent, node.name) for parent in node.parents])
+    if not nx.is_directed_acyclic_graph(model):
+        cycle = listed(parent for parent, _ in nx.find_cycle(model))
+        raise InputError(f"there is a cycle through {cycle}.")
+    for node in nodes:
+        shape = TableShape(node.name, states[node.name], {p: states[p] for p in node.parents})
+        if node.cells is None:
+            meanings_of(model).by_node[node.name] = Meaning(NodeInfo(shape.states))
+        else:
+            model.cpds.append(_table(shape, node.cells))
+    return model
+
+
+def by_name(nodes: Sequence[Node]) -> dict[str, Node]:
+    if repeated := [name for name, n in Counter(node.name for node in nodes).items() if n > 1]:
+        raise InputError(f"more than one node is called {listed(repeated)}.")
+    return {node.name: node for node in nodes}
+
+
+def with_tables(
+    nodes: Sequence[Node], tables: Iterable[tuple[str, Sequence[str], Array | None]]
+) -> Sequence[Node]:
+    """Give nodes their parents and cells, where a format lists those apart from the nodes."""
+    waiting = by_name(nodes)
+    for name, parents, cells in tables:
+        if (node := waiting.pop(name, None)) is None:
+            raise InputError(f"{shown(name)} has two tables, or a table but no declaration.")
+        node.parents, node.cells = parents, cells
+    return nodes
+
+
+def numbers(name: str, words: Iterable[str]) -> Array:
+    cells = []
+    for word in words:
+        try:
+            cells.append(float(word))
+        except ValueError:
+            raise InputError(f"the table of {shown(name)} holds {shown(word)}.") from None
+    return np.array(cells)
+
+
+def unreadable_kind(name: object, kind: str) -> InputError:
+    return InputError(
+        f"{shown(name)} is a node of the kind {shown(kind)}, which cannot be read. "
+        "Make it a discrete chance node with a table, or remove it."
+    )
+
+
+def _table(shape: TableShape, cells: Array) -> TabularCPD:
+    if len(cells) != (size := math.prod(shape.cards)):
+        raise InputError(
+            f"the table of {shown(shape.variable)} needs {size:,} numbers, but has {len(cells):,}."
+        )
+    rows = cells.reshape(shape.n_rows, -1)
+    checked_rows(shape, rows)
+    return TabularCPD(**tabular_arguments(shape, rows))
