@@ -3,6 +3,8 @@
 import itertools
 import re
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 from pgmpy.readwrite import BIFReader
 
@@ -12,7 +14,22 @@ from pgmpy_hd.networks.network import Network
 
 _VARIABLE = re.compile(r"(?:^|\})[ \t]*variable\s+([^{}\n]+?)\s*\{", re.MULTILINE)
 _TABLE = re.compile(r"(?:^|\})[ \t]*probability\s*\(([^{}|\n]*)[^{}]*\{([^}]*)", re.MULTILINE)
+_KEYWORD = re.compile("variable|probability")
 _NOT_IN_A_LABEL = re.compile(r'[,"{}\n]|//|/\*')
+
+
+class _Reader(BIFReader):
+    """Builds pgmpy's grammars once, as that takes longer than reading a file."""
+
+    @staticmethod
+    @cache
+    def get_variable_grammar() -> Any:
+        return BIFReader.get_variable_grammar(None)
+
+    @staticmethod
+    @cache
+    def get_probability_grammar() -> Any:
+        return BIFReader.get_probability_grammar(None)
 
 
 def parse(text: str) -> Network:
@@ -21,7 +38,7 @@ def parse(text: str) -> Network:
     # It also takes these words for the start of a block in the network's name and properties.
     text = re.sub(r"(?m)^(\s*network\b[^{]*\{)[^}]*", _emptied, text, count=1)
     try:
-        reader = BIFReader(string=text + "\n")
+        reader = _Reader(string=text + "\n")
     except Exception as error:  # it fails on a bad file in many ways
         raise InputError(f"pgmpy cannot read it as BIF: {shown(error)}.") from None
     if not reader.variable_names:
@@ -36,7 +53,7 @@ def parse(text: str) -> Network:
 
 
 def spell(nodes: Sequence[Node], name: str) -> str:
-    lines = [f"network {name} {{", "}"]
+    lines = [f"network {'unknown' if _KEYWORD.search(name) else name} {{", "}"]
     states = {node.name: list(map(str, node.states)) for node in nodes}
     for node in nodes:
         if awkward := list(filter(_NOT_IN_A_LABEL.search, [node.name, *states[node.name]])):
@@ -58,7 +75,7 @@ def spell(nodes: Sequence[Node], name: str) -> str:
 
 
 def _emptied(network: re.Match[str]) -> str:
-    return "network unknown {" if re.search("variable|probability", network[1]) else network[1]
+    return "network unknown {" if _KEYWORD.search(network[1]) else network[1]
 
 
 def _check_nothing_is_lost(reader: BIFReader) -> None:
