@@ -9,11 +9,13 @@ _KEYWORD = re.compile(
     rf"(?P<name>(?:{_OPTIONS})(?![\w'/]|\.\w)|(?:{_ALSO_WORDS})(?==))"
     r"""(?:=(?:(?P<quote>["'])(?P<text>.*?)(?P=quote)|(?P<number>[\w.+-]*\w))?)?"""
 )
+_CALL = re.compile(r"""read_cases\(path, (\w+=(["']).*?\2)\)""")
 _LATENTS = re.compile(r"(?:(?P<verb>[Ss]et) )?model\.latents")
 
 
 def in_options(message: str) -> str:
     """Respell ``on_unknown="missing"`` as ``--on-unknown missing``, and so on."""
+    message = _CALL.sub(r"\1", message)
     return _LATENTS.sub(_latent_option, _KEYWORD.sub(_option, message))
 
 

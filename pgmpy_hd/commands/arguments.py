@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 EXIT_CODES = """exit codes: 0 done; 1 a file or an option cannot be used; 2 wrong usage;
 3 the network was written, but EM did not converge; 130 interrupted"""
+_CASE_FORMATS = ".cas, .csv, .csv.gz, .xlsx or .parquet"
 
 
 class Command(NamedTuple):
@@ -20,7 +21,7 @@ def _add_learn(parser: ArgumentParser) -> None:
     parser.epilog = EXIT_CODES
     _add_network(parser)
     add = parser.add_argument
-    add("cases", nargs="+", metavar="CASES", help="case files")
+    add("cases", nargs="+", metavar="CASES", help=f"case files: {_CASE_FORMATS}")
     add(
         "-o",
         "--output",
@@ -97,7 +98,7 @@ def _add_score(parser: ArgumentParser) -> None:
     parser.description = "Predict nodes from the other columns, and write their beliefs as CSV."
     _add_network(parser)
     add = parser.add_argument
-    add("cases", metavar="CASES", help="a case file")
+    add("cases", metavar="CASES", help=f"a case file: {_CASE_FORMATS}")
     add("--nodes", nargs="+", required=True, metavar="NODE", help="the nodes to predict")
     add("-o", "--output", metavar="OUT", help="the CSV file (default: standard output)")
     _add_shared_options(parser)
@@ -117,6 +118,7 @@ def _add_shared_options(parser: ArgumentParser) -> None:
         help="for a value that is no state",
     )
     add("--encoding", default="utf-8", help="of the case files and the network (default: utf-8)")
+    add("--sheet", metavar="NAME", help="the sheet of each .xlsx workbook, if it has several")
     add("--n-jobs", type=int, default=1, metavar="N", help="threads (default: 1)")
     add(
         "--memory-limit",

@@ -21,13 +21,12 @@ from pgmpy_hd.cases.columns import (
 )
 from pgmpy_hd.commands import DONE, NOT_CONVERGED
 from pgmpy_hd.commands.advice import in_options
-from pgmpy_hd.commands.shared import inference_options, named_nodes, refuse_overwriting
+from pgmpy_hd.commands.shared import case_files, inference_options, named_nodes, refuse_overwriting
 from pgmpy_hd.errors import InputError, listed
 from pgmpy_hd.estimators.base import Estimator
 from pgmpy_hd.estimators.hyper_dirichlet import HyperDirichletEstimator
 from pgmpy_hd.estimators.parametric_em import ParametricEMEstimator
 from pgmpy_hd.extras import import_extra
-from pgmpy_hd.files.cases.reader import read_cases
 from pgmpy_hd.files.networks import check_output, read_network, write_network
 from pgmpy_hd.files.text import check_writable, replacing, together
 from pgmpy_hd.networks.experience import NodeExperience
@@ -88,8 +87,7 @@ def _joined_cases(
     """Stack the files, whose columns may differ. Each row is then named by its file and its label."""
     counting = arguments.method == "counting"
     frames, weights = [], []
-    for path in arguments.cases:
-        frame = read_cases(path, arguments.encoding)
+    for path, frame in zip(arguments.cases, case_files(arguments.cases, arguments), strict=True):
         try:
             weights.append(case_weights(model, frame, None, counting))
             if len(arguments.cases) == 1:

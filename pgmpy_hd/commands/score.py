@@ -6,9 +6,8 @@ from argparse import Namespace
 import pandas as pd
 
 from pgmpy_hd.commands import DONE
-from pgmpy_hd.commands.shared import inference_options, named_nodes, refuse_overwriting
+from pgmpy_hd.commands.shared import case_files, inference_options, named_nodes, refuse_overwriting
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
-from pgmpy_hd.files.cases.reader import read_cases
 from pgmpy_hd.files.networks import read_network
 from pgmpy_hd.files.text import write_text
 
@@ -16,7 +15,7 @@ from pgmpy_hd.files.text import write_text
 def run(arguments: Namespace) -> int:
     model = read_network(arguments.network, arguments.encoding)
     nodes = named_nodes(model, arguments.nodes, "--nodes")
-    cases = read_cases(arguments.cases, arguments.encoding)
+    [cases] = case_files([arguments.cases], arguments)
     engine = BatchVariableElimination(model, **inference_options(arguments))
     beliefs = engine.beliefs(cases, nodes, predict=True)
     beliefs.columns = [f"P({node}={state})" for node, state in beliefs.columns]

@@ -2,12 +2,15 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any
 
+import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.errors import InputError
+from pgmpy_hd.files.cases.grids import WORKBOOK_SUFFIXES, suffix_of
+from pgmpy_hd.files.cases.reader import read_cases
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.tables.labels import Labels
 
@@ -15,6 +18,14 @@ from pgmpy_hd.tables.labels import Labels
 def inference_options(arguments: Namespace) -> dict[str, Any]:
     """Give the options that the estimators and `BatchVariableElimination` share."""
     return {name: getattr(arguments, name) for name in ("on_unknown", "n_jobs", "memory_limit")}
+
+
+def case_files(paths: list[str], arguments: Namespace) -> Iterator[pd.DataFrame]:
+    """Read each file. ``--sheet`` is for the workbooks among them, and an error if there is none."""
+    workbooks = [path for path in paths if suffix_of(path) in WORKBOOK_SUFFIXES] or paths
+    for path in paths:
+        sheet = arguments.sheet if path in workbooks else None
+        yield read_cases(path, arguments.encoding, sheet=sheet)
 
 
 def refuse_overwriting(output: str, inputs: list[str]) -> None:

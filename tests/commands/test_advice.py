@@ -8,6 +8,7 @@ from pgmpy_hd.commands.advice import in_options
     [
         ('Pass on_unknown="missing".', "Pass --on-unknown missing."),
         ("within max_iter=10. Raise memory_limit.", "within --max-iter 10. Raise --memory-limit."),
+        ("as in read_cases(path, sheet='A').", "as in --sheet A."),
         ("If so, set model.latents.", "If so, use --latent."),
         ("Use nodes= or sheet='Year 1'.", 'Use --nodes or --sheet "Year 1".'),
     ],

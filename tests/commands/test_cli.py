@@ -79,6 +79,24 @@ def test_a_table_without_a_case_is_not_counted_as_learned(run, tmp_path):
     assert "Tables learned: 1 of 2\nTables that got no case: 1 ('B')" in out
 
 
+def test_workbooks_parquet_and_gzip_give_what_text_gives(run):
+    pytest.importorskip("openpyxl")
+    pytest.importorskip("pyarrow")
+    cases = pd.DataFrame({"IDnum": [7, 8, 9], "A": ["on", None, "off"], "B": ["yes", "no", None]})
+    with pd.ExcelWriter("c.xlsx") as book:
+        cases[:1].to_excel(book, sheet_name="Old", index=False)
+        cases.to_excel(book, sheet_name="New", index=False)
+    cases.to_parquet("c.parquet")
+    cases.to_csv("c.csv.gz", index=False)
+    cases.to_csv("c.csv", index=False)
+    assert "--sheet" in run("score net.dne c.xlsx --nodes A")[2]
+    for words in ["c.xlsx --sheet New", "c.parquet", "c.csv.gz"]:
+        assert run(f"score net.dne {words} --nodes A") == run("score net.dne c.csv --nodes A")
+    mixed = run("learn net.dne c.xlsx c.parquet c.csv.gz --sheet New -o out.dne")
+    assert mixed[0] == 0
+    assert mixed == run("learn net.dne c.csv c.csv c.csv -o out.dne")
+
+
 def test_pgmpys_formats(run):
     code, _, err = run("learn net.bif one.cas -o out.bif --prior-type none")
     assert code == 0

@@ -97,10 +97,10 @@ def test_pyagrum_opens_what_is_written(tmp_path, suffix):
     gum = pytest.importorskip("pyagrum")
     model = collider(np.random.default_rng(2), "ABC", [["a", "b"], ["c", "d", "e"], ["f", "g"]])
     write_network(model, path := tmp_path / f"out.{suffix}")
-    table = gum.loadBN(str(path)).cpt("C")
+    loaded = gum.loadBN(str(path))  # its tables live only as long as it does
     for (node, labels), value in by_label(model).items():
         if node == "C":
-            assert table[dict(labels)] == pytest.approx(value, abs=1e-6)
+            assert loaded.cpt("C")[dict(labels)] == pytest.approx(value, abs=1e-6)
 
 
 @pytest.mark.parametrize("suffix", NAMED)

@@ -11,7 +11,7 @@ def root_of(content: str | bytes) -> Element:
     try:
         return ElementTree.fromstring(content)
     except (ElementTree.ParseError, ValueError, LookupError) as error:
-        raise InputError(f"it is no XML, or not in its encoding: {error}.") from None
+        raise InputError(f"it is no XML ({error}). If it is, give its encoding=.") from None
 
 
 def text_in(element: Element, tag: str) -> str:
