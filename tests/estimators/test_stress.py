@@ -123,6 +123,7 @@ def test_a_shuffled_or_repeated_index(index):
 
 @pytest.mark.parametrize("names", [[("x", 0), ("x", 1), ("y", 0)], [1, 0, "y"], [0, ("a",), "2"]])
 @pytest.mark.parametrize("estimator", [hd.ParametricEMEstimator, ESTIMATORS[3]])
+@pytest.mark.filterwarnings("ignore:Netica forbids")
 def test_tuple_and_mixed_node_names(names, estimator, tmp_path):
     data = pd.DataFrame(np.random.default_rng(0).integers([2, 3, 2], size=(60, 3))).astype(float)
     data.iloc[:5, 0] = np.nan
