@@ -17,7 +17,10 @@ class Factors:
 
     def __init__(self, logs: Array, axis: int) -> None:
         self.logs = logs
-        self.tops = logs.max(axis=axis, keepdims=True)
+        # NumPy's own maximum along a short axis is several times slower.
+        by_state = np.ascontiguousarray(logs.swapaxes(0, axis))
+        self.tops = by_state.max(axis=0, keepdims=True).swapaxes(0, axis).copy()
+        del by_state
         self.scaled = logs - self.tops
         np.exp(self.scaled, out=self.scaled)
 
@@ -35,11 +38,11 @@ class Join:
     def multiply(self, left: Factors, right: Factors) -> Array:
         logs = np.empty((len(self), *left.logs.shape[1:]))
         for slab, lefts, rights in self._slabs(right):
-            products = left.scaled[lefts] @ right.scaled[rights]
+            products = left.scaled.take(lefts, axis=0) @ right.scaled.take(rights, axis=0)
             part = logs[slab]
             np.log(np.maximum(products, _FAINT), out=part)
-            part += left.tops[lefts]
-            part += right.tops[rights]
+            part += left.tops.take(lefts, axis=0)
+            part += right.tops.take(rights, axis=0)
             if products.min() < _FAINT:
                 pair, row, column = faint = (products < _FAINT).nonzero()
                 terms = left.logs[lefts[pair], row] + right.logs[rights[pair], :, column]
@@ -62,12 +65,14 @@ class Join:
         for slab, lefts, rights in self._slabs(right):
             waiting = counts[slab]
             if rng is None:
-                first, second = left.scaled[lefts], right.scaled[rights]
+                first, second = left.scaled.take(lefts, axis=0), right.scaled.take(rights, axis=0)
                 products = first @ second
                 clear = products >= _FAINT
                 ratios = waiting * clear / np.maximum(products, _FAINT)
                 _add_at(into[0], lefts, first * (ratios @ second.swapaxes(1, 2)))
                 _add_at(into[1], rights, second * (first.swapaxes(1, 2) @ ratios))
+                if clear.all():
+                    continue
                 waiting = waiting * ~clear
             pair, row, column = entries = waiting.nonzero()
             if len(pair):

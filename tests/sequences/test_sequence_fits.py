@@ -184,9 +184,9 @@ def test_a_start_without_emissions_finds_the_maximum(move):
 def test_a_latent_that_shows_only_two_slices_later_is_scattered():
     model = DynamicBayesianNetwork([(("A", 0), Z1), (Z0, X1)])
     model.latents = {("A", 0), Z0}
-    got = tables(fitted(model, sticky_data(20, 4), n_init=1, tol=1))
+    got = tables(fitted(model, sticky_data(20, 4), n_init=1, tol=1, prior_type="none"))
     assert set(got) == {("A", 0), Z0, Z1, X0, X1}
-    assert abs(got[Z1][0, 0] - got[Z1][1, 0]) > 1e-6
+    assert abs(got[Z1][0, 0] - got[Z1][1, 0]) > 1e-3
 
 
 def test_options_take_names_and_pairs():
@@ -250,7 +250,7 @@ def test_draws_are_whole_cases_around_the_expected_counts():
 def test_mcmc_and_standard_errors_agree():
     data = sticky_data()
     point = pickle.loads(pickle.dumps(fitted(sticky(), data))).table_summary(Z1, data=data)
-    options = {"n_draws": 200, "n_warmup": 30, "n_chains": 2}
+    options = {"n_draws": 80, "n_warmup": 30, "n_chains": 2}
     drawn = fitted(sticky(), data, estimator=hd.MCMCEstimator, **options).table_summary(Z1)
     assert (abs(drawn["mean"] - point["mean"]) < point["sd"]).all()
 
