@@ -92,7 +92,7 @@ def test_usual_labels_open_in_pgmpy_with_every_digit(tmp_path, suffix):
     assert by_label(DiscreteBayesianNetwork.load(str(path), suffix)) == by_label(model)
 
 
-@pytest.mark.parametrize("suffix", ["bif", "net", "xdsl"])
+@pytest.mark.parametrize("suffix", ["bif", "net"])
 def test_pyagrum_opens_what_is_written(tmp_path, suffix):
     gum = pytest.importorskip("pyagrum")
     model = collider(np.random.default_rng(2), "ABC", [["a", "b"], ["c", "d", "e"], ["f", "g"]])

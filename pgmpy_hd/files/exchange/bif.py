@@ -13,7 +13,7 @@ from pgmpy_hd.files.exchange.nodes import Node, network_of, with_tables
 from pgmpy_hd.networks.network import Network
 
 _VARIABLE = re.compile(r"(?:^|\})[ \t]*variable\s+([^{}\n]+?)\s*\{", re.MULTILINE)
-_TABLE = re.compile(r"(?:^|\})[ \t]*probability\s*\(([^{}|\n]*)[^{}]*\{([^}]*)", re.MULTILINE)
+_TABLE = re.compile(r"(?:^|\})[ \t]*probability\s*\(([^{}|)\n]*)[^{}]*\{([^}]*)", re.MULTILINE)
 _KEYWORD = re.compile("variable|probability")
 _NOT_IN_A_LABEL = re.compile(r'[,"{}\n]|//|/\*')
 

@@ -13,7 +13,7 @@ _TOKEN = re.compile(
 )  # brackets and commas say nothing that the order of the words does not
 # What pgmpy's reader takes: a file that it would misread is not written.
 _NAME = re.compile(r"[\w-]+", re.ASCII)
-_NOT_IN_A_STATE = re.compile(r'[^!-~]|[(),"\\]|data=')
+_NOT_IN_A_STATE = re.compile(r'[^!-~]|[(),"\\]|//|/\*|data=')
 # pgmpy saves a node's attributes as Python shows them, as in roles = {'latents'};
 _PYTHON_VALUE = re.compile(r"^ +\w+ = (?:\{|\w+\().*;$", re.MULTILINE)
 
