@@ -129,6 +129,13 @@ def test_a_deterministic_node_is_read(tmp_path):
     assert_array_equal(rows(read(tmp_path, "in.xdsl", XDSL), "Light"), [[0, 1], [1, 0]])
 
 
+def test_pyagrums_own_order_of_rows_is_warned_of(tmp_path):
+    gum = pytest.importorskip("pyagrum")
+    gum.saveBN(gum.fastBN("a->c<-b"), str(tmp_path / "in.xdsl"))
+    with pytest.warns(hd.ModelWarning, match="Check the table of 'c'"):
+        read_network(tmp_path / "in.xdsl")
+
+
 def test_hugins_comments_and_spaces(tmp_path):
     table = read(tmp_path, "in.net", NET).get_cpds("A")
     assert table.state_names == {"A": ["very low", "50%"]}

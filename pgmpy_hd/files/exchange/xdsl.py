@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.errors import InputError, ModelWarning, listed, shown, warn
 from pgmpy_hd.files.exchange.markup import add, document, root_of
 from pgmpy_hd.files.exchange.nodes import Node, by_name, network_of, numbers, unreadable_kind
 from pgmpy_hd.networks.network import Network
@@ -20,7 +20,16 @@ def parse(content: str | bytes) -> Network:
     root = root_of(content)
     if temporal := [e.get("id") for e in root.findall("nodes/*[@dynamic]")]:
         raise InputError(f"{listed(temporal)} belong to a dynamic network. Unroll it first.")
-    return network_of([_node(element) for element in root.findall("nodes/*")], root.get("id"))
+    nodes = [_node(element) for element in root.findall("nodes/*")]
+    apps = [genie.get("app", "") for genie in root.findall("extensions/genie")]
+    colliders = [node.name for node in nodes if len(node.parents) > 1]
+    if colliders and any(app.startswith("aGrUM") for app in apps):
+        warn(
+            "pyAgrum wrote this .xdsl file, and its version 3.3 orders rows otherwise than GeNIe. "
+            f"Check the table of {listed(colliders)}, or save a .net file from pyAgrum.",
+            ModelWarning,
+        )
+    return network_of(nodes, root.get("id"))
 
 
 def spell(nodes: Sequence[Node], name: str) -> str:
