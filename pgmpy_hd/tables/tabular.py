@@ -67,7 +67,7 @@ def trusted_cpd(kind: type[Table], shape: TableShape, rows: Array) -> Table:
         return kind(**tabular_arguments(shape, rows))
     scope = {shape.variable: shape.states, **shape.parents}
     cards = list(map(len, scope.values()))
-    cpd = kind.__new__(kind)
+    cpd = object.__new__(kind)
     cpd.variable, cpd.variable_card = shape.variable, cards[0]
     cpd.variables, cpd.cardinality = list(scope), np.array(cards)
     cpd.values = np.array(rows.T, dtype=config.get_dtype(), order="C").reshape(cards)

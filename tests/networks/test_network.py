@@ -156,7 +156,8 @@ def test_new_levels_leave_the_files_tables_as_they_were(from_text, saved):
     )
     net.set_info("A", thresholds=[0, 6, 9])
     net.set_info("S", values=[3, 0])
-    again = saved(net)
+    with pytest.warns(hd.ModelWarning, match="Peanut's fields are left out for 'I'"):
+        again = saved(net)
     assert_allclose(rows(again, "A"), [[0, 1]])
     assert_allclose(rows(again, "I"), rows(net, "I"))
     assert again.get_cpds("I").family == net.get_cpds("I").family

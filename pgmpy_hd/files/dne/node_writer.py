@@ -72,7 +72,7 @@ class NodeWriter:
         self.new_states = old is None or old.states != shape.states
         self.new_parents = old is None or list(old.parents) != list(shape.parents)
         self._new_shape = self.new_parents or old != shape
-        self._old_cells = old and _cells_in(shape, old)  # None unless the labels are the same
+        self._old_cells = _cells_in(shape, old) if old else None
         self._new_levels = shape.variable in context.new_levels
         self.new_table = True
         self.lost_family = self.lost_peanut = self.lost_policy = False
@@ -268,6 +268,7 @@ class NodeWriter:
 
 
 def _cells_in(shape: TableShape, old: TableShape) -> Array | None:
+    """Give each cell's place in the old table, if the labels are the same."""
     if shape.parents.keys() != old.parents.keys():
         return None
     if any(set(states) != set(old.scope[node]) for node, states in shape.scope.items()):

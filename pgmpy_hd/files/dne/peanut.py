@@ -98,7 +98,7 @@ def family_fields(bound: BoundFamily) -> dict[str, str]:
     family, shape, steps = bound.family, bound.shape, bound.steps
     rule_names = {rule: name for name, rule in _RULES.items()}
     fields = {
-        "rules": _by_step([[rule_names[step.rule]] for step in steps], shared=True),
+        "rules": _by_step([[rule_names[str(step.rule)]] for step in steps], shared=True),
         "link": r_vector([name for name, link in _LINKS.items() if link == family.link]),
         "Q": "TRUE",
     }

@@ -217,18 +217,18 @@ def _check_outsiders(net: Block, changed: set[str]) -> None:
             )
 
 
-def _with_required(outsider: Block) -> Block:
-    """Give a node outside the graph the fields without which Netica refuses it."""
-    named = has_states(outsider.with_fields(levels=None))
-    required = (Field("kind", kind_of(outsider)), Field("discrete", "TRUE" if named else "FALSE"))
-    absent = [field for field in required if field.name not in outsider]
-    return outsider.with_entries([*absent, *outsider.entries])
+def _with_required(node: Block) -> Block:
+    """Give a node that is outside the graph the fields without which Netica refuses it."""
+    named = has_states(node.with_fields(levels=None))
+    required = (Field("kind", kind_of(node)), Field("discrete", "TRUE" if named else "FALSE"))
+    absent = [field for field in required if field.name not in node]
+    return node.with_entries([*absent, *node.entries])
 
 
 def _with_nodes(net: Block, blocks: dict[str, Block], removed: set[str]) -> Block:
     waiting = dict(blocks)
     entries = [
-        waiting.pop(str(entry.name), None) or _with_required(entry) if _is_node(entry) else entry
+        _with_required(waiting.pop(str(entry.name), entry)) if _is_node(entry) else entry
         for entry in net.entries
         if not (_is_node(entry) and entry.name in removed)
     ]
