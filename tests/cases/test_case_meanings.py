@@ -43,11 +43,12 @@ def counts(model, data, node):
         lambda net, data: confusion_matrix(net, data.assign(T="True"), "T"),
     ],
 )
+@pytest.mark.filterwarnings("ignore::pgmpy_hd.ModelWarning")  # the nodes have no tables
 def test_positions_give_one_warning(net, use):
     net.latents = {"T", "X"}
     with pytest.warns(hd.DataWarning, match="0 is Yes, 1 is No.*set_info") as caught:
         use(net, pd.DataFrame({"Q": [1, 1, 0], "R": [0, 1, 1]}))
-    assert len(caught) == 1
+    assert [warning.category for warning in caught].count(hd.DataWarning) == 1
 
 
 def test_the_cures_are_silent_and_right(net):
