@@ -69,6 +69,7 @@ def engine(tmp_path):
         ("Open", "fish", [0, 0, 1]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The beliefs of .* rest on a placeholder")
 def test_values(engine, tmp_path, node, cell, vector):
     (tmp_path / "case.cas").write_text(f"IDnum,{node}\n1,{cell}\n")
     for data in (tmp_path / "case.cas", pd.DataFrame({node: [cell]})):
