@@ -55,9 +55,10 @@ def differences(
         if (twin_cpd := twin_cpds.get(names[node])) is None:
             yield f"{shown(node)} has no table"
             continue
-        shape = shape_of(cpd, states)
-        cells = _cells_in(twin_cpd, shape, names, states, places)
-        yield from _table_differences(shape, cpd, twin_cpd, cells, whole)
+        if not _identical(cpd, twin_cpd, whole):
+            shape = shape_of(cpd, states)
+            cells = _cells_in(twin_cpd, shape, names, states, places)
+            yield from _table_differences(shape, cpd, twin_cpd, cells, whole)
         family, twin_family = family_of(cpd), family_of(twin_cpd)
         if whole and node not in lost_families and family and type(family) is not type(twin_family):
             yield _instead(node, "the family", twin_family, family)
@@ -66,6 +67,8 @@ def differences(
         for node, name in names.items():
             if (node in latents) != (name in twin_latents):
                 yield f"{shown(node)} is {'not ' if node in latents else ''}marked latent"
+            if (declared := meaning_of(model, node).info) == NodeInfo(declared.states):
+                continue
             twin_order = tuple(twin_states[name][place] for place in places[node])
             info = meaning_of(model, node, states[node]).info
             yield from _info_differences(node, info, meaning_of(twin, name, twin_order).info)
@@ -81,6 +84,17 @@ def _counterparts(labels: Iterable[Hashable], read: Iterable[Hashable]) -> dict[
             pairs[label] = str(label)
             unpaired.remove(str(label))
     return pairs
+
+
+def _identical(cpd: TabularCPD, twin_cpd: TabularCPD, whole: bool) -> bool:
+    """Tell cheaply the usual case, in which a table comes back in its layout and to the last bit."""
+    if (cpd.variables, cpd.state_names) != (twin_cpd.variables, twin_cpd.state_names):
+        return False
+    if whole and (worth := experience_of(cpd)) is not None:
+        twin_worth = experience_of(twin_cpd)
+        if twin_worth is None or worth.tobytes() != twin_worth.tobytes():
+            return False
+    return bool((cpd.values == twin_cpd.values).all())
 
 
 def _cells_in(
