@@ -8,7 +8,7 @@ import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.coding import code_cases, node_columns
+from pgmpy_hd.cases.coding import code_cases, node_columns, warn_of_unknown
 from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
@@ -151,14 +151,12 @@ def _tested(
     """Yield each node's beliefs, actual states and weights, in the cases that show its state."""
     frame = as_frame(data)
     beliefs = BatchVariableElimination(model, **options).beliefs(frame, names, predict=True)
-    network, weights = (
-        FlatNetwork(model, declared_states(model)),
-        case_weights(model, frame, sample_weight, False),
-    )
+    network = FlatNetwork(model, declared_states(model))
+    weights = case_weights(model, frame, sample_weight, False)
     columns = {node: column for node, column in node_columns(model, frame).items() if node in names}
-    cases, _ = code_cases(
-        network, columns, frame.index, weights, options.get("on_unknown") == "missing"
-    )
+    forgive = options.get("on_unknown") == "missing"
+    cases, doubtful = code_cases(network, columns, frame.index, weights, forgive)
+    warn_of_unknown(doubtful)
     for node, node_beliefs in _by_node(network, names, beliefs):
         actual = cases.codes[network.number[node]]
         known = (actual >= 0) & (weights > 0)

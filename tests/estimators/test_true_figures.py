@@ -161,3 +161,17 @@ def test_fit_update_records_its_weights_and_keeps_rows_by_label():
     model.fit_update(pd.DataFrame({"A": [1, 1, 0], "B": [0, 0, 0], "X": [0, 1, 1]}), 10)
     assert_allclose(model.get_cpds("X").alphas, [[9, 2], [7, 5], [3, 7], [2, 8]])
     assert_allclose(model.get_cpds("A").alphas, [[6, 7]])
+
+
+def test_positions_in_the_column_that_is_tested_are_named(tmp_path):
+    (tmp_path / "a.dne").write_text("bnet N {node X {states = (Yes, No); probs = (.7, .3);};};")
+    with pytest.warns(hd.DataWarning, match="1 is No"):
+        hd.diagnostics.confusion_matrix(
+            hd.read_dne(tmp_path / "a.dne"), pd.DataFrame({"X": [1]}), "X"
+        )
+
+
+def test_a_clean_fit_of_a_real_assessment_is_silent(reference):
+    model = hd.read_dne(reference / "aced/nets/ACEDmotif.dne")
+    model.latents = {node for node in model if model.out_degree(node)}
+    assert gem(model, reference / "aced/allItems.cas", tol=1e-3).log_likelihood_ > -7289
