@@ -69,10 +69,12 @@ class BoundDiBello(BoundWithThetas):
         n_states = len(self.ranked.states)
         return _DiBelloFormula(self.family.link, tuple(steps[::-1]), self.ranked_thetas, n_states)
 
-    def runaway_cause(self, running: dict[str, float]) -> str:
-        if all(label.startswith("ln_alphas") and value < 0 for label, value in running.items()):
-            return _SLOPE_AT_ZERO
-        return super().runaway_cause(running)
+    def runaway_cause(self, running: dict[str, float], experienced: bool) -> str | None:
+        if not all(label.startswith("ln_alphas") and value < 0 for label, value in running.items()):
+            return super().runaway_cause(running, experienced)
+        # A node that still rises with another parent has no reversed key, and lacks no prior.
+        rises = len(running) < len(self.step_arguments["ln_alphas"].values)
+        return None if rises and experienced else _SLOPE_AT_ZERO
 
     def as_given(self, estimates: dict[str, Any]) -> dict[str, Any]:
         arguments = self.step_arguments.items()

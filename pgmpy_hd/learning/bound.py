@@ -132,8 +132,8 @@ class BoundParametric(BoundFamily):
         )
         return self.vector.values if alike else None
 
-    def runaway_cause(self, running: dict[str, float]) -> str:
-        """Give the warning for the parameters, by label, that the counts do not hold back."""
+    def runaway_cause(self, running: dict[str, float], experienced: bool) -> str | None:
+        """Give the warning for the parameters, by label, that the counts do not hold back, if any is due."""
         return TO_INFINITY
 
     def ranked_logs(self, values: Array) -> Array:

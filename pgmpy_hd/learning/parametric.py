@@ -16,7 +16,7 @@ from pgmpy_hd.learning.runaways import Runaway, running_off
 from pgmpy_hd.learning.scoring import Batch
 from pgmpy_hd.learning.weak_priors import ProperBatch
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
-from pgmpy_hd.tables.parametric_cpd import parametric_cpd
+from pgmpy_hd.tables.parametric_cpd import experts_weight_of, learned_rows_of, parametric_cpd
 
 _SCATTER = 0.5  # the standard deviation of a random start's coordinates
 _LANGEVIN_ACCEPTANCE = 0.57  # the best rate in many dimensions (Roberts and Rosenthal 1998)
@@ -28,6 +28,7 @@ class ParametricBlock(Block):
 
     def __init__(self, groups: list[tuple[list[Node], FamilyStart]]) -> None:
         self._families = {node.number: node.family for group, _ in groups for node in group}
+        self._tables = {node.number: node.table for group, _ in groups for node in group}
         self._firsts = [group[0].family for group, _ in groups]
         self.batch = Batch(self._firsts)
         self.start = np.concatenate([start.values for _, start in groups])
@@ -92,18 +93,22 @@ class ParametricBlock(Block):
             rows, experience = family.rows(estimates), posterior[member.cells].sum(axis=1)
             learned_rows = ratio(posterior[member.cells], experience[:, None], rows)
             fitted = family.with_values(estimates)
-            cpds[member.node] = parametric_cpd(fitted, rows, experience, learned_rows)
+            before = self._tables[member.node]
+            was_fitted = learned_rows_of(before.cpd) is not None
+            weight = experts_weight_of(before.cpd) if was_fitted else before.experience
+            cpds[member.node] = parametric_cpd(fitted, rows, experience, learned_rows, weight)
         return cpds
 
     def runaways(self, values: Array, counts: Array) -> list[Runaway]:
         values, named = self.by_group(values), self.batch.transform.named
         marks = running_off(self.batch, values, self._targets(counts))
         runaways = []
-        for family, estimates, running in zip(self._firsts, values, marks, strict=True):
-            labels = family.vector.labels
-            if by_label := {labels[place]: estimates[place] for place in compress(named, running)}:
-                cause = family.runaway_cause(by_label)
-                runaways.append(Runaway(family.shape.variable, list(by_label), cause))
+        for group in np.flatnonzero(marks.any(axis=1)).tolist():
+            family, places = self._firsts[group], compress(named, marks[group])
+            running = {family.vector.labels[place]: values[group, place] for place in places}
+            experienced = bool(self.by_group(self.alphas)[group].any())
+            if cause := family.runaway_cause(running, experienced):
+                runaways.append(Runaway(family.shape.variable, list(running), cause))
         return runaways
 
     def independent_values(self, member: Member) -> list[int]:

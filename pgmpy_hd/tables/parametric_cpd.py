@@ -8,7 +8,7 @@ from pgmpy.factors.discrete import TabularCPD
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, shown
-from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
+from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, experience_of
 from pgmpy_hd.tables.shape import TableShape
 from pgmpy_hd.tables.tabular import rows_of, shape_of
 
@@ -39,6 +39,7 @@ class ParametricCPD(DirichletCPD):
     # After a fit, the pseudo-counts and counts that it saw, each row scaled to 1. Unlike the table
     # they carry no pull from the family's priors, which the next fit would otherwise count twice.
     _learned_rows: Array | None = None
+    _experts_weight: Array | None = None  # after a fit, the experience that it had before the first
 
     @property
     def family(self) -> Any:
@@ -71,8 +72,11 @@ class ParametricCPD(DirichletCPD):
         moved = super()._relaid(old, shape)
         if bound := bound_of(self):
             moved._bound, moved._family_rows = bound.relaid(shape), rows_of(moved)
+            cells = shape.cells_in(old, "The table")
             if self._learned_rows is not None:
-                moved._learned_rows = self._learned_rows.ravel()[shape.cells_in(old, "The table")]
+                moved._learned_rows = self._learned_rows.ravel()[cells]
+            if self._experts_weight is not None:
+                moved._experts_weight = self._experts_weight[cells[:, 0] // len(shape.states)]
         return moved
 
     def _faded(self, degree: float, base: float) -> DirichletCPD:
@@ -88,10 +92,15 @@ class ParametricCPD(DirichletCPD):
 
 
 def parametric_cpd(
-    bound: Bound, rows: Array, experience: Array | None = None, learned_rows: Array | None = None
+    bound: Bound,
+    rows: Array,
+    experience: Array | None = None,
+    learned_rows: Array | None = None,
+    experts_weight: Array | None = None,
 ) -> ParametricCPD:
     cpd = ParametricCPD._from_rows(bound.shape, rows, experience)
     cpd._bound, cpd._family_rows, cpd._learned_rows = bound, rows_of(cpd), learned_rows
+    cpd._experts_weight = experts_weight
     return cpd
 
 
@@ -113,3 +122,8 @@ def family_of(cpd: TabularCPD | None) -> Any:
 def learned_rows_of(cpd: TabularCPD | None) -> Array | None:
     """Give what the fit of a table's family saw, if it was fitted."""
     return getattr(cpd, "_learned_rows", None) if family_of(cpd) else None
+
+
+def experts_weight_of(cpd: Any) -> Array | None:
+    """Give the experience that a table with a family had before any fit."""
+    return experience_of(cpd) if learned_rows_of(cpd) is None else cpd._experts_weight

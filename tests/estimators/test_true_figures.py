@@ -174,4 +174,6 @@ def test_positions_in_the_column_that_is_tested_are_named(tmp_path):
 def test_a_clean_fit_of_a_real_assessment_is_silent(reference):
     model = hd.read_dne(reference / "aced/nets/ACEDmotif.dne")
     model.latents = {node for node in model if model.out_degree(node)}
-    assert gem(model, reference / "aced/allItems.cas", tol=1e-3).log_likelihood_ > -7289
+    assert (
+        gem(model, reference / "aced/allItems.cas", tol=1e-3).log_likelihood_ > -9566.648
+    )  # the expert's

@@ -16,7 +16,6 @@ from pgmpy_hd.files.dne.own_field import FIELD, NotPortableError, from_json, to_
 from pgmpy_hd.files.dne.thetas import Levels, thetas_in
 from pgmpy_hd.files.dne.tree import Block
 from pgmpy_hd.networks.order import Scales
-from pgmpy_hd.tables.dirichlet_cpd import experience_of, set_experience
 from pgmpy_hd.tables.parametric_cpd import ParametricCPD, bound_of, learned_rows_of, parametric_cpd
 from pgmpy_hd.tables.shape import TableShape
 from pgmpy_hd.tables.tabular import checked_rows, rows_of
@@ -48,12 +47,11 @@ class FamilyReader:
                 reason = f"{source} cannot be used: {error}"
                 continue
             gap = 0.0 if table is None else np.abs(rows_of(cpd) - table).max()
+            weight = None
             if peanut.has_family(user) and "no_experience" not in facts.own_field:
-                set_experience(cpd, peanut.read_prior_weight([user, self.net_user], shape))
-            if table is not None and gap < 1e-12:
-                return parametric_cpd(
-                    bound_of(cpd), table, experience_of(cpd), learned_rows_of(cpd)
-                )
+                weight = peanut.read_prior_weight([user, self.net_user], shape)
+            rows = table if table is not None and gap < 1e-12 else rows_of(cpd)
+            cpd = parametric_cpd(bound_of(cpd), rows, weight, learned_rows_of(cpd), weight)
             if gap <= _SEVEN_DIGITS:
                 return cpd
             reason = f"its table is {gap:.2g} away from what {source} give. See rebuild=True"

@@ -30,7 +30,12 @@ from pgmpy_hd.networks.info import NodeInfo
 from pgmpy_hd.networks.meaning import Meaning
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, experience_of, relaid
 from pgmpy_hd.tables.labels import permutation
-from pgmpy_hd.tables.parametric_cpd import ParametricCPD, family_of, learned_rows_of
+from pgmpy_hd.tables.parametric_cpd import (
+    ParametricCPD,
+    experts_weight_of,
+    family_of,
+    learned_rows_of,
+)
 from pgmpy_hd.tables.shape import TableShape
 from pgmpy_hd.tables.tabular import is_placeholder, rows_of
 
@@ -249,7 +254,7 @@ class NodeWriter:
                 weight = experience_of(cpd)
                 self._note("no_experience", weight is None)  # or a priorWeight would give it some
                 if learned_rows_of(cpd) is not None or (same_experience and family_of(old)):
-                    weight = self._experts_weight(old)
+                    weight = self._experts_weight(old) if self._read else experts_weight_of(cpd)
                 text = None if weight is None else peanut.prior_weight_field(weight, self._shape)
                 fields.update(theirs, priorWeight=text)
         self._block = self._block.with_user_fields(**fields)

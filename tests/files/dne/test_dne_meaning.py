@@ -246,3 +246,15 @@ def test_under_a_continuous_parent_peanut_takes_the_middles(read, written):
     model.set_info("S", thresholds=[5, 2, 1, 0])
     with pytest.warns(hd.ModelWarning, match="left out for 'X'"):
         assert "lnAlphas" not in written(model)
+
+
+def test_a_table_fitted_before_any_file_held_it_keeps_the_experts_weight(tmp_path):
+    table = hd.DiBello().to_cpd("X", [1, 0], {"A": [1, 0], "B": [2, 1, 0]}, experience=7)
+    for _ in range(2):
+        table = table.fit_counts(table.to_frame() * 20)
+    model = hd.Network([("A", "X"), ("B", "X")])
+    model.add_cpds(table)
+    hd.write_dne(model, tmp_path / "x.dne")
+    text = (tmp_path / "x.dne").read_text()
+    assert 'priorWeight = "7.0"' in text
+    assert np.allclose(hd.read_dne(tmp_path / "x.dne").get_cpds("X").experience, 47)
