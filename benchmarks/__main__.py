@@ -25,6 +25,7 @@ BENCHMARKS = {
     "dina": "items:ecpe_dina",
     "read-cases": "files:case_file",
     "read-dne": "files:network_file",
+    "spokes": "building:many_spokes",
     "jags": "sampling:against_jags",
     "coverage": "calibration:coverage",
     "sbc": "calibration:rank_calibration",

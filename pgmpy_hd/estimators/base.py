@@ -41,7 +41,8 @@ OPTIONS_DOC = """\
     nodes : list, optional
         The tables to learn. Default: all, except those that `held_` then lists.
     tied : list of lists, optional
-        Groups of nodes that share one table. Parents match as their tables list them; without
+        Groups of nodes that share one table. Default: `Network.tied`.
+        Parents match as their tables list them; without
         tables, by their names.
     state_names : dict, optional
         States by node, also for latent ones.

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -11,9 +11,9 @@ import numpy as np
 from pgmpy_hd.arrays import Array, safe_log, spans_of
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.families.arguments import like, reordered
-from pgmpy_hd.families.declared import as_floats, parameter_vector
+from pgmpy_hd.families.declared import as_floats, names_in, parameter_vector, squeezed
 from pgmpy_hd.families.parameter import Parameter
-from pgmpy_hd.families.values import Estimate, as_estimate, changed, frozen
+from pgmpy_hd.families.values import Estimate, as_estimate, changed, frozen, with_keys
 from pgmpy_hd.learning.bound import BoundFamily, BoundParametric, family_error
 from pgmpy_hd.learning.formula import Formula
 from pgmpy_hd.learning.parametric import ParametricBlock
@@ -79,6 +79,18 @@ class BoundByLabel(BoundFamily):
     def rebound(self, shape: TableShape) -> Self:
         return self.of(self.family, shape, Scales())
 
+    def renamed(self, names: Mapping[Hashable, Hashable]) -> Self:
+        names = {node: names.get(node, node) for node in self.shape.scope}
+        family = changed(self.family, **self.arguments_named(names))
+        return type(self)(family, self.shape.renamed(names), self.ranked.renamed(names))
+
+    def arguments_named(self, names: Mapping[Hashable, Hashable]) -> dict[str, Any]:
+        """Give the arguments that must be restated when each node of the table gets a new name."""
+        arguments = {name: with_keys(given, names) for name, given in vars(self.family).items()}
+        if self.family.parent_order:
+            arguments["parent_order"] = list(map(names.get, self.ranked.parents))
+        return arguments
+
     def known_orders(self) -> dict[Hashable, States]:
         needless = self.unordered(self.family, self.ranked)
         return {node: states for node, states in self.ranked.scope.items() if node not in needless}
@@ -124,6 +136,24 @@ class BoundByFormula(BoundByLabel, BoundParametric):
         family = changed(self.family, **self.as_given(self.arguments(values)))
         return type(self)(family, self.shape, self.ranked)
 
+    def arguments_named(self, names: Mapping[Hashable, Hashable]) -> dict[str, Any]:
+        arguments, fixed, priors = (
+            super().arguments_named(names),
+            self.family.fixed,
+            self.family.priors,
+        )
+        if not fixed and not priors:
+            return arguments
+        # A label such as ln_alphas[Skill] names a parent too.
+        bare = changed(self.family, **arguments | {"fixed": (), "priors": None})
+        twin = type(self)(bare, self.shape.renamed(names), self.ranked.renamed(names))
+        labels = dict(zip(map(squeezed, self.vector.labels), twin.vector.labels, strict=True))
+        return arguments | {
+            "fixed": [labels.get(squeezed(name), name) for name in names_in(fixed)],
+            "priors": priors
+            and {labels.get(squeezed(name), name): priors[name] for name in priors},
+        }
+
     def holding(self, labels: list[str]) -> Self:
         return type(self)(changed(self.family, fixed=labels, priors=None), self.shape, self.ranked)
 
@@ -165,6 +195,13 @@ class BoundByTable(BoundByFormula):
 
     def as_given(self, estimates: dict[str, Any]) -> dict[str, Any]:
         return {name: as_estimate(value) for name, value in estimates.items()}
+
+    def renamed(self, names: Mapping[Hashable, Hashable]) -> Self:
+        with suppress(LookupError, ValueError):  # the user's code may look for a parent by name
+            twin = super().renamed(names)
+            if np.allclose(twin.table(twin.vector.values), self.table(self.vector.values)):
+                return twin
+        raise self.error("it gives another table when its node or parents get other names")
 
     def arguments_for(self, shape: TableShape) -> dict[str, Any]:
         # Nothing says which of its arguments run over the parents, so it keeps their order.

@@ -42,16 +42,20 @@ class _Number:
     prior: Any = None
 
     def is_called(self, name: object) -> bool:
-        return str(name).replace(" ", "") in (self.argument, self.label.replace(" ", ""))
+        return squeezed(name) in (self.argument, squeezed(self.label))
 
 
 def fixed_values(argument: str, parameter: Parameter, fixed: Any) -> list[float]:
     """Give those values of one argument that ``fixed`` holds."""
     numbers = _numbers_of(argument, parameter)
-    return [n.value for n in numbers if any(map(n.is_called, _names_in(fixed)))]
+    return [n.value for n in numbers if any(map(n.is_called, names_in(fixed)))]
 
 
-def _names_in(fixed: Any) -> Iterable[object]:
+def squeezed(name: object) -> str:
+    return str(name).replace(" ", "")
+
+
+def names_in(fixed: Any) -> Iterable[object]:
     return [fixed] if isinstance(fixed, str) else fixed or ()
 
 
@@ -67,7 +71,7 @@ def parameter_vector(
             raise InputError(f"{option} names {shown(name)}, which is none of {listed(names)}")
         return found
 
-    for name in _names_in(fixed):
+    for name in names_in(fixed):
         for number in named(name, "fixed"):
             number.fixed = True
     # A label's prior overrides its argument's.

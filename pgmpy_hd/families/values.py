@@ -1,7 +1,7 @@
 """Immutable copies of what users pass to a family."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
@@ -75,3 +75,14 @@ def comparable(value: Any) -> Any:
     if hasattr(value, "dist") and hasattr(value, "kwds"):
         return type(value.dist), frozen(value.args), frozen(value.kwds)
     return frozen(value)
+
+
+def with_keys(value: Any, names: Mapping[Hashable, Hashable]) -> Any:
+    """Rename the keys of a mapping by node, also where it stands in a list or in a mapping by step."""
+    if isinstance(value, Mapping) and value.keys() <= names.keys():
+        return {names[node]: item for node, item in value.items()}
+    if isinstance(value, Mapping):
+        return {key: with_keys(item, names) for key, item in value.items()}
+    if isinstance(value, tuple) and not isinstance(value, Estimate):
+        return tuple(with_keys(item, names) for item in value)
+    return value

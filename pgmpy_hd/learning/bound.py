@@ -1,7 +1,7 @@
 """A family that is bound to one node, as the learner sees it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import Any, ClassVar, Protocol, Self
 
@@ -53,6 +53,10 @@ class BoundFamily(ABC):
     @abstractmethod
     def rebound(self, shape: TableShape) -> "BoundFamily":
         """Bind the same arguments to other labels."""
+
+    @abstractmethod
+    def renamed(self, names: Mapping[Hashable, Hashable]) -> "BoundFamily":
+        """Give the family of the same table, with other names for some of its nodes."""
 
     @abstractmethod
     def cpd(self, stored: Array | None = None) -> ParametricCPD:

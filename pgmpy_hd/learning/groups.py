@@ -1,7 +1,6 @@
 """Which tables are learned, and which of them are tied."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any
 
 import networkx as nx
@@ -9,8 +8,9 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.networks.meaning import held_because, meaning_of
+from pgmpy_hd.networks.meaning import held_because
 from pgmpy_hd.networks.nodes import node_list
+from pgmpy_hd.networks.ties import checked_ties, declared_ties
 from pgmpy_hd.tables.labels import permutation
 from pgmpy_hd.tables.shape import TableShape
 
@@ -33,12 +33,14 @@ def held_nodes(model: nx.DiGraph, nodes: Any, scale_setters: set[Hashable]) -> d
 
 def ties_in(model: nx.DiGraph, tied: Any) -> list[list[Hashable]]:
     """Give the groups that the option names, or else those that the model declares."""
-    return _declared_ties(model, {}) if tied is None else _given_ties(model, tied)
+    return declared_ties(model) if tied is None else checked_ties(model, tied)
 
 
 def tied_groups(model: nx.DiGraph, tied: Any, held: dict[Hashable, str]) -> list[list[Hashable]]:
     """Group the learned nodes by the table that they share; most are alone."""
-    groups = _declared_ties(model, held) if tied is None else _given_ties(model, tied)
+    groups = ties_in(model, tied)
+    if tied is None:  # a network's own ties give way to nodes=
+        groups = [[node for node in group if node not in held] for group in groups]
     group_of: dict[Hashable, list[Hashable]] = {}
     for group in groups:
         if len({node in held for node in group}) > 1:
@@ -46,9 +48,7 @@ def tied_groups(model: nx.DiGraph, tied: Any, held: dict[Hashable, str]) -> list
                 f"The tied nodes {listed(group)} must be learned together, but "
                 f"{listed(node for node in group if node in held)} would be held. See nodes."
             )
-        for node in group:
-            if group_of.setdefault(node, group) is not group:
-                raise InputError(f"tied lists {shown(node)} in two groups.")
+        group_of.update(dict.fromkeys(group, group))
     everyone = [group_of.get(node, [node]) for node in model.nodes if node not in held]
     return list({id(group): group for group in everyone}.values())
 
@@ -74,18 +74,3 @@ def tied_cells(shape: TableShape, first: TableShape) -> Array:
         if (order := permutation(*pair)) is not None:
             cells = cells.take(order, axis=axis)
     return cells.reshape(shape.n_rows, -1)
-
-
-def _given_ties(model: nx.DiGraph, tied: Any) -> list[list[Hashable]]:
-    groups = list(tied) if isinstance(tied, Iterable) else [tied]
-    if any(isinstance(g, str) or g in model or not isinstance(g, Iterable) for g in groups):
-        raise InputError(f'tied must list groups of nodes, as in [["A", "B"]], not {shown(tied)}.')
-    return [node_list(model, group, "tied") for group in groups]
-
-
-def _declared_ties(model: nx.DiGraph, held: dict[Hashable, str]) -> list[list[Hashable]]:
-    groups = defaultdict(list)
-    for node in model.nodes:
-        if node not in held and (tie_id := meaning_of(model, node).tie_id):
-            groups[tie_id].append(node)
-    return list(groups.values())

@@ -1,19 +1,17 @@
 """Which parent of one tied node stands for which parent of another."""
 
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
-import networkx as nx
 import numpy as np
 from pgmpy.base import DAG
 from pgmpy.factors.discrete import TabularCPD
 
 from pgmpy_hd.errors import ModelWarning, abridged, shown, warn
 from pgmpy_hd.learning.groups import ROUNDING, tied_cells
-from pgmpy_hd.networks.flat import copy_structure, cpds_of, parents_of
-from pgmpy_hd.tables.dirichlet_cpd import relaid
-from pgmpy_hd.tables.shape import TableShape
-from pgmpy_hd.tables.tabular import rows_of, shape_of
+from pgmpy_hd.networks.flat import cpds_of, parents_of
+from pgmpy_hd.networks.ties import in_tied_order, with_parent_orders, with_parents
+from pgmpy_hd.tables.tabular import is_placeholder, rows_of, shape_of
 
 Parents = list[Hashable]
 
@@ -24,6 +22,7 @@ def with_paired_parents(model: DAG, groups: Iterable[Sequence[Hashable]]) -> DAG
     Tables list parents in an order that the user chose. The order of edges is an accident, which
     even ``copy`` changes, so without tables the names decide. Any doubt is put in a warning.
     """
+    model = in_tied_order(model)
     cpds, orders, doubts = cpds_of(model), {}, []
     for first, *others in filter(None, groups):
         leading = parents_of(model, first, cpds)
@@ -45,7 +44,7 @@ def with_paired_parents(model: DAG, groups: Iterable[Sequence[Hashable]]) -> DAG
             "wrong, or to settle it, give the nodes tables that list their parents in matching order.",
             ModelWarning,
         )
-    return _reordered(model, orders) if orders else model
+    return with_parent_orders(model, orders)
 
 
 def _paired(
@@ -55,7 +54,7 @@ def _paired(
     by_name = _by_name(listed, leading)
     if by_name == listed:
         return listed, True
-    if cpd is None or first is None:
+    if is_placeholder(cpd) or is_placeholder(first):
         return by_name or listed, False
     if by_name is None:
         return listed, True
@@ -76,31 +75,8 @@ def _by_name(parents: Parents, leading: Parents) -> Parents | None:
 def _same_table(cpd: TabularCPD, parents: Parents, first: TabularCPD) -> bool:
     if set(parents) != set(cpd.variables[1:]):
         return False
-    moved = _with_parents(cpd, parents)
+    moved = with_parents(cpd, parents)
     if list(moved.cardinality) != list(first.cardinality):
         return False
     cells = tied_cells(shape_of(moved), shape_of(first))
     return np.allclose(rows_of(moved), rows_of(first).ravel()[cells], rtol=0, atol=ROUNDING)
-
-
-def _with_parents(cpd: TabularCPD, parents: Parents) -> TabularCPD:
-    old = shape_of(cpd)
-    moved = relaid(
-        cpd, old, TableShape(old.variable, old.states, {p: old.parents[p] for p in parents})
-    )
-    for node in set(old.scope) - set(cpd.state_names):  # their states are named elsewhere
-        del moved.state_names[node]
-    return moved
-
-
-def _reordered(model: DAG, orders: Mapping[Hashable, Parents]) -> DAG:
-    twin = copy_structure(model, type(model)())
-    for node, parents in orders.items():
-        edges = [(parent, node, model.edges[parent, node]) for parent in parents]
-        nx.DiGraph.remove_edges_from(twin, edges)
-        nx.DiGraph.add_edges_from(twin, edges)
-    twin.cpds = [
-        _with_parents(cpd, orders[node]) if node in orders else cpd
-        for node, cpd in cpds_of(model).items()
-    ]
-    return twin

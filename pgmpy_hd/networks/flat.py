@@ -1,6 +1,7 @@
 """A network as numbered nodes, with all its tables laid end to end in one vector."""
 
 import copy
+import itertools
 import math
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from pgmpy.factors.discrete import TabularCPD
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.networks.meaning import copy_meanings, meaning_of, meanings_of
+from pgmpy_hd.networks.meaning import copy_meanings, meaning_of, meanings_of, table_of
 from pgmpy_hd.tables.dirichlet_cpd import experience_of, relaid
 from pgmpy_hd.tables.shape import States, TableShape
 from pgmpy_hd.tables.tabular import checked_rows, rows_of, shape_of, states_in
@@ -29,6 +30,22 @@ def cpds_of(model: nx.DiGraph) -> dict[Hashable, TabularCPD]:
 def declared_states(model: nx.DiGraph) -> dict[Hashable, States]:
     """Give the states that the model's tables name, a node's own table taking precedence."""
     return states_named_in(cpds_of(model).values())
+
+
+def states_in_tables(model: nx.DiGraph, node: Hashable) -> States:
+    """Give one node's states as `declared_states` does, or none, looking only at its neighbours."""
+    unnamed: States = ()
+    for holder in itertools.chain([node], model.successors(node)):
+        if (cpd := table_of(model, holder)) and node in cpd.variables:
+            if named := states_in(cpd, node):
+                return named
+            unnamed = unnamed or tuple(range(cpd.cardinality[cpd.variables.index(node)]))
+    return unnamed
+
+
+def states_of(model: nx.DiGraph, node: Hashable) -> States:
+    """Give a node's states, from the tables or else from its info; none if nothing names them."""
+    return states_in_tables(model, node) or meaning_of(model, node).info.states
 
 
 def states_named_in(cpds: Collection[TabularCPD]) -> dict[Hashable, States]:
@@ -155,5 +172,5 @@ def copy_structure(model: nx.DiGraph, empty: Graph) -> Graph:
 def bare_graph(model: nx.DiGraph) -> nx.DiGraph:
     """Copy what reading cases needs of a model: neither its tables nor the file it came from."""
     graph = copy_structure(model, nx.DiGraph())
-    meanings_of(graph).original = None
+    meanings_of(graph).original, meanings_of(graph).origins = None, {}
     return graph

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 import networkx as nx
 import numpy as np
@@ -12,6 +13,15 @@ from pgmpy_hd.errors import InputError
 from pgmpy_hd.networks.info import NodeInfo, same_labels, with_states
 from pgmpy_hd.tables.shape import States, TableShape
 from pgmpy_hd.tables.tabular import is_placeholder, rows_of, shape_of
+
+STUB = "it is a stub"
+
+
+class Original(Protocol):
+    """The file that a network was read from. Only its writer looks further inside."""
+
+    @property
+    def name(self) -> str | None: ...
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,8 @@ class Meaning:
     # A deterministic node's table as it was read, in which rows that were not set are uniform.
     function: tuple[TableShape, Array] | None = field(default=None, compare=False)
     tie_id: str | None = None  # nodes with the same one share a table
+    tied_parents: tuple[Hashable, ...] = ()  # in the order in which its tie pairs them
+    inputs: tuple[tuple[Hashable, str], ...] = ()  # parents, with the names of their links
 
     def with_states(self, states: States) -> "Meaning":
         netica_states = self.netica_states and same_labels(self.info, states)
@@ -36,7 +48,10 @@ class Meanings:
     """What a `Network` keeps beside pgmpy's graph and tables."""
 
     by_node: dict[Hashable, Meaning] = field(default_factory=dict)
-    original: object = None  # the file that it was read from; only its writer looks inside
+    original: Original | None = None
+    # For a node that was adjoined: its spoke's file, and its name there.
+    origins: dict[Hashable, tuple[Original, Hashable]] = field(default_factory=dict)
+    places: dict[Hashable, int] = field(default_factory=dict)  # where its table was last found
 
 
 def meanings_of(model: nx.DiGraph) -> Meanings:
@@ -57,7 +72,7 @@ def held_because(model: nx.DiGraph, node: Hashable) -> str | None:
     meaning = meaning_of(model, node)
     if meaning.input_because or meaning.function is None:
         return meaning.input_because
-    cpd = _table_of(model, node)
+    cpd = table_of(model, node)
     return "it is deterministic" if cpd and _is_function(cpd, *meaning.function) else None
 
 
@@ -65,11 +80,16 @@ def placeholder_because(model: nx.DiGraph, node: Hashable) -> str | None:
     """Say why a node's table is only a placeholder, if it is."""
     if reason := meaning_of(model, node).input_because:
         return reason
-    return "it has no table" if is_placeholder(_table_of(model, node)) else None
+    return "it has no table" if is_placeholder(table_of(model, node)) else None
 
 
-def _table_of(model: nx.DiGraph, node: Hashable) -> TabularCPD | None:
-    return next((cpd for cpd in getattr(model, "cpds", []) if cpd.variable == node), None)
+def table_of(model: nx.DiGraph, node: Hashable) -> TabularCPD | None:
+    """Find a node's table, in a `Network` mostly without a search."""
+    cpds, store = getattr(model, "cpds", []), meanings_of(model)
+    place = store.places.get(node, len(cpds))
+    if place >= len(cpds) or cpds[place].variable != node:
+        store.places = {cpd.variable: place for place, cpd in enumerate(cpds)}
+    return cpds[store.places[node]] if node in store.places else None
 
 
 def _is_function(cpd: TabularCPD, shape_read: TableShape, rows_read: Array) -> bool:
@@ -88,4 +108,4 @@ def copy_meanings(model: nx.DiGraph, twin: nx.DiGraph) -> None:
     meanings = meanings_of(model)
     by_node = {node: meaning for node, meaning in meanings.by_node.items() if node in twin}
     if by_node or meanings.original:
-        twin._meanings = Meanings(by_node, meanings.original)
+        twin._meanings = Meanings(by_node, meanings.original, dict(meanings.origins))

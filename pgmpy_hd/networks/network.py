@@ -1,6 +1,6 @@
 """A pgmpy network that knows what its nodes mean."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -10,11 +10,13 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.networks.flat import copy_structure, states_named_in
+from pgmpy_hd.networks.adjoining import adjoin
+from pgmpy_hd.networks.flat import copy_structure, states_in_tables
 from pgmpy_hd.networks.info import NodeInfo
 from pgmpy_hd.networks.info_changes import changed_info
 from pgmpy_hd.networks.meaning import Meanings, meaning_of
 from pgmpy_hd.networks.nodes import check_model_type
+from pgmpy_hd.networks.ties import Snapshot, checked_ties, declare_ties, declared_ties
 from pgmpy_hd.networks.updating import updated_cpds
 from pgmpy_hd.tables.shape import States
 
@@ -111,6 +113,53 @@ class Network(DiscreteBayesianNetwork):
             info = replace(meaning.info, title=info.title, sets=info.sets)
         self._meanings.by_node[node] = replace(meaning.with_states(info.states), info=info)
 
+    @property
+    def tied(self) -> list[list[Hashable]]:
+        """list of lists: The groups of nodes that share one table. Assign groups to change them.
+
+        They are the default of the estimators' ``tied=``, and a ``.dne`` file keeps them. Parents
+        stay paired as the nodes' tables listed them when they were tied.
+        """
+        return Snapshot(Snapshot(group) for group in declared_ties(self))
+
+    @tied.setter
+    def tied(self, groups: Iterable[Iterable[Hashable]] | None) -> None:
+        declare_ties(self, [] if groups is None else checked_ties(self, groups))
+
+    def adjoin(
+        self,
+        spoke: DiscreteBayesianNetwork,
+        rename: Mapping[Any, Hashable] | None = None,
+        tie: bool = False,
+    ) -> list[Hashable]:
+        """Copy a fragment's nodes in, with their tables, families and info.
+
+        A *stub* of the spoke is not copied, but stands for a node of this network: the one named at
+        its place in its child's ``inputs``, or else by its title or name. Stubs are a ``.dne``
+        file's disconnected nodes, and any root that has children but no table.
+
+        Parameters
+        ----------
+        spoke : pgmpy.models.DiscreteBayesianNetwork
+        rename : dict, optional
+            From the spoke's names to new ones; for a stub, to the node that it stands for.
+        tie : bool, default False
+            Tie each node to its copies from earlier calls with ``tie=True``, and give it the table
+            that they have now. Two spokes are the same if their ``name`` and contents are.
+
+        Returns
+        -------
+        list
+            The names of the new nodes.
+
+        Raises
+        ------
+        InputError
+            For a name that is taken, or a stub that matches no node or has other states than its
+            node. Nothing is changed then.
+        """
+        return adjoin(self, spoke, rename, tie)
+
     def fit_update(
         self, data: pd.DataFrame, n_prev_samples: int | None = None, n_jobs: int = 1
     ) -> None:
@@ -142,6 +191,7 @@ class Network(DiscreteBayesianNetwork):
         """Remove a node as pgmpy does, and its `info` with it."""
         super().remove_node(node)
         self._meanings.by_node.pop(node, None)
+        self._meanings.origins.pop(node, None)
 
     def clear(self) -> None:
         """Remove all nodes, and their `info` with them."""
@@ -151,5 +201,4 @@ class Network(DiscreteBayesianNetwork):
     def _states_in_tables(self, node: Hashable) -> States:
         if node not in self:
             raise InputError(f"There is no node {shown(node)}. The nodes are {listed(self.nodes)}.")
-        cpds = [cpd for cpd in self.cpds if node in cpd.variables and cpd.variable in self]
-        return states_named_in(cpds).get(node, ())
+        return states_in_tables(self, node)

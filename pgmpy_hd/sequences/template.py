@@ -14,7 +14,7 @@ from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.inference.template import Template
 from pgmpy_hd.networks.flat import cpds_of, declared_states
 from pgmpy_hd.networks.nodes import node_list
-from pgmpy_hd.tables.dirichlet_cpd import experience_of, relaid
+from pgmpy_hd.tables.dirichlet_cpd import experience_of, relaid, renamed
 from pgmpy_hd.tables.parametric_cpd import family_of
 from pgmpy_hd.tables.shape import States, TableShape
 from pgmpy_hd.tables.tabular import rows_of, shape_of
@@ -175,12 +175,7 @@ def _relabeled(cpd: TabularCPD, into: int | None = None) -> TabularCPD:
     labels = {
         node: (checked_pair(node)[0], checked_pair(node)[1] + shift) for node in cpd.variables
     }
-    twin = cpd.copy()
-    twin.variable, twin.variables = labels[cpd.variable], list(labels.values())
-    for field in ("state_names", "name_to_no", "no_to_name"):
-        old = getattr(cpd, field)
-        setattr(twin, field, {new: old[node] for node, new in labels.items() if node in old})
-    return twin
+    return renamed(cpd, labels)
 
 
 def _are_equal(first: TabularCPD, second: TabularCPD, states: dict[Hashable, States]) -> bool:

@@ -3,7 +3,7 @@
 import copy
 import functools
 import html
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Self
 
 import pandas as pd
@@ -174,6 +174,16 @@ class DirichletCPD(TabularCPD):
         experience = None if self._experience is None else self._experience[rows]
         return self._from_rows(shape, rows_of(self).ravel()[cells], experience)
 
+    def _renamed(self, names: Mapping[Hashable, Hashable]) -> Self:
+        twin = self.copy()
+        twin.variables = [names.get(node, node) for node in self.variables]
+        twin.variable = twin.variables[0]
+        for field in ("state_names", "name_to_no", "no_to_name"):
+            by_node = getattr(self, field)
+            known = [node for node in self.variables if node in by_node]
+            setattr(twin, field, {names.get(node, node): by_node[node] for node in known})
+        return twin
+
     def _faded(self, degree: float, base: float) -> "DirichletCPD":
         assert self._experience is not None
         shape = shape_of(self)
@@ -222,6 +232,11 @@ def set_experience(cpd: DirichletCPD, experience: Array | None) -> None:
 def relaid(cpd: TabularCPD, old: TableShape, new: TableShape) -> DirichletCPD:
     """Copy any table, whose labels are ``old``, with its parents and states in another order."""
     return as_dirichlet(cpd)._relaid(old, new)
+
+
+def renamed(cpd: TabularCPD, names: Mapping[Hashable, Hashable]) -> DirichletCPD:
+    """Copy any table with other names for some of its nodes, in its family too."""
+    return as_dirichlet(cpd)._renamed(names)
 
 
 def faded(cpd: DirichletCPD, degree: float, base: float) -> DirichletCPD:

@@ -1,5 +1,6 @@
 """A table that a family built."""
 
+from collections.abc import Hashable, Mapping
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -24,6 +25,8 @@ class Bound(Protocol):
     def relaid(self, shape: TableShape) -> "Bound": ...
 
     def rebound(self, shape: TableShape) -> "Bound": ...
+
+    def renamed(self, names: Mapping[Hashable, Hashable]) -> "Bound": ...
 
     def fit_counts(self, cpd: "ParametricCPD", counts: Array) -> "ParametricCPD": ...
 
@@ -78,6 +81,11 @@ class ParametricCPD(DirichletCPD):
             if self._experts_weight is not None:
                 moved._experts_weight = self._experts_weight[cells[:, 0] // len(shape.states)]
         return moved
+
+    def _renamed(self, names: Mapping[Hashable, Hashable]) -> Self:
+        twin, bound = super()._renamed(names), bound_of(self)
+        twin._bound = bound and bound.renamed(names)
+        return twin
 
     def _faded(self, degree: float, base: float) -> DirichletCPD:
         if self.family is None or self._experience is None:

@@ -132,6 +132,10 @@ class TableShape:
         narrow = np.min_scalar_type(-max(cards, default=1))
         return np.indices(cards, dtype=narrow).reshape(len(cards), self.n_rows).T
 
+    def renamed(self, names: Mapping[Hashable, Hashable]) -> "TableShape":
+        parents = {names.get(parent, parent): states for parent, states in self.parents.items()}
+        return TableShape(names.get(self.variable, self.variable), self.states, parents)
+
     def row_name(self, row: int) -> str:
         """Spell a row as ``A=a, B=b``."""
         positions = np.unravel_index(row, self.cards[:-1])

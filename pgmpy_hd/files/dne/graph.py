@@ -15,8 +15,8 @@ from pgmpy_hd.files.dne.nodes import (
     parent_ids,
     read_facts,
 )
-from pgmpy_hd.files.dne.tree import TABLE_FIELDS, Block
-from pgmpy_hd.networks.meaning import meanings_of
+from pgmpy_hd.files.dne.tree import TABLE_FIELDS, Block, text_of
+from pgmpy_hd.networks.meaning import Meaning, meanings_of
 from pgmpy_hd.networks.network import Network
 
 _MAX_STATES = 2_000_000  # in all nodes, so that a small file cannot fill the memory with labels
@@ -60,7 +60,7 @@ def structure(facts: dict[str, NodeFacts]) -> Network:
     for node in facts.values():
         if node.name in meanings:
             raise node.block.error(f"another node is also called {node.name}")
-        meanings[node.name] = node.meaning
+        meanings[node.name] = _with_links(node, facts)
     nx.DiGraph.add_nodes_from(model, [(name, {}) for name in meanings])
     edges = [
         (facts[parent].name, node.name) for node in facts.values() for parent in node.parent_ids
@@ -69,6 +69,17 @@ def structure(facts: dict[str, NodeFacts]) -> Network:
     if latents := {node.name for node in facts.values() if node.own_field.get("latent")}:
         model.latents = latents
     return model
+
+
+def _with_links(node: NodeFacts, facts: dict[str, NodeFacts]) -> Meaning:
+    """Add, by label, what the file says by the position of a parent."""
+    names = node.block.get("inputs")
+    if not (node.meaning.tie_id or isinstance(names, list)):
+        return node.meaning
+    parents = [facts[parent].name for parent in node.parent_ids]
+    links = zip(parents, names if isinstance(names, list) else (), strict=False)
+    inputs = tuple((parent, str(text_of(name))) for parent, name in links if isinstance(name, str))
+    return replace(node.meaning, inputs=inputs, tied_parents=tuple(dict.fromkeys(parents)))
 
 
 def _strays(blocks: dict[str, Block], notices: list[str]) -> set[str]:

@@ -27,7 +27,7 @@ from pgmpy_hd.files.dne.tables import (
 from pgmpy_hd.files.dne.thetas import Levels
 from pgmpy_hd.files.dne.tree import Block, Field, Value
 from pgmpy_hd.networks.info import NodeInfo
-from pgmpy_hd.networks.meaning import Meaning
+from pgmpy_hd.networks.meaning import STUB, Meaning
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, experience_of, relaid
 from pgmpy_hd.tables.labels import permutation
 from pgmpy_hd.tables.parametric_cpd import (
@@ -49,6 +49,8 @@ _DEFINING = (
     "levels",
     "parents",
 )
+# The user fields that are written anew, and RNetica's record of the name that the node had.
+_NOT_COPIED = {FIELD, TIE_FIELD, *peanut.FIELDS, "priorWeight", "Truename"}
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,22 @@ class NodeWriter:
         self._new_levels = shape.variable in context.new_levels
         self.new_table = True
         self.lost_family = self.lost_peanut = self.lost_policy = False
+
+    def start_as(self, meaning: Meaning, in_spoke: OriginalNode | None) -> None:
+        """Give a node that is new to the file its kind, and what its spoke's file said about it."""
+        if meaning.input_because == STUB:
+            self._set(kind="DISCONNECTED", chance=None)
+        if in_spoke is None:
+            return
+        block, same_states = in_spoke.facts.block, in_spoke.shape.states == self._shape.states
+        self._set(kind=kind_of(block), comment=block.get("comment"))
+        self._set(StateComments=block.get("StateComments") if same_states else None)
+        names = {entry.name for entry in in_spoke.facts.user.entries if isinstance(entry, Field)}
+        kept = [e for e in in_spoke.facts.user.entries if e.name in names - _NOT_COPIED]
+        if kept:
+            self._block = self._block.with_entries(
+                [*self._block.entries, Block("user", "U1", tuple(kept))]
+            )
 
     def block(self, cpd: DirichletCPD | None, meaning: Meaning, latent: bool) -> Block:
         old, info = self._read.facts.meaning if self._read else Meaning(), meaning.info

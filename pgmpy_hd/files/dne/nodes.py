@@ -12,7 +12,7 @@ from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.files.dne.own_field import FIELD, THETAS, from_json, read_own
 from pgmpy_hd.files.dne.tree import Block
 from pgmpy_hd.networks.info import NodeInfo
-from pgmpy_hd.networks.meaning import Meaning
+from pgmpy_hd.networks.meaning import STUB, Meaning
 from pgmpy_hd.tables.shape import States, checked_states
 
 NODE_TYPES = ("node", "param")
@@ -22,7 +22,7 @@ _MAX_DIGITS = 20  # of numstates, as int() is slow on very long text
 MAX_EXPERIENCE = 1e200  # leaves room for sums and products below the largest float
 _STATE_FIELDS = ("states", "statetitles", "levels", "numstates")
 _OUTSIDE_GRAPH = ("UTILITY", "CONSTANT", "ASSUME")
-_INPUT = {"NATURE": None, "DECISION": "it is a decision node", "DISCONNECTED": "it is a stub"}
+_INPUT = {"NATURE": None, "DECISION": "it is a decision node", "DISCONNECTED": STUB}
 
 Texts = list[str | None]
 Numbers = tuple[float, ...]

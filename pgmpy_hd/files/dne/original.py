@@ -42,3 +42,7 @@ class OriginalFile:
     tree: Block
     net: Block  # the first in the tree
     nodes: dict[Hashable, OriginalNode]
+
+    @property
+    def name(self) -> str | None:
+        return self.net.name

@@ -103,7 +103,7 @@ def _network(file: Block, rebuild: bool, notices: list[str]) -> Network:
         rows = FileRows(node.parent_ids, cards)
         nodes[node.name] = read = _read_node(node, shape, rows, families, notices)
         if read.table is not None and not node.block.get("probs"):
-            meanings[node.name] = replace(node.meaning, function=(shape, read.table))
+            meanings[node.name] = replace(meanings[node.name], function=(shape, read.table))
     model.cpds = [node.cpd() for node in nodes.values()]
     meanings_of(model).original = OriginalFile(file, net, nodes)
     return model

@@ -28,6 +28,7 @@ from pgmpy_hd.networks.info import with_states
 from pgmpy_hd.networks.meaning import meaning_of, meanings_of
 from pgmpy_hd.networks.network import Network
 from pgmpy_hd.networks.nodes import check_model_type
+from pgmpy_hd.networks.ties import in_tied_order
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, as_dirichlet, experience_of
 from pgmpy_hd.tables.parametric_cpd import bound_of, family_of
 from pgmpy_hd.tables.tabular import is_placeholder, mark_placeholder
@@ -63,7 +64,7 @@ def write_dne(model: DiscreteBayesianNetwork, path: FilePath) -> None:
     if not isinstance(original, OriginalFile):
         net = Block("bnet", legal_ids([model.name or "Network"], "Net")[0])
         original = OriginalFile(Block("file", entries=(net,)), net, {})
-    net, writers = _updated_net(model, original)
+    net, writers = _updated_net(in_tied_order(model), original)  # Netica pairs them by position
     entries = [net if entry is original.net else entry for entry in original.tree.entries]
     text = _STAMP + spell(entries)
     lost_families = [node for node, writer in writers.items() if writer.lost_family]
@@ -122,6 +123,8 @@ def _updated_net(model: DiscreteBayesianNetwork, original: OriginalFile) -> tupl
     writers, blocks = {}, {}
     for node, shape in zip(network.nodes, network.shapes, strict=True):
         writers[node] = writer = NodeWriter(shape, original.nodes.get(node), context)
+        if node not in original.nodes:
+            writer.start_as(network.meanings[node], _spoke_node(model, node))
         blocks[context.ids[node]] = writer.block(
             cpds[node], network.meanings[node], node in latents
         )
@@ -139,6 +142,11 @@ def _updated_net(model: DiscreteBayesianNetwork, original: OriginalFile) -> tupl
         for node, meaning in network.meanings.items()
     }
     return with_node_sets(net, original.net, sets, removed), writers
+
+
+def _spoke_node(model: DiscreteBayesianNetwork, node: Hashable) -> OriginalNode | None:
+    file, name = meanings_of(model).origins.get(node, (None, None))
+    return file.nodes.get(name) if isinstance(file, OriginalFile) else None
 
 
 def _laid_out(cpd: TabularCPD, network: FlatNetwork) -> DirichletCPD:
