@@ -43,7 +43,9 @@ def shape_of(cpd: TabularCPD, unnamed: dict[Hashable, States] | None = None) -> 
 
 def rows_of(cpd: TabularCPD) -> Array:
     """Copy a CPD's values as rows by states, whatever pgmpy's back end."""
-    values = np.array(compat_fns.to_numpy(cpd.values), dtype=float)
+    # pgmpy's conversion searches for torch on every call, which takes longer than all the rest.
+    values = cpd.values if isinstance(cpd.values, np.ndarray) else compat_fns.to_numpy(cpd.values)
+    values = np.array(values, dtype=float)
     return np.ascontiguousarray(values.reshape(len(values), -1).T)
 
 
