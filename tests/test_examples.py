@@ -33,3 +33,9 @@ def test_own_family_recovers_its_parameters():
 
 def test_readme_picture_shows_six_cells():
     assert len(run("readme_picture")["ax"].get_yticks()) == 6
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_field_model_predicts_in_the_measured_unit():
+    result = run("field_model")
+    assert result["error"] < 0.4 * result["guess_error"]

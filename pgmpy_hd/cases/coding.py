@@ -1,7 +1,9 @@
 """From columns to coded cases."""
 
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -10,18 +12,15 @@ import pandas as pd
 from pgmpy_hd.arrays import Array, safe_log
 from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases, case_name
 from pgmpy_hd.cases.columns import Column, match_columns
+from pgmpy_hd.cases.doubts import Doubts, NumberRead
 from pgmpy_hd.cases.findings import FindingReader, UnknownValueError
-from pgmpy_hd.errors import DataWarning, InputError, abridged, listed, shown, warn
+from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.networks.flat import FlatNetwork
+from pgmpy_hd.tables.shape import States
 
+ON_UNKNOWN = ("error", "missing", "clip")
 
-@dataclass(frozen=True)
-class _Position:
-    """A bare number that was read as the position of a state."""
-
-    column: Hashable
-    number: int
-    state: Hashable
+_Numbers = defaultdict[tuple[float, int], list[int]]  # by number and state: the values with it
 
 
 @dataclass
@@ -30,9 +29,11 @@ class _Lookup:
 
     codes: Array
     log_scales: Array
-    vectors: list[Array]
-    errors: dict[int, InputError]
-    positions: dict[int, list[int]]  # by bare number: the values in which it was a position
+    beyond: Array  # the nearest bin of a number beyond the outer thresholds, and else -1
+    vectors: list[Array] = field(default_factory=list)
+    errors: dict[int, InputError] = field(default_factory=dict)
+    positions: _Numbers = field(default_factory=lambda: defaultdict(list))
+    clashes: _Numbers = field(default_factory=lambda: defaultdict(list))
 
 
 def node_columns(model: nx.DiGraph, frame: pd.DataFrame) -> dict[Hashable, Column]:
@@ -46,28 +47,22 @@ def code_cases(
     columns: Mapping[Hashable, Column],
     labels: pd.Index,
     weights: Array,
-    forgive_unknown: bool = False,
-) -> tuple[Cases, dict[Hashable, int]]:
-    """Code the cases, and count the doubtful cells for `warn_of_unknown`.
-
-    Those are the unknown values that were taken as missing, by column, and the bare numbers that
-    were taken for positions. The counts of several parts of the data add up.
-    """
-    lookups = {
-        node: _look_up(FindingReader(network.states[node], network.meanings[node]), column)
-        for node, column in columns.items()
-    }
+    on_unknown: str = "error",
+) -> tuple[Cases, Doubts]:
+    """Code the cases, and count the doubtful cells."""
+    lookups, doubts = {}, Doubts()
+    for node, column in columns.items():
+        reader = FindingReader(network.states[node], network.meanings[node])
+        lookups[node] = lookup = _look_up(reader, column)
+        _check_values(reader, column, lookup, labels, on_unknown)
+        _count_doubts(doubts, column, lookup, network.states[node], on_unknown)
+        if on_unknown == "clip":
+            lookup.codes = np.where(lookup.beyond < 0, lookup.codes, lookup.beyond)
     widest = max([network.cards.max(), *(len(lookup.vectors) + 2 for lookup in lookups.values())])
     codes = np.full((len(network.nodes), len(labels)), MISSING, np.min_scalar_type(-int(widest)))
-    unknown: dict[Hashable, int] = {}
     likelihoods, log_scales = {}, None
     for node, lookup in lookups.items():
         column, number = columns[node], network.number[node]
-        if count := _count_unknown(column, lookup.errors, labels, forgive_unknown):
-            unknown[column.name] = count
-        for bare, values in lookup.positions.items():
-            if count := int(np.isin(column.codes, values).sum()):
-                unknown[_Position(column.name, bare, network.states[node][bare])] = count
         if np.array_equal(lookup.codes[:-1], np.arange(len(column.values))):
             codes[number] = column.codes
         else:
@@ -76,49 +71,28 @@ def code_cases(
             likelihoods[number] = safe_log(np.array(lookup.vectors))
         if lookup.log_scales.any():
             log_scales = lookup.log_scales[column.codes] + (0 if log_scales is None else log_scales)
-    return Cases(codes, weights, labels, likelihoods, log_scales), unknown
-
-
-def warn_of_unknown(doubtful: Mapping[Hashable, int]) -> None:
-    """Warn of the cells that `code_cases` counted."""
-    _warn_of_positions([key for key in doubtful if isinstance(key, _Position)])
-    if unknown := {key: n for key, n in doubtful.items() if not isinstance(key, _Position)}:
-        counts = abridged([f"{count} in {shown(name)}" for name, count in unknown.items()], 12)
-        total = sum(unknown.values())
-        warn(f"Unknown values were treated as missing: {total} in all ({counts}).", DataWarning)
-
-
-def _warn_of_positions(positions: list[_Position]) -> None:
-    if not positions:
-        return
-    positions = sorted(positions, key=lambda position: (str(position.column), position.number))
-    columns = list(dict.fromkeys(position.column for position in positions))
-    # A 1 is what an answer sheet gets wrong, so the example has one if any column does.
-    example = next((p.column for p in positions if p.number == 1), columns[0])
-    readings = [f"{p.number} is {p.state}" for p in positions if p.column == example]
-    warn(
-        f"Bare numbers in {listed(columns, 3)} were read as positions from 0, as in Netica: in "
-        f"{shown(example)}, {abridged(readings)}. If they mean something else, give the states their "
-        "numbers with net.set_info(node, values=...) (levels in a .dne file), or write the states' "
-        "names. If positions are meant, write #1 for 1.",
-        DataWarning,
-    )
+    return Cases(codes, weights, labels, likelihoods, log_scales), doubts
 
 
 def _look_up(reader: FindingReader, column: Column) -> _Lookup:
     size = len(column.values) + 1
-    lookup = _Lookup(np.full(size, MISSING), np.zeros(size), [], {}, {})
-    lookup.codes[:-1] = reader.read_numbers(column.values)
-    for position in np.flatnonzero(lookup.codes[:-1] < 0).tolist():
+    lookup = _Lookup(np.full(size, MISSING), np.zeros(size), np.full(size, -1))
+    lookup.codes[:-1], lookup.beyond[:-1] = reader.read_numbers(column.values)
+    for position in np.flatnonzero((lookup.codes < 0) & (lookup.beyond < 0))[:-1].tolist():
         value = column.values[position]
         reader.positions_read.clear()
+        reader.clashes_read.clear()
         try:
             finding = reader.read(value)
         except InputError as error:
-            lookup.errors[position] = error
+            lookup.beyond[position] = reader.nearest_bin(value)
+            if lookup.beyond[position] < 0:
+                lookup.errors[position] = error
             continue
         for bare in reader.positions_read:
-            lookup.positions.setdefault(bare, []).append(position)
+            lookup.positions[bare, bare].append(position)
+        for clash in reader.clashes_read:
+            lookup.clashes[clash].append(position)
         if isinstance(finding, int):
             lookup.codes[position] = finding
         elif not finding.any():
@@ -133,19 +107,36 @@ def _look_up(reader: FindingReader, column: Column) -> _Lookup:
     return lookup
 
 
-def _count_unknown(
-    column: Column, errors: dict[int, InputError], labels: pd.Index, forgive: bool
-) -> int:
-    """Raise the error of the first row that has one, unless it can be forgiven."""
-    if not errors:
-        return 0
-    fatal = [p for p, e in errors.items() if not (forgive and isinstance(e, UnknownValueError))]
-    wrong = np.isin(column.codes, fatal)
-    if wrong.any():
-        row = int(wrong.argmax())
-        cause = errors[int(column.codes[row])]
-        message = f"In {case_name(labels, row)}, column {shown(column.name)}: {cause}."
-        if isinstance(cause, UnknownValueError):
-            message += ' To take such values as missing, pass on_unknown="missing".'
-        raise InputError(message)
-    return int(np.isin(column.codes, list(errors)).sum())
+def _check_values(
+    reader: FindingReader, column: Column, lookup: _Lookup, labels: pd.Index, on_unknown: str
+) -> None:
+    """Raise the error of the first row that has one, unless ``on_unknown`` forgives it."""
+    fatal = (lookup.beyond >= 0) & (on_unknown == "error")
+    for position, error in lookup.errors.items():
+        fatal[position] = not (on_unknown == "missing" and isinstance(error, UnknownValueError))
+    if not (fatal.any() and fatal[column.codes].any()):
+        return
+    row = int(fatal[column.codes].argmax())
+    position = int(column.codes[row])
+    cause = lookup.errors.get(position) or reader.unknown(column.values[position])
+    message = f"In {case_name(labels, row)}, column {shown(column.name)}: {cause}."
+    if lookup.beyond[position] >= 0:
+        message += ' To put such numbers into the nearest bin, pass on_unknown="clip".'
+    if isinstance(cause, UnknownValueError):
+        message += ' To take such values as missing, pass on_unknown="missing".'
+    raise InputError(message)
+
+
+def _count_doubts(
+    doubts: Doubts, column: Column, lookup: _Lookup, states: States, on_unknown: str
+) -> None:
+    def count(counter: Counter[Any], key: Hashable, values: list[int] | Array) -> None:
+        if len(values) and (n_cells := int(np.isin(column.codes, values).sum())):
+            counter[key] += n_cells
+
+    count(doubts.unknown, column.name, list(lookup.errors))
+    beyond = np.flatnonzero(lookup.beyond >= 0)
+    count(doubts.clipped if on_unknown == "clip" else doubts.unknown, column.name, beyond)
+    for counter, read in (doubts.positions, lookup.positions), (doubts.clashes, lookup.clashes):
+        for (number, state), values in read.items():
+            count(counter, NumberRead(column.name, number, states[state]), values)

@@ -3,6 +3,7 @@
 import itertools
 import sys
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ from pgmpy_hd.cases.syntax import (
     unquoted,
 )
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.networks.info import numbers_spelled
+from pgmpy_hd.networks.info import interval_bins, numbers_spelled
 from pgmpy_hd.networks.meaning import Meaning
 from pgmpy_hd.tables.labels import Labels, as_number
 from pgmpy_hd.tables.shape import States
@@ -42,6 +43,29 @@ def is_missing_code(value: object) -> bool:
     if isinstance(value, str):
         return value.strip().upper() in (*MISSING_CODES, *MISSING_UNLESS_STATE)
     return bool(pd.isna(value) is True)
+
+
+def is_uncertain(value: Hashable) -> bool:
+    """Tell whether a cell has the form of an uncertain finding."""
+    text = value.strip() if isinstance(value, str) else ""
+    ranged = any(form.fullmatch(text) for form in (INTERVAL, ONE_SIDED, GAUSSIAN))
+    return ranged or states_named_by(value) is not None
+
+
+def float_type(dtype: Any) -> str:
+    """Give the precision in which a numeric column meets thresholds, so that its 0.1 is theirs."""
+    dtype = getattr(dtype, "numpy_dtype", dtype)
+    return "f4" if dtype in (np.float16, np.float32) else "f8"
+
+
+def measurement(value: object) -> float | None:
+    """Give the number, finite or not, that a cell holds. A truth value is none."""
+    number = None if isinstance(value, bool | np.bool_) else cell_number(value)
+    if number is None:
+        return as_bound(value.strip()) if isinstance(value, str) else None
+    if abs(number) > sys.float_info.max:
+        return np.inf if number > 0 else -np.inf
+    return float(number)
 
 
 def states_named_by(value: Hashable) -> list[Hashable] | None:
@@ -62,9 +86,13 @@ class FindingReader:
         titles = [info.state_titles[number] for number in order] if info.state_titles else []
         self._states, self._names, self._titles = states, Labels(states), Labels(titles)
         self._folded = list(map(folded, states)), [folded(t) if t else None for t in titles]
-        self._continuous = info.thresholds is not None
+        intervals = interval_bins(info)
+        self._continuous = bool(intervals or info.thresholds)
+        self._values = info.values or ()
         self._levels: Levels | None = None
-        if info.thresholds:
+        if intervals:
+            self._levels = Levels.of_intervals([intervals[number] for number in order])
+        elif info.thresholds:
             bins = Levels.between(info.thresholds)
             self._levels = Levels(bins.lows[order], bins.highs[order])
         elif values := info.values or numbers_spelled(states):
@@ -72,17 +100,32 @@ class FindingReader:
         self._other: int | None = None
         self._takes_indices = False
         self.positions_read: set[int] = set()  # the bare numbers that were taken for positions
+        # The numbers that were taken for one state's label and are another's value, with that state.
+        self.clashes_read: set[tuple[float, int]] = set()
+        self._numeric_labels = any(as_number(label) is not None for label in (*states, *titles))
         if meaning.netica_states:
             self._other = self._names.find("other", loosely=False)
-            numeric_labels = any(as_number(label) is not None for label in (*states, *titles))
-            self._takes_indices = not (self._levels or numeric_labels)
+            self._takes_indices = not (self._levels or self._numeric_labels)
 
-    def read_numbers(self, values: pd.Index) -> Array:
-        """Place a continuous node's numbers all at once; -1 for what must be read one by one."""
-        if self._continuous and self._levels and values.dtype.kind in "fiu":
-            numbers = np.asarray(values, "f4" if values.dtype == "f4" else float)
-            return self._levels.states_of(numbers)
-        return np.full(len(values), -1)
+    def read_numbers(self, values: pd.Index) -> tuple[Array, Array]:
+        """Place a continuous node's numbers all at once: in a bin, or else beyond the nearest.
+
+        What has -1 for both must be read one by one.
+        """
+        unread = np.full(len(values), -1)
+        if not (self._continuous and self._levels and values.dtype.kind in "fiu"):
+            return unread, unread
+        numbers = np.asarray(values, float_type(values.dtype))
+        states = self._levels.states_of(numbers)
+        if self._numeric_labels or self._other is not None:  # these may take what no bin does
+            return states, unread
+        return states, np.where(states < 0, self._levels.nearest(numbers), -1)
+
+    def nearest_bin(self, value: Hashable) -> int:
+        """Give the outer bin that an unknown number lies beyond, or -1."""
+        if self._continuous and self._levels and (number := measurement(value)) is not None:
+            return int(self._levels.nearest(np.array([number]))[0])
+        return -1
 
     def read(self, value: Hashable) -> int | Array:
         if isinstance(value, Likelihood):
@@ -129,15 +172,15 @@ class FindingReader:
             return self._range(match[2], None) if match[1] == ">" else self._range(None, match[2])
         if match := GAUSSIAN.fullmatch(text):
             if self._levels is None:
-                raise self._unknown(value)
+                raise self.unknown(value)
             if not 0 <= float(match[2]) < np.inf:
                 raise InputError(f"the standard deviation in {shown(value)} must not be negative")
             mean, sd = float(match[1]), float(match[2])
             if sd == 0:
                 return self._finding(mean)
             return self._possible(self._levels.gaussian(mean, sd), value)
-        if self._other is None or self._names.matches(value):
-            raise self._unknown(value)
+        if self._other is None or self._names.matches(value) or measurement(value) in self._values:
+            raise self.unknown(value)
         return self._other
 
     def _range(self, low: str | None, high: str | None) -> Array:
@@ -151,7 +194,7 @@ class FindingReader:
         states = []
         for end in ends:
             if (state := self._find(end)) is None:
-                raise self._unknown(end)
+                raise self.unknown(end)
             states.append(state)
         heights = np.arange(len(self._states), dtype=float)
         if self._levels and not any(end.startswith("#") for end in ends):
@@ -164,13 +207,15 @@ class FindingReader:
         """Find the one state that a definite value stands for."""
         number = None if isinstance(value, bool | np.bool_) else cell_number(value)
         by_number = None
-        if number is not None and self._levels and abs(number) < sys.float_info.max:
-            by_number = int(self._levels.states_of(np.array([number], dtype=float))[0])
+        if self._levels and (measured := measurement(value)) is not None:
+            by_number = int(self._levels.states_of(np.array([measured]))[0])
             by_number = None if by_number < 0 else by_number
         if self._continuous and by_number is not None:
             return by_number
         for loosely, labels in itertools.product((False, True), (self._names, self._titles)):
             if matches := labels.matches(value, loosely):
+                if number is not None and self._values and by_number not in (None, *matches):
+                    self.clashes_read.add((number, matches[0]))
                 return matches[0] if len(matches) == 1 else None
         if isinstance(value, str) and (match := STATE_INDEX.fullmatch(value.strip())):
             return int(match[1]) if int(match[1]) < len(self._states) else None
@@ -192,13 +237,21 @@ class FindingReader:
 
     def _possible(self, shares: Array, value: Hashable) -> Array:
         if not shares.any():
-            raise self._unknown(value)
+            raise self.unknown(value)
         return shares
 
-    def _unknown(self, value: Hashable) -> UnknownValueError:
-        several = self._names.matches(value) or self._titles.matches(value)
+    def unknown(self, value: Hashable) -> UnknownValueError:
+        """Say why a value is no state."""
+        number = measurement(value)
+        shared = number is not None and self._values.count(number) > 1
+        several = shared or self._names.matches(value) or self._titles.matches(value)
         cause = f"{shown(value)} {'fits several' if several else 'is not one'} of the states"
         extent = ""
-        if self._continuous and self._levels:
-            extent = f", which cover {self._levels.lows.min():g} to {self._levels.highs.max():g}"
+        if self._values:
+            extent = f", whose values are [{listed(map(as_number, self._values))}]"
+        elif self._continuous and self._levels:
+            low, high = self._levels.lows.min(), self._levels.highs.max()
+            extent = f", which cover {low:.15g} to {high:.15g}"
+            if number is not None and low < number < high:
+                extent = ": it lies in a gap between them"
         return UnknownValueError(f"{cause} [{listed(self._states)}]{extent}")

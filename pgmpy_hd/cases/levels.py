@@ -1,6 +1,9 @@
 """Numbers against a node's levels: the values of its states, or the thresholds between them."""
 
+from collections.abc import Sequence
+
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr
 
 from pgmpy_hd.arrays import Array, ratio
@@ -12,6 +15,15 @@ class Levels:
     def __init__(self, lows: Array, highs: Array) -> None:
         self.lows, self.highs = lows, highs
         self._is_point = lows == highs
+        self._open_low, self._open_high = np.zeros((2, len(lows)), dtype=bool)
+
+    @classmethod
+    def of_intervals(cls, intervals: Sequence[pd.Interval]) -> "Levels":
+        """Take the intervals' own word for which finite ends they hold."""
+        levels = cls(*np.array([(i.left, i.right) for i in intervals], dtype=float).T)
+        levels._open_low = np.isfinite(levels.lows) & [i.open_left for i in intervals]
+        levels._open_high = np.isfinite(levels.highs) & [i.open_right for i in intervals]
+        return levels
 
     @classmethod
     def between(cls, thresholds: tuple[float, ...]) -> "Levels":
@@ -23,16 +35,25 @@ class Levels:
         return cls(np.array(values, dtype=float), np.array(values, dtype=float))
 
     def states_of(self, numbers: Array) -> Array:
-        """Give each number's state, or -1. A bin holds its low end, and the top one also its high."""
+        """Give each number's state, or -1. Where two bins hold a threshold, the higher one gets it."""
         order = np.lexsort((self.highs, self.lows))
         lows, highs = (ends[order].astype(numbers.dtype) for ends in (self.lows, self.highs))
         last = np.maximum(np.searchsorted(lows, numbers, side="right") - 1, 0)
         first = np.minimum(np.searchsorted(lows, numbers), len(lows) - 1)
         on_point = (lows[first] == numbers) & (highs[first] == numbers)
         place = np.where(on_point, first, last)
-        inside = (lows[place] <= numbers) & (numbers <= highs[place])
+        open_low, open_high = self._open_low[order], self._open_high[order]
+        place = np.maximum(place - (open_low[place] & (lows[place] == numbers)), 0)
+        inside = np.where(open_low[place], lows[place] < numbers, lows[place] <= numbers)
+        inside &= np.where(open_high[place], numbers < highs[place], numbers <= highs[place])
         shared = on_point & (last > first) & (highs[np.minimum(first + 1, last)] == numbers)
         return np.where(inside & ~shared, order[place], -1)
+
+    def nearest(self, numbers: Array) -> Array:
+        """Give the outer state for each number on or beyond an outer end, and else -1."""
+        order = np.lexsort((self.highs, self.lows))
+        low, high = np.array([self.lows.min(), self.highs.max()]).astype(numbers.dtype)
+        return np.select([numbers <= low, numbers >= high], [order[0], order[-1]], -1)
 
     def interval(self, low: float, high: float) -> Array:
         """Give the share of each state that lies in [low, high); 1 for any of an unbounded one."""

@@ -113,9 +113,9 @@ def _add_shared_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--on-unknown",
-        choices=["error", "missing"],
+        choices=["error", "missing", "clip"],
         default="error",
-        help="for a value that is no state",
+        help="for a value that is no state; clip puts a number into the nearest bin",
     )
     add("--encoding", default="utf-8", help="of the case files and the network (default: utf-8)")
     add("--sheet", metavar="NAME", help="the sheet of each .xlsx workbook, if it has several")

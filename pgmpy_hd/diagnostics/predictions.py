@@ -1,5 +1,6 @@
 """Scoring cases, and testing a network with cases whose outcome is known."""
 
+import warnings
 from collections.abc import Hashable, Iterator
 from typing import Any
 
@@ -8,9 +9,9 @@ import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.coding import code_cases, node_columns, warn_of_unknown
-from pgmpy_hd.cases.columns import case_weights
-from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.cases.coding import code_cases, node_columns
+from pgmpy_hd.cases.columns import case_weights, check_absent_nodes
+from pgmpy_hd.errors import DataWarning, InputError, shown
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.families.thetas import shared_thetas
 from pgmpy_hd.files.cases.frames import as_frame
@@ -150,13 +151,15 @@ def _tested(
 ) -> Iterator[tuple[Array, Array, Array]]:
     """Yield each node's beliefs, actual states and weights, in the cases that show its state."""
     frame = as_frame(data)
-    beliefs = BatchVariableElimination(model, **options).beliefs(frame, names, predict=True)
+    # The warnings come below, once for the targets and the other columns together.
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        beliefs = BatchVariableElimination(model, **options).beliefs(frame, names, predict=True)
+    check_absent_nodes(model, frame.columns, learning=False)
     network = FlatNetwork(model, declared_states(model))
     weights = case_weights(model, frame, sample_weight, False)
-    columns = {node: column for node, column in node_columns(model, frame).items() if node in names}
-    forgive = options.get("on_unknown") == "missing"
-    cases, doubtful = code_cases(network, columns, frame.index, weights, forgive)
-    warn_of_unknown(doubtful)
+    columns, on_unknown = node_columns(model, frame), options.get("on_unknown", "error")
+    cases, doubts = code_cases(network, columns, frame.index, weights, on_unknown)
+    doubts.warn()
     for node, node_beliefs in _by_node(network, names, beliefs):
         actual = cases.codes[network.number[node]]
         known = (actual >= 0) & (weights > 0)

@@ -58,8 +58,9 @@ OPTIONS_DOC = """\
         random, and otherwise one.
     seed : int or None, default 0
         The same seed gives the same result.
-    on_unknown : {"error", "missing"}, default "error"
-        What to make of a value that is no state of its node.
+    on_unknown : {"error", "missing", "clip"}, default "error"
+        What to make of a value that is no state of its node. "clip" puts a number beyond the outer
+        thresholds into the nearest bin, and refuses other such values.
     n_jobs : int, default 1
         The number of threads; -1 is one for each core. The result does not depend on it.
     memory_limit : int, default 2**30

@@ -10,7 +10,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array, safe_log
 from pgmpy_hd.cases.coded import MISSING, Cases
-from pgmpy_hd.cases.coding import code_cases, node_columns, warn_of_unknown
+from pgmpy_hd.cases.coding import code_cases, node_columns
 from pgmpy_hd.cases.columns import case_weights, check_absent_nodes
 from pgmpy_hd.errors import InputError, ModelWarning, abridged, listed, shown, warn
 from pgmpy_hd.files.cases.frames import as_frame
@@ -35,8 +35,9 @@ class BatchVariableElimination(VariableElimination):
     ----------
     model : pgmpy.models.DiscreteBayesianNetwork
         With a table for every node.
-    on_unknown : {"error", "missing"}, default "error"
-        What to make of a value that is no state of its node.
+    on_unknown : {"error", "missing", "clip"}, default "error"
+        What to make of a value that is no state of its node. "clip" puts a number beyond the outer
+        thresholds into the nearest bin, and refuses other such values.
     n_jobs : int, default 1
         The number of threads.
     memory_limit : int, default 2**30
@@ -174,9 +175,8 @@ class BatchVariableElimination(VariableElimination):
         for node in ignored:
             columns.pop(node, None)
         weights = np.ones(len(frame)) if weights is None else weights
-        forgive = self._options.forgive_unknown
-        cases, unknown = code_cases(network, columns, frame.index, weights, forgive)
-        warn_of_unknown(unknown)
+        cases, doubts = code_cases(network, columns, frame.index, weights, self._options.on_unknown)
+        doubts.warn()
         return cases
 
     def _elimination(

@@ -7,7 +7,6 @@ from typing import Any
 
 from pgmpy.base import DAG
 
-from pgmpy_hd.cases.coding import warn_of_unknown
 from pgmpy_hd.cases.columns import check_absent_nodes
 from pgmpy_hd.cases.states import given_states, resolve_states
 from pgmpy_hd.errors import InputError
@@ -69,7 +68,7 @@ def read(
     if not engine.tally.n_rows:
         raise InputError("There are no cases to learn from: the data have no row with a weight.")
     check_absent_nodes(template.named, reader.columns, learning=True)
-    warn_of_unknown(engine.tally.unknown)
+    engine.tally.doubts.warn()
     ordered = {node: column.values for node, column in seen.items() if column.ordered}
     return Reading(network, engine, known_scales(network, ordered), template)
 

@@ -11,10 +11,11 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases
+from pgmpy_hd.cases.doubts import Doubts
 from pgmpy_hd.cases.likelihood import Likelihood
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
-from pgmpy_hd.inference.engine import EngineMaker, EngineOptions, Unknown
+from pgmpy_hd.inference.engine import EngineMaker, EngineOptions
 from pgmpy_hd.inference.local import LocalEngine
 from pgmpy_hd.inference.queries import QueryEngine, VariableElimination
 from pgmpy_hd.networks.flat import FlatNetwork
@@ -61,10 +62,10 @@ class SubclassEngine(LocalEngine):
         inference: type[BatchVariableElimination],
         network: FlatNetwork,
         cases: Cases,
-        unknown: Unknown,
+        doubts: Doubts,
         options: EngineOptions,
     ) -> None:
-        super().__init__(network, cases, unknown, options)
+        super().__init__(network, cases, doubts, options)
         self._inference = inference
 
     def check_can_draw(self) -> None:

@@ -2,7 +2,6 @@
 
 import math
 import sys
-from collections import Counter
 from collections.abc import Callable, Container, Hashable
 from dataclasses import replace
 from functools import cached_property, partial
@@ -16,6 +15,7 @@ import pandas as pd
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.columns import match_columns
+from pgmpy_hd.cases.doubts import Doubts
 from pgmpy_hd.cases.states import SeenValues
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.extras import import_extra
@@ -129,7 +129,7 @@ class ClusterEngine:
             sum(tally.n_rows for tally in tallies),
             sum(tally.total_weight for tally in tallies),
             np.logical_or.reduce([tally.has_finding for tally in tallies]),
-            dict(sum((Counter(tally.unknown) for tally in tallies), Counter())),
+            Doubts.total(tally.doubts for tally in tallies),
         )
 
     def unsettled(self) -> Array:

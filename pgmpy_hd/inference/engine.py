@@ -10,6 +10,8 @@ import pandas as pd
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import Cases
+from pgmpy_hd.cases.coding import ON_UNKNOWN
+from pgmpy_hd.cases.doubts import Doubts
 from pgmpy_hd.cases.states import SeenValues
 from pgmpy_hd.checks import amount, choice, thread_count
 from pgmpy_hd.errors import InputError
@@ -20,8 +22,6 @@ from pgmpy_hd.networks.order import Scales
 
 _MAX_WHOLE = 2**53  # up to here, a float holds every whole number
 
-Unknown = dict[Hashable, int]  # by column: how many values were no state, and so taken as missing
-
 
 @dataclass(frozen=True)
 class Tally:
@@ -30,7 +30,7 @@ class Tally:
     n_rows: int  # with a weight
     total_weight: float
     has_finding: Array  # by node
-    unknown: Unknown
+    doubts: Doubts
 
 
 class Engine(Protocol):
@@ -75,7 +75,7 @@ def check_whole_weights(cases: Cases) -> None:
 class EngineOptions:
     """How cases are coded, and what the E-step may use."""
 
-    forgive_unknown: bool
+    on_unknown: str
     memory_limit: float
     n_jobs: int
 
@@ -84,12 +84,13 @@ class EngineOptions:
         n_bytes = amount(memory_limit, "memory_limit")
         if not n_bytes:
             raise InputError("memory_limit must be a number of bytes above 0.")
-        forgive = choice(on_unknown, "on_unknown", ("error", "missing")) == "missing"
-        return cls(forgive, float(n_bytes), thread_count(n_jobs))
+        return cls(
+            choice(on_unknown, "on_unknown", ON_UNKNOWN), float(n_bytes), thread_count(n_jobs)
+        )
 
 
 # What ``inference=`` stands for: it makes the engine of coded cases that lie on one machine.
-EngineMaker = Callable[[FlatNetwork, Cases, Unknown, EngineOptions], Engine]
+EngineMaker = Callable[[FlatNetwork, Cases, Doubts, EngineOptions], Engine]
 
 
 class Reader(Protocol):

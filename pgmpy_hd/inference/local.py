@@ -11,6 +11,7 @@ from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import MISSING, Cases
 from pgmpy_hd.cases.coding import code_cases, node_columns
 from pgmpy_hd.cases.columns import case_weights
+from pgmpy_hd.cases.doubts import Doubts
 from pgmpy_hd.cases.states import SeenValues
 from pgmpy_hd.inference.elimination import Elimination
 from pgmpy_hd.inference.engine import (
@@ -19,7 +20,6 @@ from pgmpy_hd.inference.engine import (
     EngineOptions,
     Reader,
     Tally,
-    Unknown,
     check_whole_weights,
 )
 from pgmpy_hd.inference.zeros import Blockage, find_blockage
@@ -30,7 +30,7 @@ class LocalEngine(Elimination):
     """An elimination that is an `Engine`. It leaves out the rows of weight zero."""
 
     def __init__(
-        self, network: FlatNetwork, cases: Cases, unknown: Unknown, options: EngineOptions
+        self, network: FlatNetwork, cases: Cases, doubts: Doubts, options: EngineOptions
     ) -> None:
         total_weight = float(cases.weights.sum())
         if not cases.weights.all():
@@ -39,14 +39,14 @@ class LocalEngine(Elimination):
         has_finding = cases.codes.max(axis=1, initial=MISSING) > MISSING
         for node in cases.log_findings:
             has_finding[node] |= (cases.codes[node] != MISSING).any()
-        self.tally = Tally(len(cases), total_weight, has_finding, unknown)
+        self.tally = Tally(len(cases), total_weight, has_finding, doubts)
         self.options = options
 
     def blockage(self, log_tables: Array, openable: Array) -> Blockage:
         return find_blockage(self, log_tables, openable)
 
     def unplanned(self) -> Engine:
-        return LocalEngine(self.network, self.cases, self.tally.unknown, self.options)
+        return LocalEngine(self.network, self.cases, self.tally.doubts, self.options)
 
     def check_can_draw(self) -> None:
         check_whole_weights(self.cases)
@@ -74,7 +74,7 @@ class FrameReader(Reader):
         }
 
     def engine(self, network: FlatNetwork, options: EngineOptions, make: EngineMaker) -> Engine:
-        cases, unknown = code_cases(
-            network, self._by_node, self._labels, self._weights, options.forgive_unknown
+        cases, doubts = code_cases(
+            network, self._by_node, self._labels, self._weights, options.on_unknown
         )
-        return make(network, cases, unknown, options)
+        return make(network, cases, doubts, options)

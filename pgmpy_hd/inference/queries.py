@@ -11,8 +11,9 @@ from pgmpy.utils import compat_fns
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, Cases
+from pgmpy_hd.cases.doubts import Doubts
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.inference.engine import EngineOptions, Unknown
+from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.inference.findings import relevant_nodes
 from pgmpy_hd.inference.local import LocalEngine
 from pgmpy_hd.networks.flat import FlatNetwork
@@ -34,10 +35,10 @@ class QueryEngine(LocalEngine):
         inference: type[VariableElimination],
         network: FlatNetwork,
         cases: Cases,
-        unknown: Unknown,
+        doubts: Doubts,
         options: EngineOptions,
     ) -> None:
-        super().__init__(network, cases, unknown, options)
+        super().__init__(network, cases, doubts, options)
         self._inference = inference
 
     @cached_property

@@ -3,15 +3,18 @@
 import math
 import sys
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from pgmpy_hd.arrays import Array
+from pgmpy_hd.networks.bins import rising_intervals, thresholds_between
 from pgmpy_hd.tables.labels import as_number, permutation
 from pgmpy_hd.tables.shape import States
 
 T = TypeVar("T")
+_NETICA_ROUNDING = 1e-6  # it saves thresholds in seven digits
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class NodeInfo:
         The number that each state of a discrete node stands for.
     thresholds : tuple of float or None
         Between the bins, with both ends: state ``k`` reaches from entry ``k`` to entry ``k + 1``.
+        States that are ``pandas.Interval`` objects give them, unless they leave a gap.
     sets : tuple of str
         The node sets that it belongs to, sorted.
     """
@@ -50,9 +54,34 @@ def same_labels(info: NodeInfo, states: States) -> bool:
 
 def with_states(info: NodeInfo, states: States) -> NodeInfo:
     """Carry titles, values and bins over to these states by label, or drop them if they are stale."""
-    order = permutation(states, info.states)
-    if order is None:
-        return NodeInfo(states, info.title, sets=info.sets)
+    info = info if same_labels(info, states) else NodeInfo(states, info.title, sets=info.sets)
+    return _reordered(with_interval_thresholds(info), states)
+
+
+def with_interval_thresholds(info: NodeInfo) -> NodeInfo:
+    """Add the thresholds that the states have as intervals, if nothing else is said of them."""
+    if info.thresholds or info.values:
+        return info
+    rising = tuple(rising_intervals(info.states))
+    if not (thresholds := thresholds_between(list(rising))):
+        return info
+    return _reordered(replace(_reordered(info, rising), thresholds=thresholds), info.states)
+
+
+def interval_bins(info: NodeInfo) -> tuple[pd.Interval, ...]:
+    """Give the states if they are intervals that say where numbers go: nothing overrules them."""
+    intervals: tuple[Any, ...] = info.states
+    if info.values or not (rising := rising_intervals(intervals)):
+        return ()
+    if info.thresholds:
+        own = thresholds_between(rising)
+        if not (own and np.allclose(own, sorted(info.thresholds), _NETICA_ROUNDING, atol=0)):
+            return ()
+    return intervals
+
+
+def _reordered(info: NodeInfo, states: States) -> NodeInfo:
+    order = permutation(states, info.states) or []
     thresholds, unmoved = info.thresholds, sorted(order)
     if thresholds and order != unmoved:
         if order != unmoved[::-1]:  # no list of thresholds describes scrambled bins
@@ -72,6 +101,8 @@ def state_values(info: NodeInfo, states: States) -> Array:
     """Give each state's value, the middle or finite end of its bin, or what it spells; else NaN."""
     if info.thresholds:
         bins = list(zip(info.thresholds, info.thresholds[1:], strict=False))
+    elif intervals := interval_bins(info):
+        bins = [(interval.left, interval.right) for interval in intervals]
     else:
         bins = [(value, value) for value in info.values or numbers_spelled(info.states) or ()]
     middles = dict(zip(info.states, map(_middle, bins), strict=False))

@@ -1,7 +1,6 @@
 """The arguments of ``Network.set_info``, checked."""
 
 import dataclasses
-import itertools
 import math
 from collections.abc import Hashable, Iterable, Mapping, Set
 from numbers import Real
@@ -10,11 +9,22 @@ from typing import Any
 import pandas as pd
 
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.networks.info import NodeInfo, with_states
+from pgmpy_hd.networks.bins import bin_labels
+from pgmpy_hd.networks.info import NodeInfo, interval_bins, with_states
 from pgmpy_hd.tables.labels import Labels, permutation
 from pgmpy_hd.tables.shape import States, checked_states
 
 _FIELDS = [field.name for field in dataclasses.fields(NodeInfo)]
+
+
+def renames_bins(info: NodeInfo, changes: Mapping[str, Any]) -> bool:
+    """Tell whether new thresholds replace states whose labels spell the old ones."""
+    if changes.get("thresholds") is None or "states" in changes:
+        return False
+    spelled = interval_bins(info) or (
+        info.thresholds and info.states == bin_labels(info.thresholds)
+    )
+    return bool(spelled) and _thresholds(changes["thresholds"]) != info.thresholds
 
 
 def changed_info(
@@ -24,6 +34,8 @@ def changed_info(
     if unknown := [name for name in changes if name not in _FIELDS]:
         raise InputError(f"there is no field {listed(unknown)}. The fields are {listed(_FIELDS)}")
     given = {name: value for name, value in changes.items() if value is not None}
+    if renames_bins(info, changes):
+        info, table_states = NodeInfo(title=info.title, sets=info.sets), ()
     # What is being replaced must not have a say in the order of the states.
     cleared: dict[str, Any] = dict.fromkeys(changes.keys() - {"states"})
     info, listed_states = dataclasses.replace(info, **cleared), info.states
@@ -31,8 +43,10 @@ def changed_info(
         listed_states = _states(node, changes["states"], table_states)
         info = with_states(info, listed_states)
     thresholds = _thresholds(given["thresholds"]) if "thresholds" in given else info.thresholds
+    if "values" in given and "thresholds" not in given and interval_bins(info):
+        thresholds = None  # they were only the labels' own
     if thresholds and not info.states:
-        listed_states = checked_states(node, _bins(thresholds))
+        listed_states = checked_states(node, bin_labels(thresholds))
         info = with_states(info, listed_states)
     if thresholds and len(thresholds) != len(info.states) + 1:
         raise InputError(
@@ -107,10 +121,6 @@ def _thresholds(given: Any) -> tuple[float, ...]:
     if ends not in (sorted(ends), sorted(ends, reverse=True)):
         raise InputError(f"thresholds must all rise or all fall, unlike [{listed(ends)}]")
     return tuple(map(float, ends))
-
-
-def _bins(thresholds: tuple[float, ...]) -> list[pd.Interval]:
-    return [pd.Interval(*sorted(ends), closed="left") for ends in itertools.pairwise(thresholds)]
 
 
 def _sets(given: Any) -> tuple[str, ...]:

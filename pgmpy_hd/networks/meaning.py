@@ -10,7 +10,7 @@ from pgmpy.factors.discrete import TabularCPD
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.networks.info import NodeInfo, same_labels, with_states
+from pgmpy_hd.networks.info import NodeInfo, same_labels, with_interval_thresholds, with_states
 from pgmpy_hd.tables.shape import States, TableShape
 from pgmpy_hd.tables.tabular import is_placeholder, rows_of, shape_of
 
@@ -63,7 +63,7 @@ def meaning_of(model: nx.DiGraph, node: Hashable, states: States = ()) -> Meanin
     """Give what a node of any model means: for these states, or else for those last declared."""
     meaning = meanings_of(model).by_node.get(node)
     if meaning is None:
-        return Meaning(NodeInfo(states))
+        return Meaning(with_interval_thresholds(NodeInfo(states)))
     return meaning.with_states(states) if states else meaning
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
+from pkgutil import resolve_name
 from typing import Any, Self
 
 import pandas as pd
@@ -11,9 +12,10 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.networks.adjoining import adjoin
+from pgmpy_hd.networks.bins_changes import drop_tables, set_bins
 from pgmpy_hd.networks.flat import copy_structure, states_in_tables
 from pgmpy_hd.networks.info import NodeInfo
-from pgmpy_hd.networks.info_changes import changed_info
+from pgmpy_hd.networks.info_changes import changed_info, renames_bins
 from pgmpy_hd.networks.meaning import Meanings, meaning_of
 from pgmpy_hd.networks.nodes import check_model_type
 from pgmpy_hd.networks.ties import Snapshot, checked_ties, declare_ties, declared_ties
@@ -98,8 +100,9 @@ class Network(DiscreteBayesianNetwork):
         state_titles, values : list or mapping, optional
             In the order of `states`, or else of ``info(node).states``; or by state.
         thresholds : list of float, optional
-            One more than there are states, rising or falling. A node without states gets a
-            ``pandas.Interval`` for each bin. A node cannot have both these and `values`.
+            One more than there are states, rising or falling. Without states, the bins become
+            its states. States that spell other bins are replaced, as in `discretize`. A node
+            cannot have both these and `values`.
         sets : list of str, optional
         """
         in_tables = self._states_in_tables(node)
@@ -108,6 +111,8 @@ class Network(DiscreteBayesianNetwork):
         except InputError as error:
             cause = str(error).removesuffix(".")
             raise InputError(f"set_info for {shown(node)}: {cause}.") from None
+        if renames_bins(self.info(node), fields):
+            drop_tables(self, [node])
         meaning = meaning_of(self, node)
         if fields.keys() <= {"title", "sets"}:  # these say nothing of states, so they declare none
             info = replace(meaning.info, title=info.title, sets=info.sets)
@@ -159,6 +164,31 @@ class Network(DiscreteBayesianNetwork):
             node. Nothing is changed then.
         """
         return adjoin(self, spoke, rename, tie)
+
+    def discretize(self, data: Any, bins: Mapping[Hashable, int], method: str = "quantile") -> None:
+        """Give nodes bins that reach from the least value of their columns to the greatest.
+
+        A number on a threshold lies in the higher bin. An error changes nothing.
+
+        Parameters
+        ----------
+        data : pandas.DataFrame, a Polars or Arrow table, or path
+        bins : mapping
+            From node to its number of bins.
+        method : {"quantile", "uniform"}, default "quantile"
+            Bins with equally many cases, or of equal width.
+
+        Warns
+        -----
+        DataWarning
+            If repeated values leave fewer bins.
+        ModelWarning
+            If a table that held anything is dropped: a node's own, or a child's.
+        """
+        # Found by name, since the layers that read cases import this one.
+        as_frame = resolve_name("pgmpy_hd.files.cases.frames:as_frame")
+        find_thresholds = resolve_name("pgmpy_hd.cases.thresholds:find_thresholds")
+        set_bins(self, find_thresholds(self, as_frame(data), bins, method))
 
     def fit_update(
         self, data: pd.DataFrame, n_prev_samples: int | None = None, n_jobs: int = 1

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.networks.bins import rising_intervals
 from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.networks.meaning import Meaning
 from pgmpy_hd.tables.labels import Labels, as_number, as_quantity, permutation
@@ -35,6 +36,8 @@ class Scales:
             elif info.thresholds:
                 rising = info.thresholds[0] <= info.thresholds[-1]
                 orders[node] = info.states if rising else info.states[::-1]
+            elif intervals := rising_intervals(info.states):
+                orders[node] = tuple(intervals)
         return cls(orders, levels, as_listed)
 
 
@@ -82,6 +85,7 @@ def ranked_shape(
             given.get(node)
             or scales.lowest_first.get(node)
             or sorted_by(states, [as_quantity(state) for state in states])
+            or tuple(rising_intervals(states))
             or (states[::-1] if scales.as_listed or len(states) == 1 else None)
         )
         if order is None and node not in needless:

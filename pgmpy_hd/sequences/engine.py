@@ -4,7 +4,8 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import MISSING
-from pgmpy_hd.inference.engine import Engine, EngineOptions, Tally, Unknown, check_whole_weights
+from pgmpy_hd.cases.doubts import Doubts
+from pgmpy_hd.inference.engine import Engine, EngineOptions, Tally, check_whole_weights
 from pgmpy_hd.inference.zeros import Blockage
 from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.sequences.batches import Batches
@@ -17,7 +18,7 @@ class SequenceEngine(Batches):
     """An `Engine` whose cases are whole sequences. It leaves out those of weight zero."""
 
     def __init__(
-        self, template: FlatNetwork, sequences: Sequences, unknown: Unknown, options: EngineOptions
+        self, template: FlatNetwork, sequences: Sequences, doubts: Doubts, options: EngineOptions
     ) -> None:
         weights = sequences.weights
         if not weights.all():
@@ -25,7 +26,7 @@ class SequenceEngine(Batches):
         super().__init__(WindowNetwork(template), sequences, options.memory_limit, options.n_jobs)
         has_finding = np.zeros(len(template.nodes), dtype=bool)
         has_finding[self.layout.in_slice] = (sequences.slices.codes != MISSING).any(axis=1)
-        self.tally = Tally(len(sequences), float(weights.sum()), has_finding, unknown)
+        self.tally = Tally(len(sequences), float(weights.sum()), has_finding, doubts)
         self._options = options
 
     def unsettled(self) -> Array:
@@ -39,7 +40,7 @@ class SequenceEngine(Batches):
 
     def unplanned(self) -> Engine:
         template = self.layout.template
-        return SequenceEngine(template, self.sequences, self.tally.unknown, self._options)
+        return SequenceEngine(template, self.sequences, self.tally.doubts, self._options)
 
     def check_can_draw(self) -> None:
         check_whole_weights(self.sequences.slices)

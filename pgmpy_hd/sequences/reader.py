@@ -49,16 +49,14 @@ class SequenceReader(Reader):
         slices = self._slices
         columns: dict[Hashable, Any] = {(name, 0): c for name, c in slices.columns.items()}
         weights = np.repeat(slices.weights, slices.lengths)
-        cases, unknown = code_cases(
-            network, columns, slices.labels, weights, options.forgive_unknown
-        )
+        cases, doubts = code_cases(network, columns, slices.labels, weights, options.on_unknown)
         nodes = [network.number[name, 0] for name in self._names]
         findings = {nodes.index(node): logs for node, logs in cases.log_findings.items()}
         by_name = replace(cases, codes=cases.codes[nodes], log_findings=findings)
         sequences = Sequences(by_name, slices.lengths)
         if make is LocalEngine:
-            return SequenceEngine(network, sequences, unknown, options)
-        return make(network, self._static_cases(network, sequences), unknown, options)
+            return SequenceEngine(network, sequences, doubts, options)
+        return make(network, self._static_cases(network, sequences), doubts, options)
 
     def _static_cases(self, network: FlatNetwork, sequences: Sequences) -> Cases:
         """Give a user's own inference class, which knows only the template, cases of two slices."""

@@ -124,7 +124,7 @@ def test_thresholds_alone_make_bins():
     net.add_node("X")
     net.set_info("X", thresholds=[0, 1, 2])
     counts = fit(net, pd.DataFrame({"X": [0.2, 1, 2]})).counts_["X"]
-    assert net.info("X").states == (pd.Interval(0, 1, "left"), pd.Interval(1, 2, "left"))
+    assert net.info("X").states == ("0 to 1", "1 to 2")
     assert_allclose(counts, [[1, 2]])
 
 
