@@ -1,6 +1,7 @@
 """Labels and bins: which labels are bins by themselves, and what the bins of thresholds are called."""
 
 import itertools
+import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
 from numbers import Real
 
