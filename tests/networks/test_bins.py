@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from pgmpy.models import DiscreteBayesianNetwork
+from pgmpy.models import DiscreteBayesianNetwork, DynamicBayesianNetwork
 
 import pgmpy_hd as hd
 from pgmpy_hd.diagnostics import prediction_scores, score_cases
@@ -168,6 +168,15 @@ def test_partitions_and_targets_share_one_warning():
         with pytest.warns(hd.DataWarning, match="3 in all") as caught:
             use()
         assert len(caught) == 1
+
+
+def test_sequences_are_clipped_too():
+    model = DynamicBayesianNetwork([(("X", 0), ("X", 1))])
+    data = pd.DataFrame({"X": [-5, 0.5, 1.5, 9]}, pd.MultiIndex.from_product([[0, 1], [0, 1]]))
+    states = {"X": [pd.Interval(0, 1), pd.Interval(1, 2)]}
+    with pytest.warns(hd.DataWarning, match="nearest bin: 2 in all"):
+        fit = hd.HyperDirichletEstimator(state_names=states, on_unknown="clip").fit(model, data)
+    assert_allclose(fit.counts_["X", 1], np.eye(2))
 
 
 def test_values_or_other_thresholds_overrule_intervals():
