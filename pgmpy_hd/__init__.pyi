@@ -26,6 +26,8 @@ from pgmpy_hd.files.cases.reader import read_cases as read_cases
 from pgmpy_hd.files.cases.writer import write_cases as write_cases
 from pgmpy_hd.files.dne.reader import read_dne as read_dne
 from pgmpy_hd.files.dne.writer import write_dne as write_dne
+from pgmpy_hd.files.sheets.reader import from_sheets as from_sheets
+from pgmpy_hd.files.sheets.writer import to_sheets as to_sheets
 from pgmpy_hd.networks.experience import NodeExperience as NodeExperience
 from pgmpy_hd.networks.info import NodeInfo as NodeInfo
 from pgmpy_hd.networks.network import Network as Network

@@ -39,3 +39,10 @@ def test_readme_picture_shows_six_cells():
 def test_the_field_model_predicts_in_the_measured_unit():
     result = run("field_model")
     assert result["error"] < 0.4 * result["guess_error"]
+
+
+def test_calibrate_from_sheets_returns_the_difficulties_in_the_sheet():
+    result = run("calibrate_from_sheets")
+    assert (result["calibrated"]["B"] - result["difficulties"]).abs().max() < 0.2
+    for cpd in result["model"].cpds:
+        assert result["reread"].get_cpds(cpd.variable).values == pytest.approx(cpd.values)

@@ -27,6 +27,11 @@ def thetas_by_row(thetas: Thetas, ranks: Array) -> Array:
     return result
 
 
+def default_thetas(n_states: int) -> list[float]:
+    """Give equally spaced quantiles of the normal distribution, from the lowest up."""
+    return list(ndtri((np.arange(n_states) + 0.5) / n_states).tolist())
+
+
 class BoundWithThetas(BoundByFormula):
     """A bound family whose ``thetas`` are lists, in the order in which the table has the states."""
 
@@ -49,8 +54,7 @@ class BoundWithThetas(BoundByFormula):
         if parent in (self.family.thetas or {}):
             return dict(zip(self.shape.parents[parent], self.family.thetas[parent], strict=True))
         states = self.ranked.parents[parent]
-        midpoints = (np.arange(len(states)) + 0.5) / len(states)
-        return dict(zip(states, ndtri(midpoints).tolist(), strict=True))
+        return dict(zip(states, default_thetas(len(states)), strict=True))
 
     @cached_property
     def ranked_thetas(self) -> Thetas:

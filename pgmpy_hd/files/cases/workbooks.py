@@ -4,7 +4,8 @@ import datetime
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,8 +24,9 @@ class _Sheet(NamedTuple):
     valueless: set[str]  # the addresses of cells that are stored without a value
 
 
-def read_sheet(path: FilePath, sheet: str | None) -> list[Row]:
-    """Give the filled rows of the named sheet, or of the only visible one that has any."""
+@contextmanager
+def _opened(path: FilePath) -> Iterator[Callable[..., Any]]:
+    """Give a function that loads the workbook, with its values or with its formulas."""
     openpyxl = import_extra("openpyxl", "excel", "Reading a workbook")
     content = Path(path).read_bytes()
 
@@ -34,8 +36,7 @@ def read_sheet(path: FilePath, sheet: str | None) -> list[Row]:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # of styles that it would not save
-            name, found = _chosen_sheet(load(values=True), sheet)
-            formulas = _formulas(load(values=False)[name]) if found.valueless else []
+            yield load
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except MemoryError:
@@ -44,6 +45,19 @@ def read_sheet(path: FilePath, sheet: str | None) -> list[Row]:
         raise InputError(
             f"{path} is no .xlsx workbook, is damaged or has a password: {shown(str(error))}."
         ) from None
+
+
+def visible_sheets(path: FilePath) -> list[str]:
+    with _opened(path) as load:
+        sheets = load(values=True).worksheets
+        return [sheet.title for sheet in sheets if sheet.sheet_state == "visible"]
+
+
+def read_sheet(path: FilePath, sheet: str | None) -> list[Row]:
+    """Give the filled rows of the named sheet, or of the only visible one that has any."""
+    with _opened(path) as load:
+        name, found = _chosen_sheet(load(values=True), sheet)
+        formulas = _formulas(load(values=False)[name]) if found.valueless else []
     place = f"{path}, sheet {shown(name)}"
     if uncomputed := [address for address in formulas if address in found.valueless]:
         raise InputError(

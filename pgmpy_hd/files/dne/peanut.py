@@ -16,12 +16,12 @@ from pgmpy_hd.tables.shape import TableShape, as_amounts
 
 FIELDS = ("rules", "link", "lnAlphas", "betas", "linkScale", "Q")
 NODE_SET = "pnodes"
-_LINKS = {
+LINK_NAMES = {
     "partialCredit": "partial_credit",
     "gradedResponse": "graded_response",
     "normalLink": "normal",
 }
-_RULES = {rule.title().replace("_", ""): rule for rule in RULES}
+RULE_NAMES = {rule.title().replace("_", ""): rule for rule in RULES}
 
 
 def has_family(user: Block) -> bool:
@@ -30,12 +30,12 @@ def has_family(user: Block) -> bool:
 
 def read_family(user: Block, shape: TableShape) -> DiBello:
     """Translate the fields. In Peanut a vector serves every step, and only a list goes step by step."""
-    link = _named(_field(user, "link").items[:1] or ["partialCredit"], _LINKS, "link")[0]
+    link = _named(_field(user, "link").items[:1] or ["partialCredit"], LINK_NAMES, "link")[0]
     n_steps, n_parents = len(shape.states) - 1, len(shape.parents)
     used = slice(1 if link == "normal" else None)
     given = _field(user, "rules")
     names = [name for v in given.items for name in v.items] if given.is_list else given.items
-    rules = _named(names or ["Compensatory"], _RULES, "rules")
+    rules = _named(names or ["Compensatory"], RULE_NAMES, "rules")
     rules = (rules * n_steps if len(rules) == 1 else rules)[used]
     q = _q(_field(user, "Q"), n_steps, n_parents)
     arguments: dict[str, Any] = {}
@@ -73,15 +73,17 @@ def read_prior_weight(users: list[Block], shape: TableShape) -> Array | None:
     """Give the node's priorWeight, or else the net's, by row."""
     for user in users:
         if weights := _field(user, "priorWeight").items:
-            if len(weights) not in (1, shape.n_rows):
-                raise InputError(
-                    f"priorWeight needs 1 or {shape.n_rows} numbers, not {len(weights)}"
-                )
-            rows = np.broadcast_to(as_amounts(weights, "priorWeight"), shape.n_rows)
-            if rows.max() > MAX_EXPERIENCE:
-                raise InputError(f"priorWeight is past the limit of {MAX_EXPERIENCE:g}")
-            return rows.reshape(shape.cards[:-1], order="F").ravel()  # R's first parent is fastest
+            return weights_by_row(weights, shape)
     return None
+
+
+def weights_by_row(weights: list[Any], shape: TableShape) -> Array:
+    if len(weights) not in (1, shape.n_rows):
+        raise InputError(f"priorWeight needs 1 or {shape.n_rows} numbers, not {len(weights)}")
+    rows = np.broadcast_to(as_amounts(weights, "priorWeight"), shape.n_rows)
+    if rows.max() > MAX_EXPERIENCE:
+        raise InputError(f"priorWeight is past the limit of {MAX_EXPERIENCE:g}")
+    return rows.reshape(shape.cards[:-1], order="F").ravel()  # R's first parent is fastest
 
 
 def prior_weight_field(experience: Array, shape: TableShape) -> str:
@@ -96,10 +98,10 @@ def family_fields(bound: BoundFamily) -> dict[str, str]:
     if not isinstance(bound, BoundDiBello):
         return {}
     family, shape, steps = bound.family, bound.shape, bound.steps
-    rule_names = {rule: name for name, rule in _RULES.items()}
+    rule_names = {rule: name for name, rule in RULE_NAMES.items()}
     fields = {
         "rules": _by_step([[rule_names[str(step.rule)]] for step in steps], shared=True),
-        "link": r_vector([name for name, link in _LINKS.items() if link == family.link]),
+        "link": r_vector([name for name, link in LINK_NAMES.items() if link == family.link]),
         "Q": "TRUE",
     }
     arguments = bound.step_arguments.values()

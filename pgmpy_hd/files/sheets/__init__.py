@@ -1,0 +1,1 @@
+"""Peanut's three spreadsheets: nodes, Q and Omega."""

@@ -1,0 +1,144 @@
+"""Networks from the three sheets."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from pgmpy_hd.errors import ModelWarning, abridged, listed, shown, warn
+from pgmpy_hd.files.sheets.cells import Line, Sheet, by_node
+from pgmpy_hd.files.sheets.headings import mark_heading
+from pgmpy_hd.files.sheets.nodes_sheet import SheetNode, read_nodes
+from pgmpy_hd.files.sheets.origin import SheetMeaning
+from pgmpy_hd.files.sheets.parameters import ParameterSheet, prior_weight
+from pgmpy_hd.files.sheets.recipe import shape_among
+from pgmpy_hd.files.sheets.sources import find_sheet, grids_in, required_sheet
+from pgmpy_hd.networks.meaning import STUB, meanings_of
+from pgmpy_hd.networks.network import Network
+from pgmpy_hd.tables.dirichlet_cpd import dirichlet_cpd, set_experience
+from pgmpy_hd.tables.labels import Labels
+from pgmpy_hd.tables.tabular import mark_placeholder
+
+
+def from_sheets(nodes: Any, q: Any = None, omega: Any = None) -> dict[str, Network]:
+    """Build networks from Peanut's three sheets. No cell is evaluated.
+
+    Parameters
+    ----------
+    nodes : pandas.DataFrame or path
+        A row for each state, from the highest down. A path names a CSV file or an Excel workbook,
+        which may hold the other two sheets as well.
+    q : pandas.DataFrame or path, optional
+        A row for each step of each observable.
+    omega : pandas.DataFrame or path, optional
+        A row for each skill.
+
+    Returns
+    -------
+    dict
+        From each ``Model`` of the nodes sheet to a `Network`. A parent that belongs to another
+        model is a stub, which `Network.adjoin` replaces.
+    """
+    grids = grids_in(nodes, "nodes")
+    builder = _Builder(read_nodes(required_sheet(grids, "nodes")))
+    sheets = {
+        kind: find_sheet(grids, kind)
+        if given is None
+        else required_sheet(grids_in(given, kind), kind)
+        for kind, given in (("omega", omega), ("q", q))
+    }
+    for kind, sheet in sheets.items():
+        if sheet:
+            builder.add_tables(sheet, kind)
+    if all(sheets.values()):
+        builder.note_missing_tables()
+    if builder.notices:
+        warn(abridged(builder.notices, separator=" "), ModelWarning)
+    return builder.networks
+
+
+class _Builder:
+    def __init__(self, first_lines: dict[SheetNode, Line]) -> None:
+        self.networks: dict[str, Network] = {}
+        self.notices: list[str] = []
+        self._first_lines = first_lines
+        self._by_name: dict[str, dict[str, SheetNode]] = defaultdict(dict)  # and then by model
+        self._hubs = {node.model: node.origin.hub for node in first_lines if node.origin.hub}
+        self._table_lines: dict[SheetNode, Line] = {}
+        for node in first_lines:
+            self._by_name[node.name][node.model] = node
+            if node.model not in self.networks:
+                self.networks[node.model] = Network()
+                self.networks[node.model].name = node.model
+            _add_node(
+                self.networks[node.model], node.name, SheetMeaning(node.info, origin=node.origin)
+            )
+        self._names = list(self._by_name)
+        self._labels = Labels(self._names)
+
+    def add_tables(self, sheet: Sheet, kind: str) -> None:
+        parameters = ParameterSheet(sheet, kind, self._names, self.notices)
+        groups = by_node(parameters.lines, "Node")
+        # Omega names no model: it is about the one that has all of its nodes.
+        names = [name for _, name in groups]
+        homes = [model for model, net in self.networks.items() if all(n in net for n in names)]
+        for (model, name), lines in groups.items():
+            node = self._find(name, [model, *homes[: len(homes) == 1]], lines[0], "Node")
+            if (earlier := self._table_lines.setdefault(node, lines[0])) is not lines[0]:
+                raise lines[0].error("Node", earlier.about("Node", "it has a table here too"))
+            self._add_table(node, parameters, lines)
+
+    def note_missing_tables(self) -> None:
+        for node, line in self._first_lines.items():
+            if node not in self._table_lines:
+                cause = f"{shown(node.name)} is in neither Q nor Omega, so it has no table"
+                self.notices.append(line.about("NodeName", cause))
+
+    def _find(self, name: str, models: list[str], line: Line, heading: str) -> SheetNode:
+        """Give the node of the first of these models that has the name, or else the only one."""
+        if (place := self._labels.find(name)) is None:
+            raise line.error(heading, f"the nodes sheet has no node {shown(name)}")
+        by_model = self._by_name[self._names[place]]
+        found = [by_model[model] for model in models if model in by_model]
+        if not found and len(by_model) > 1:
+            cause = f"{shown(name)} is a node of {listed(by_model)}. Give its Model, or a ModelHub"
+            raise line.error(heading, cause)
+        return (found or list(by_model.values()))[0]
+
+    def _add_table(self, node: SheetNode, sheet: ParameterSheet, lines: list[Line]) -> None:
+        network, line = self.networks[node.model], lines[0]
+        recipe = sheet.recipe(node, lines)
+        used = {parent for step in recipe.steps for parent in step.parents}
+        models = [node.model, self._hubs.get(node.model, "")]
+        parents = [self._find(s, models, line, s) for s in sheet.skills if s in used]
+        for parent in parents:
+            if parent.name not in network:
+                _add_stub(network, parent)
+            if nx.has_path(network, node.name, parent.name):
+                raise line.error(mark_heading(parent.name), "this parent closes a cycle")
+            network.add_edge(parent.name, node.name)
+        with line.blamed("Node"):
+            cpd = recipe.cpd(node, parents)
+        set_experience(cpd, prior_weight(lines, shape_among(node, parents)))
+        network.cpds.append(cpd)
+        node.origin.rows[sheet.kind] = line.row.number
+        node.origin.notes[sheet.kind] = {each.name("State"): each.others() for each in lines}
+        if (values := node.info.values) and values[0] < values[-1]:
+            cause = "the values rise, but the first state is taken to be the highest"
+            self.notices.append(self._first_lines[node].about("StateValue", cause))
+
+
+def _add_node(network: Network, name: str, meaning: SheetMeaning) -> None:
+    network.add_node(name)
+    meanings_of(network).by_node[name] = meaning
+
+
+def _add_stub(network: Network, skill: SheetNode) -> None:
+    info = replace(skill.info, title=None, sets=())  # a stub's title would name its node
+    _add_node(network, skill.name, SheetMeaning(info, input_because=STUB, origin=skill.origin))
+    n_states = len(info.states)
+    cpd = dirichlet_cpd(shape_among(skill, []), np.full((1, n_states), 1 / n_states))
+    mark_placeholder(cpd)
+    network.cpds.append(cpd)
