@@ -42,10 +42,10 @@ pupils = truth.simulate(1500, seed=1, show_progress=False)
 
 model = assemble(hd.from_sheets(nodes, q, omega))
 model.latents = set(SKILLS)
-model.fit(pupils[TASKS], estimator=hd.ParametricEMEstimator(nodes=TASKS))
+model.fit(pupils[TASKS], estimator=hd.ParametricEMEstimator(nodes=TASKS, show_progress=False))
 
 scores = hd.diagnostics.score_cases(model, pupils[TASKS], SKILLS)
-print(scores.head().round(2))
+print(scores["Algebra"].head().round(2))
 
 # The calibrated values go back into the same sheets.
 with tempfile.TemporaryDirectory() as folder:

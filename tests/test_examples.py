@@ -41,6 +41,7 @@ def test_the_field_model_predicts_in_the_measured_unit():
     assert result["error"] < 0.4 * result["guess_error"]
 
 
+@pytest.mark.filterwarnings("error::pgmpy_hd.PgmpyHdWarning")
 def test_calibrate_from_sheets_returns_the_difficulties_in_the_sheet():
     result = run("calibrate_from_sheets")
     assert (result["calibrated"]["B"] - result["difficulties"]).abs().max() < 0.2

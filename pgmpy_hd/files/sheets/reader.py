@@ -84,8 +84,11 @@ class _Builder:
         # Omega names no model: it is about the one that has all of its nodes.
         names = [name for _, name in groups]
         homes = [model for model, net in self.networks.items() if all(n in net for n in names)]
+        home = homes if len(homes) == 1 else []
+        lines_of: dict[SheetNode, list[Line]] = defaultdict(list)
         for (model, name), lines in groups.items():
-            node = self._find(name, [model, *homes[: len(homes) == 1]], lines[0], "Node")
+            lines_of[self._find(name, [model, *home], lines[0], "Node")] += lines
+        for node, lines in lines_of.items():
             if (earlier := self._table_lines.setdefault(node, lines[0])) is not lines[0]:
                 raise lines[0].error("Node", earlier.about("Node", "it has a table here too"))
             self._add_table(node, parameters, lines)

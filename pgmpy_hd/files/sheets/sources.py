@@ -40,7 +40,11 @@ def grids_in(source: Any, kind: str) -> list[Grid]:
             for title in visible_sheets(source)
         ]
     # A case file's comments and brackets mean nothing here: a description may hold them.
-    text = read_table_text(source, "utf-8")
+    try:
+        text = read_table_text(source, "utf-8")
+    except InputError:
+        cause = "is no UTF-8 text. Save it as CSV UTF-8, or as .xlsx"
+        raise InputError(f"The {kind} sheet ({source}) {cause}.") from None
     try:
         return [Grid(f" ({source})", _text_rows(text, mark), separator=mark) for mark in ",;\t"]
     except csv.Error as error:

@@ -167,11 +167,12 @@ def _omega_records(table: _Table, skills: list[str]) -> Iterator[Record]:
 def _frame(records: Iterable[Record], headings: list[str]) -> pd.DataFrame:
     """Lay records out under Peanut's headings, and then under the user's own."""
     records = list(records)
+    numeric = {h for h in headings if h in _NUMBER_HEADINGS or h.startswith(("A.", "B."))}
     headings = list(dict.fromkeys([*headings, *(key for record in records for key in record)]))
     columns = {}
     for heading in headings:
         cells = [record.get(heading) for record in records]
-        if heading in _NUMBER_HEADINGS or heading.startswith(("A.", "B.")):
+        if heading in numeric:
             columns[heading] = pd.Series(cells, dtype=float)
         elif heading.lower() == "nstates":
             columns[heading] = pd.Series(cells, dtype="Int64")

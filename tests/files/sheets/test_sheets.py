@@ -12,7 +12,7 @@ import pgmpy_hd as hd
 pytestmark = pytest.mark.filterwarnings("error::pgmpy_hd.PgmpyHdWarning")
 
 TEXTS = {
-    "nodes": """Model,NodeName,ModelHub,NodeDescription,NodeLabels,StateName,StateValue,Owner
+    "nodes": """Model,NodeName,ModelHub,NodeDescription,NodeLabels,StateName,StateValue,A.Owner
 CM,Skill,,"Two
 lines // and more","b,a",High,1.5,Ann
 CM,Skill,,,,Low,-0.5,
@@ -80,6 +80,8 @@ def test_sheets_give_the_table_by_hand(form, tmp_path):
     if form == "continued":
         sheets["nodes"].loc[[1, 3, 4], ["Model", "NodeName"]] = ""
         sheets["q"].loc[1, ["Model", "Node"]] = ""
+    if form == "csv":
+        sheets["q"].loc[1, "Model"] = "em"
     networks = hd.from_sheets(**(sheets if form == "frames" else saved(sheets, tmp_path, form)))
     assert [network.name for network in networks.values()] == list(networks) == ["CM", "EM"]
     assert networks["EM"].check_model()
@@ -155,6 +157,17 @@ def test_names_stay_text(name, form, tmp_path):
     assert not any(str(c).startswith("=") for s in sheets.values() for c in [*s, *s.values.flat])
     back = assert_round_trip(network, saved(sheets, tmp_path, form))
     assert (back.name, back.info("y")) == (name, network.info("y"))
+
+
+def test_a_spoke_goes_through_a_file_and_its_tied_copies_are_named(tmp_path):
+    networks = hd.from_sheets(**frames())
+    hd.write_dne(networks["EM"], tmp_path / "spoke.dne")
+    hub, spoke = networks["CM"], hd.read_dne(tmp_path / "spoke.dne")
+    for name in ("First", "Second"):
+        hub.adjoin(spoke, rename={"Item": name}, tie=True)
+    with pytest.warns(hd.ModelWarning, match="ties: 'First', 'Second'"):
+        assert_round_trip(hub)
+    assert hd.to_sheets(networks["EM"])["nodes"]["Model"].tolist() == ["CM"] * 2 + ["EM"] * 3
 
 
 def child_of_two(family, states=("a", "b", "c")):
