@@ -185,3 +185,5 @@ def test_aced_from_its_spokes(reference, tmp_path):
         total = hd.BatchVariableElimination(twin).log_likelihood(cases).sum()
         assert total == pytest.approx(-9566.648, abs=1e-3)
     assert fit(twin, cases, estimator=hd.ParametricEMEstimator, tol=0.01).n_parameters_ == 141
+    scores = hd.diagnostics.score_cases(twin, cases, ["SolveGeometricProblems"]).iloc[:, -1]
+    assert scores.corr(pd.read_csv(folder / "scores.csv").iloc[:, -1]) > 0.6  # the post-test
