@@ -1,6 +1,6 @@
 """Inference over many cases, for users."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from itertools import compress
 from typing import Any
 
@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
-from pgmpy_hd.arrays import Array, safe_log
+from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import MISSING, Cases
-from pgmpy_hd.cases.coding import code_cases, node_columns
-from pgmpy_hd.cases.columns import case_weights, check_absent_nodes
-from pgmpy_hd.errors import InputError, ModelWarning, abridged, listed, shown, warn
+from pgmpy_hd.cases.columns import case_weights
+from pgmpy_hd.checks import choice, whole_number
+from pgmpy_hd.errors import ModelWarning, abridged, shown, warn
+from pgmpy_hd.estimators.answering import answers_for, tables_in
 from pgmpy_hd.files.cases.frames import as_frame
-from pgmpy_hd.inference.chunks import MEMORY_LIMIT, CaseTooLargeError
-from pgmpy_hd.inference.elimination import Elimination
+from pgmpy_hd.inference.answers import Answers
+from pgmpy_hd.inference.chunks import MEMORY_LIMIT
 from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.inference.queries import VariableElimination
-from pgmpy_hd.inference.zeros import find_blockage
-from pgmpy_hd.networks.flat import FlatNetwork, cpds_of, declared_states, flat_rows
+from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.networks.meaning import placeholder_because
 from pgmpy_hd.networks.nodes import check_model_type, node_list, warn_of_observed_latents
 from pgmpy_hd.tables.shape import flat_index
@@ -56,7 +56,7 @@ class BatchVariableElimination(VariableElimination):
         # The base class's check is quadratic in the nodes, and refuses tables that we can align.
         self.model, self.variables = model, model.nodes()
         self._options = EngineOptions.checked(on_unknown, memory_limit, n_jobs)
-        self._tables()
+        tables_in(model)
 
     def query(self, *args: Any, **kwargs: Any) -> Any:
         """Query one case, as ``pgmpy.inference.VariableElimination.query`` does."""
@@ -93,27 +93,75 @@ class BatchVariableElimination(VariableElimination):
         ModelWarning
             If `nodes` names a decision, a stub or a node without a table that a case leaves open.
         """
-        network, log_tables = self._tables()
-        names = network.nodes if nodes is None else node_list(self.model, nodes, "nodes")
-        cases = self._cases(network, data, ignored=names if predict else ())
+        names = list(self.model) if nodes is None else node_list(self.model, nodes, "nodes")
+        answers = self._answers(data, ignored=names if predict else ())
         if predict:
-            observed = (cases.codes != MISSING).any(axis=1)
-            warn_of_observed_latents(self.model, compress(network.nodes, observed))
-        targets = [network.number[node] for node in names]
-        columns = pd.MultiIndex.from_arrays(
-            [
-                flat_index(node for node in names for _ in network.states[node]),
-                flat_index(state for node in names for state in network.states[node]),
-            ],
-            names=["node", "state"],
-        )
-        if not len(cases) or not targets:
-            return pd.DataFrame(index=cases.labels, columns=columns, dtype=float)
+            self._warn_of_latents(answers)
         if nodes is not None:
-            self._warn_of_placeholders(network, cases, names)
-        self._refuse_impossible(self._elimination(network, cases), log_tables)
-        beliefs = self._beliefs(network, cases, log_tables, targets)
-        return pd.DataFrame(np.hstack(beliefs), cases.labels, columns, copy=False)
+            self._warn_of_placeholders(answers.network, answers.cases, names)
+        return _by_node_and_state(answers, names, answers.beliefs)
+
+    def leave_one_out(self, data: Any, nodes: Any = None) -> pd.DataFrame:
+        """Give each node's belief from all of a case's findings but its own.
+
+        All nodes together cost a few passes. A node without a finding has its ordinary belief.
+
+        Parameters
+        ----------
+        data : pandas.DataFrame or path
+        nodes : list, optional
+            Default: all.
+
+        Returns
+        -------
+        pandas.DataFrame
+            As `beliefs`.
+
+        Raises
+        ------
+        InputError
+            If a case is still impossible without the finding of one of `nodes`.
+        """
+        names = list(self.model) if nodes is None else node_list(self.model, nodes, "nodes")
+        answers = self._answers(data)
+        if nodes is not None:
+            self._warn_of_placeholders(answers.network, answers.cases, names)
+        return _by_node_and_state(answers, names, answers.left_out)
+
+    def impute(
+        self, data: Any, method: str = "most_probable", seed: int | None = None
+    ) -> pd.DataFrame:
+        """Complete each case with a state for every node, latent ones too.
+
+        Parameters
+        ----------
+        data : pandas.DataFrame or path
+        method : {"most_probable", "draw"}, default "most_probable"
+            The jointly most probable completion, which need not hold each node's most probable
+            state; or one joint draw for each row, as multiple imputation needs.
+        seed : int, optional
+            For the draws.
+
+        Returns
+        -------
+        pandas.DataFrame
+            On the data's index, with a column of states for each node. A number becomes its bin.
+
+        Raises
+        ------
+        InputError
+            If a case is impossible.
+        """
+        drawing = choice(method, "method", ("most_probable", "draw")) == "draw"
+        rng = np.random.default_rng(None if seed is None else whole_number(seed, "seed", 0))
+        answers = self._answers(data)
+        network, cases = answers.network, answers.cases
+        states = cases.codes
+        if len(cases):
+            states = answers.drawn(rng) if drawing else answers.most_probable()
+        columns = [flat_index(s.states).take(states[n]) for n, s in enumerate(network.shapes)]
+        frame = pd.DataFrame({place: c.array for place, c in enumerate(columns)}, cases.labels)
+        return frame.set_axis(flat_index(network.nodes), axis=1)
 
     def log_likelihood(self, data: Any) -> pd.Series:
         """Give the logarithm of the probability of each case's findings.
@@ -127,10 +175,8 @@ class BatchVariableElimination(VariableElimination):
         pandas.Series
             On the data's index, unweighted; ``-inf`` for an impossible case.
         """
-        network, log_tables = self._tables()
-        cases = self._cases(network, data)
-        values = self._elimination(network, cases).log_likelihoods(log_tables, once=True)
-        return pd.Series(values, cases.labels, name="log_likelihood")
+        answers = self._answers(data)
+        return pd.Series(answers.log_likelihoods(), answers.cases.labels, name="log_likelihood")
 
     def expected_counts(self, data: Any, sample_weight: Any = None) -> dict[Hashable, pd.DataFrame]:
         """Add up, over the cases, the joint beliefs of each node and its parents.
@@ -148,56 +194,18 @@ class BatchVariableElimination(VariableElimination):
         dict
             From each node to a frame shaped like its table.
         """
-        network, log_tables = self._tables()
         frame = as_frame(data)
-        weights = case_weights(self.model, frame, sample_weight, signed=False)
-        elimination = self._elimination(network, self._cases(network, frame, weights))
-        self._refuse_impossible(elimination, log_tables)
-        return network.frames(elimination.expect(log_tables)[1])
+        answers = self._answers(frame, case_weights(self.model, frame, sample_weight, signed=False))
+        return answers.network.frames(answers.expected_counts())
 
-    def _tables(self) -> tuple[FlatNetwork, Array]:
-        cpds = cpds_of(self.model)
-        if bare := [node for node in self.model.nodes if node not in cpds]:
-            raise InputError(f"Inference needs every table, but there is none for {listed(bare)}.")
-        network = FlatNetwork(self.model, declared_states(self.model))
-        return network, safe_log(flat_rows(network.tables_of(self.model)))
+    def _answers(
+        self, data: Any, weights: Array | None = None, ignored: Iterable[Hashable] = ()
+    ) -> Answers:
+        return answers_for(self.model, data, self._options, weights, ignored)
 
-    def _cases(
-        self,
-        network: FlatNetwork,
-        data: Any,
-        weights: Array | None = None,
-        ignored: Iterable[Hashable] = (),
-    ) -> Cases:
-        frame = as_frame(data)
-        columns = node_columns(self.model, frame)
-        check_absent_nodes(self.model, frame.columns, learning=False)
-        for node in ignored:
-            columns.pop(node, None)
-        weights = np.ones(len(frame)) if weights is None else weights
-        cases, doubts = code_cases(network, columns, frame.index, weights, self._options.on_unknown)
-        doubts.warn()
-        return cases
-
-    def _elimination(
-        self, network: FlatNetwork, cases: Cases, targets: Sequence[int] = ()
-    ) -> Elimination:
-        return Elimination(
-            network, cases, self._options.memory_limit, self._options.n_jobs, targets
-        )
-
-    def _beliefs(
-        self, network: FlatNetwork, cases: Cases, log_tables: Array, targets: list[int]
-    ) -> list[Array]:
-        try:
-            return list(self._elimination(network, cases, targets).beliefs(log_tables).values())
-        except CaseTooLargeError:
-            if len(targets) == 1:
-                raise
-        # Fewer targets keep fewer of the nodes that have no finding below them.
-        halves = targets[: len(targets) // 2], targets[len(targets) // 2 :]
-        first, second = (self._beliefs(network, cases, log_tables, half) for half in halves)
-        return first + second
+    def _warn_of_latents(self, answers: Answers) -> None:
+        observed = (answers.cases.codes != MISSING).any(axis=1)
+        warn_of_observed_latents(self.model, compress(answers.network.nodes, observed))
 
     def _warn_of_placeholders(
         self, network: FlatNetwork, cases: Cases, nodes: list[Hashable]
@@ -215,11 +223,19 @@ class BatchVariableElimination(VariableElimination):
                 ModelWarning,
             )
 
-    def _refuse_impossible(self, elimination: Elimination, log_tables: Array) -> None:
-        openable = np.zeros(len(log_tables), dtype=bool)
-        blockage = find_blockage(elimination, log_tables, openable)
-        if blockage.ruled_out:
-            raise InputError(
-                f"A case is impossible, so it has no beliefs: {blockage.ruled_out}. "
-                "log_likelihood gives -inf for every such case."
-            )
+
+def _by_node_and_state(
+    answers: Answers, names: list[Hashable], beliefs: Callable[[list[int]], list[Array]]
+) -> pd.DataFrame:
+    network, labels = answers.network, answers.cases.labels
+    columns = pd.MultiIndex.from_arrays(
+        [
+            flat_index(node for node in names for _ in network.states[node]),
+            flat_index(state for node in names for state in network.states[node]),
+        ],
+        names=["node", "state"],
+    )
+    if not len(labels) or not names:
+        return pd.DataFrame(index=labels, columns=columns, dtype=float)
+    values = np.hstack(beliefs([network.number[node] for node in names]))
+    return pd.DataFrame(values, labels, columns, copy=False)

@@ -17,7 +17,8 @@ class Elimination:
     """Tables go in, and counts come out, in the network's flat layout.
 
     What a case observes is counted once. Plans cover only the tables with unobserved variables,
-    and cases that agree on those are merged. ``targets`` are the nodes that `beliefs` is for.
+    and cases that agree on those are merged, unless each needs a draw of its own.
+    ``targets`` are the nodes that `beliefs` is for.
     """
 
     def __init__(
@@ -27,9 +28,10 @@ class Elimination:
         memory_limit: float = MEMORY_LIMIT,
         n_jobs: int = 1,
         targets: Sequence[int] = (),
+        merge: bool = True,
     ) -> None:
         self.network, self.cases, self._targets = network, cases, targets
-        self.memory_limit, self._n_jobs = memory_limit, n_jobs
+        self.memory_limit, self._n_jobs, self._merge = memory_limit, n_jobs, merge
 
     def observed_counts(self) -> Array:
         """Count, table by table, the cases that show the node and all its parents."""
@@ -59,7 +61,9 @@ class Elimination:
             return None
         network = self.network
         involved = {v for node in np.flatnonzero(self._unsettled) for v in network.scopes[node]}
-        distinct, self._places = self.cases.merged(sorted(involved))
+        distinct, self._places = self.cases, np.arange(len(self.cases))
+        if self._merge:
+            distinct, self._places = self.cases.merged(sorted(involved))
         planner = Planner(network, distinct, self._unsettled, self._targets)
         return Chunks(network, planner, distinct, self.memory_limit, self._n_jobs)
 
@@ -110,3 +114,19 @@ class Elimination:
             for node in hidden:
                 beliefs[node] += np.concatenate([part.pop(node) for part in parts])[self._places]
         return beliefs
+
+    def completions(self, log_tables: Array, rng: np.random.Generator | None) -> Array:
+        """Give nodes by cases: the most probable joint states, or with ``rng`` one joint draw.
+
+        They mean nothing for a node that has neither a finding nor a target at or below it.
+        """
+        states = np.maximum(self.cases.codes, 0)
+        if self._chunks is not None:
+            parts = self._chunks.map(
+                lambda plan: plan.completions(log_tables, len(states), rng),
+                once=True,
+                threads=rng is None,
+            )
+            chosen = np.hstack([part.astype(states.dtype) for part in parts])[:, self._places]
+            states = np.where(self.cases.codes < 0, chosen, states)
+        return states

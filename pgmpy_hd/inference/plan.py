@@ -55,11 +55,25 @@ class Plan:
                     beliefs[node][step.cases] = belief
         return beliefs
 
+    def completions(
+        self, log_tables: Array, n_nodes: int, rng: np.random.Generator | None
+    ) -> Array:
+        """Give nodes by cases: the most probable or the drawn states of those that are eliminated."""
+        states = np.zeros((n_nodes, len(self.weights)), dtype=np.int32)
+        _, posteriors = self._forward(log_tables, maximum=rng is None)
+        flat_counts = np.zeros(self.size)
+        flat_counts[self.roots] = 1
+        share = _most_probable if rng is None else partial(_drawn, rng)
+        for step, counts in self._backward(posteriors, flat_counts, share):
+            for node, chosen in step.beliefs(counts).items():
+                states[node, step.cases] = chosen.argmax(axis=1)
+        return states
+
     def _by_case(self, values: Array) -> Array:
         return self.constants + np.bincount(self.root_cases, values[self.roots], len(self.weights))
 
-    def _forward(self, log_tables: Array) -> tuple[Array, list[_Posterior]]:
-        """Fill in every message, each the log-sum-exp of its step's cells."""
+    def _forward(self, log_tables: Array, maximum: bool = False) -> tuple[Array, list[_Posterior]]:
+        """Fill in every message, each the log-sum-exp of its step's cells, or their ``maximum``."""
         n_cells, n_findings = len(log_tables), len(self.findings)
         values = np.empty(self.size)
         values[:n_cells] = log_tables
@@ -71,7 +85,7 @@ class Plan:
             cells -= top
             np.exp(cells, out=cells)
             sums = cells.sum(axis=0)
-            np.add(np.log(sums), top, out=values[step.message])
+            np.add(0 if maximum else np.log(sums), top, out=values[step.message])
             posteriors.append((cells, sums))
         return values, posteriors
 
@@ -91,6 +105,10 @@ class Plan:
 def _expected(totals: Array, cells: Array, sums: Array) -> Array:
     cells *= totals / sums
     return cells
+
+
+def _most_probable(totals: Array, cells: Array, sums: Array) -> Array:
+    return totals * (np.arange(len(cells))[:, None] == cells.argmax(axis=0))
 
 
 def _drawn(rng: np.random.Generator, totals: Array, cells: Array, sums: Array) -> Array:

@@ -1,0 +1,44 @@
+"""From a user's model and data to their answers."""
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+from pgmpy.models import DiscreteBayesianNetwork
+
+from pgmpy_hd.arrays import Array, safe_log
+from pgmpy_hd.cases.coding import code_cases, node_columns
+from pgmpy_hd.cases.columns import check_absent_nodes
+from pgmpy_hd.errors import InputError, listed
+from pgmpy_hd.files.cases.frames import as_frame
+from pgmpy_hd.inference.answers import Answers
+from pgmpy_hd.inference.engine import EngineOptions
+from pgmpy_hd.networks.flat import FlatNetwork, cpds_of, declared_states, flat_rows
+
+
+def tables_in(model: DiscreteBayesianNetwork) -> tuple[FlatNetwork, Array]:
+    """Give a model's layout and log tables, refusing one that lacks a table."""
+    cpds = cpds_of(model)
+    if bare := [node for node in model.nodes if node not in cpds]:
+        raise InputError(f"Inference needs every table, but there is none for {listed(bare)}.")
+    network = FlatNetwork(model, declared_states(model))
+    return network, safe_log(flat_rows(network.tables_of(model)))
+
+
+def answers_for(
+    model: DiscreteBayesianNetwork,
+    data: object,
+    options: EngineOptions,
+    weights: Array | None = None,
+    ignored: Iterable[Hashable] = (),
+) -> Answers:
+    """Code the cases, without the columns of the ``ignored`` nodes."""
+    network, log_tables = tables_in(model)
+    frame = as_frame(data)
+    columns = node_columns(model, frame)
+    check_absent_nodes(model, frame.columns, learning=False)
+    for node in ignored:
+        columns.pop(node, None)
+    weights = np.ones(len(frame)) if weights is None else weights
+    cases, doubts = code_cases(network, columns, frame.index, weights, options.on_unknown)
+    doubts.warn()
+    return Answers(network, log_tables, cases, options)
