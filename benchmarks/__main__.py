@@ -26,6 +26,8 @@ BENCHMARKS = {
     "read-cases": "files:case_file",
     "read-dne": "files:network_file",
     "spokes": "building:many_spokes",
+    "left-out": "judging:left_out",
+    "sensitivity": "judging:sensitivity",
     "jags": "sampling:against_jags",
     "coverage": "calibration:coverage",
     "sbc": "calibration:rank_calibration",

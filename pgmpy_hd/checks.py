@@ -33,3 +33,9 @@ def thread_count(n_jobs: object) -> int:
     if isinstance(n_jobs, Integral) and int(n_jobs) < 0:
         return max(1, (os.cpu_count() or 1) + 1 + int(n_jobs))
     return 1 if n_jobs is None else whole_number(n_jobs, "n_jobs", 1)
+
+
+def interval_level(level: object) -> float:
+    if not (isinstance(level, Real) and 0 < float(level) < 1):
+        raise InputError(f"level must lie between 0 and 1, such as 0.95, not {shown(level)}.")
+    return float(level)

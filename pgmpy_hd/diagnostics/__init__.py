@@ -1,15 +1,20 @@
-"""Whether the tables fit, and how well a network predicts. Each function returns a DataFrame."""
+"""Whether the tables fit, and how well a network predicts."""
 
+from pgmpy_hd.diagnostics.evidence import evidence_balance, sensitivity
 from pgmpy_hd.diagnostics.fitted_tables import prior_shares, row_fit, table_fit
 from pgmpy_hd.diagnostics.monotonicity import monotonicity_breaks
-from pgmpy_hd.diagnostics.predictions import confusion_matrix, prediction_scores, score_cases
+from pgmpy_hd.diagnostics.predictions import confusion_matrix, prediction_scores
+from pgmpy_hd.diagnostics.scores import reliability, score_cases
 
 __all__ = [
     "confusion_matrix",
+    "evidence_balance",
     "monotonicity_breaks",
     "prediction_scores",
     "prior_shares",
+    "reliability",
     "row_fit",
     "score_cases",
+    "sensitivity",
     "table_fit",
 ]

@@ -1,4 +1,4 @@
-"""Scoring cases, and testing a network with cases whose outcome is known."""
+"""Testing a network with cases whose outcome is known."""
 
 import warnings
 from collections.abc import Hashable, Iterator
@@ -13,56 +13,10 @@ from pgmpy_hd.cases.coding import code_cases, node_columns
 from pgmpy_hd.cases.columns import case_weights, check_absent_nodes
 from pgmpy_hd.errors import DataWarning, InputError, shown
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
-from pgmpy_hd.families.thetas import shared_thetas
 from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.networks.flat import FlatNetwork, declared_states
-from pgmpy_hd.networks.info import state_values
 from pgmpy_hd.networks.nodes import check_model_type, node_list
-from pgmpy_hd.tables.labels import permutation
 from pgmpy_hd.tables.shape import flat_index
-
-
-def score_cases(
-    model: DiscreteBayesianNetwork, data: Any, nodes: Any, predict: bool = False, **options: Any
-) -> pd.DataFrame:
-    """Give each case's beliefs, with its most probable state and its expected value.
-
-    Parameters
-    ----------
-    model : pgmpy.models.DiscreteBayesianNetwork
-    data : pandas.DataFrame or path
-    nodes : list
-    predict : bool, default False
-        Ignore the columns of `nodes` themselves.
-    **options
-        For `BatchVariableElimination`.
-
-    Returns
-    -------
-    pandas.DataFrame
-        As `BatchVariableElimination.beliefs`, with two more columns for each node: ``most_probable``
-        and ``expected_value``. A state's value is its Netica level, the middle of its bin (or the
-        finite end), or the number that it spells. Failing these it is the effective theta that the
-        node's `DiBello` children give it; if they give none or differ, the expected value is NaN.
-    """
-    check_model_type(model)
-    names, columns, labels = node_list(model, nodes, "nodes"), [], []
-    beliefs = BatchVariableElimination(model, **options).beliefs(data, names, predict)
-    network = FlatNetwork(model, declared_states(model))
-    for node, node_beliefs in _by_node(network, names, beliefs):
-        states = network.states[node]
-        values = state_values(network.meanings[node].info, states)
-        if np.isnan(values).all() and (thetas := shared_thetas(node, model.cpds)):
-            values = np.array(list(thetas.values()))[permutation(states, thetas)]
-        columns += [
-            *node_beliefs.T,
-            flat_index(states)[node_beliefs.argmax(axis=1)].array,
-            node_beliefs @ values,
-        ]
-        labels += [(node, label) for label in (*states, "most_probable", "expected_value")]
-    levels = [flat_index(label[level] for label in labels) for level in (0, 1)]
-    frame = pd.DataFrame(dict(enumerate(columns)), beliefs.index)
-    return frame.set_axis(pd.MultiIndex.from_arrays(levels, names=beliefs.columns.names), axis=1)
 
 
 def prediction_scores(

@@ -11,8 +11,16 @@ from pgmpy_hd.cases.columns import check_absent_nodes
 from pgmpy_hd.errors import InputError, listed
 from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.inference.answers import Answers
+from pgmpy_hd.inference.chunks import MEMORY_LIMIT
 from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.networks.flat import FlatNetwork, cpds_of, declared_states, flat_rows
+
+
+def answering_options(
+    on_unknown: object = "error", n_jobs: object = 1, memory_limit: object = MEMORY_LIMIT
+) -> EngineOptions:
+    """Check the options that `BatchVariableElimination` takes."""
+    return EngineOptions.checked(on_unknown, memory_limit, n_jobs)
 
 
 def tables_in(model: DiscreteBayesianNetwork) -> tuple[FlatNetwork, Array]:

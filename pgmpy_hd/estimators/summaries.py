@@ -1,14 +1,13 @@
 """What every estimator can say about its uncertainty."""
 
 from collections.abc import Hashable
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
-from pgmpy_hd.checks import whole_number
+from pgmpy_hd.checks import interval_level, whole_number
 from pgmpy_hd.errors import EstimateWarning, InputError, abridged, shown, warn
 from pgmpy_hd.estimators.reading import ReadOptions, reread
 from pgmpy_hd.inference.engine import Engine
@@ -167,8 +166,7 @@ class Summaries:
     def _checked_fit(self, level: float = 0.5) -> Fit:
         if not hasattr(self, "_fitted"):
             raise InputError(f"This {type(self).__name__} is not fitted yet: call fit first.")
-        if not (isinstance(level, Real) and 0 < level < 1):
-            raise InputError(f"level must lie between 0 and 1, such as 0.95, not {shown(level)}.")
+        interval_level(level)
         return self._fitted
 
     def _read_options(self) -> ReadOptions:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pgmpy_hd.arrays import Array
+from pgmpy_hd.arrays import LOG_ZERO, Array
 from pgmpy_hd.cases.coded import MISSING, Cases
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.inference.chunks import CaseTooLargeError
@@ -62,6 +62,30 @@ class Answers:
         return self._beliefs(targets[: len(targets) // 2]) + self._beliefs(
             targets[len(targets) // 2 :]
         )
+
+    def conditionals(self, node: int, targets: list[int]) -> tuple[Array, list[Array]]:
+        """Give, for a single case, a node's belief and the targets' beliefs under each of its states."""
+        (prior,) = self.beliefs([node])[0]
+        (possible,) = prior.nonzero()
+        cases = self.cases.take(np.zeros(len(possible), dtype=int))
+        cases.codes[node] = possible
+        unsliced = Unsliced(self.network)
+        if unsliced.cases_at_once(self.options.memory_limit):  # so few cases would not repay a plan
+            observed = np.flatnonzero(cases.codes[:, 0] != MISSING).tolist()
+            soft = softened(self.network, cases, observed, log_zero=LOG_ZERO)
+            parts = [
+                p
+                for _, p in unsliced_beliefs(
+                    unsliced, soft, self.log_tables, self.options.memory_limit
+                )
+            ]
+            found = [np.hstack([part[target] for part in parts]).T for target in targets]
+        else:
+            found = replace(self, cases=cases)._beliefs(targets)
+        tables = [np.zeros((len(prior), beliefs.shape[1])) for beliefs in found]
+        for table, beliefs in zip(tables, found, strict=True):
+            table[possible] = beliefs
+        return prior, tables
 
     def left_out(self, targets: list[int]) -> list[Array]:
         """Give each target's belief from all the findings but its own."""

@@ -20,15 +20,17 @@ _LOG_TRACE = -345.0  # 1e-150, which leaves as much room again above the smalles
 _NEGLIGIBLE = 1e-15  # the belief that traces may draw from the findings: rounding
 
 
-def softened(network: FlatNetwork, cases: Cases, nodes: list[int]) -> Cases:
-    """Turn all the findings of some nodes into likelihoods without a zero."""
+def softened(
+    network: FlatNetwork, cases: Cases, nodes: list[int], log_zero: float = _LOG_TRACE
+) -> Cases:
+    """Turn all the findings of some nodes into likelihoods, by default with a trace for each zero."""
     log_findings = dict(cases.log_findings)
     widest = max(network.cards[node] + len(log_findings.get(node, ())) for node in nodes)
     narrow = np.min_scalar_type(FIRST_UNCERTAIN - int(widest))
     codes = cases.codes.astype(np.promote_types(cases.codes.dtype, narrow))
     for node in nodes:
-        definite = np.where(np.eye(network.cards[node], dtype=bool), 0, _LOG_TRACE)
-        uncertain = np.maximum(log_findings.get(node, definite[:0]), _LOG_TRACE)
+        definite = np.where(np.eye(network.cards[node], dtype=bool), 0, log_zero)
+        uncertain = np.maximum(log_findings.get(node, definite[:0]), log_zero)
         log_findings[node] = np.vstack([uncertain, definite])
         shown = codes[node] > MISSING
         codes[node, shown] = FIRST_UNCERTAIN - len(uncertain) - codes[node, shown]

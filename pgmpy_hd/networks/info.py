@@ -99,19 +99,24 @@ def numbers_spelled(states: States) -> tuple[float, ...] | None:
 
 def state_values(info: NodeInfo, states: States) -> Array:
     """Give each state's value, the middle or finite end of its bin, or what it spells; else NaN."""
+    return state_ranges(info, states).mean(axis=1)
+
+
+def state_ranges(info: NodeInfo, states: States) -> Array:
+    """Give the least and the greatest finite number that each state stands for, or NaN."""
     if info.thresholds:
         bins = list(zip(info.thresholds, info.thresholds[1:], strict=False))
     elif intervals := interval_bins(info):
         bins = [(interval.left, interval.right) for interval in intervals]
     else:
         bins = [(value, value) for value in info.values or numbers_spelled(info.states) or ()]
-    middles = dict(zip(info.states, map(_middle, bins), strict=False))
-    return np.array([middles.get(state, math.nan) for state in states])
+    ranges = dict(zip(info.states, map(_finite_ends, bins), strict=False))
+    return np.array([ranges.get(state, (math.nan, math.nan)) for state in states], dtype=float)
 
 
-def _middle(ends: tuple[float, float]) -> float:
-    finite = [end for end in ends if math.isfinite(end)]
-    return sum(finite) / len(finite) if finite else math.nan
+def _finite_ends(ends: tuple[float, float]) -> tuple[float, float]:
+    finite = [end for end in ends if math.isfinite(end)] or [math.nan]
+    return min(finite), max(finite)
 
 
 def _taken(items: tuple[T, ...] | None, order: list[int]) -> tuple[T, ...] | None:

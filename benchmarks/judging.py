@@ -1,0 +1,44 @@
+"""The questions that come after a fit."""
+
+import numpy as np
+from scipy import stats
+
+import pgmpy_hd as hd
+from benchmarks.data import draw_cases, example_network
+from benchmarks.harness import at_most, check_agreement, compare, duration, say, timed
+from pgmpy_hd.inference.queries import VariableElimination
+
+
+def left_out() -> None:
+    model = example_network("hepar2")
+    engine, data = hd.BatchVariableElimination(model), draw_cases(model, 10_000, missing=0.2)
+    ordinary, _ = timed(lambda: engine.beliefs(data))
+    ours, found = timed(lambda: engine.leave_one_out(data))
+    say(f"hepar2, 10,000 cases, 20% missing, all nodes: {duration(ours)}")
+    at_most(f"over beliefs ({duration(ordinary)})", ours / ordinary, 4)
+    gaps = [
+        np.abs(engine.beliefs(data[:200], node, predict=True)[node] - found[node][:200]).max(
+            axis=None
+        )
+        for node in list(model)[::10]
+    ]
+    check_agreement("those and the beliefs without the node's column", max(gaps), 1e-9)
+
+
+def sensitivity() -> None:
+    model = example_network("andes")
+    target, engine = max(model, key=model.degree), VariableElimination(model)
+    ours, found = timed(lambda: hd.diagnostics.sensitivity(model, target))
+
+    def by_queries() -> list[float]:
+        joints = [engine.query([target, node], show_progress=False).values for node in found.index]
+        entropies = [
+            [stats.entropy(p, base=2) for p in (j.sum(0), j.sum(1), j.ravel())] for j in joints
+        ]
+        return [first + second - both for first, second, both in entropies]
+
+    theirs, bits = timed(by_queries, 1)
+    compare("andes, one target", ours, "a pgmpy query for each pair", theirs, 100)
+    check_agreement(
+        "the mutual informations", np.abs(found["mutual_information"] - bits).max(), 1e-9
+    )

@@ -1,0 +1,185 @@
+"""Which findings matter for a node: those that could be made, and those that were."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pgmpy.models import DiscreteBayesianNetwork
+from scipy.special import rel_entr
+
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.cases.coded import MISSING
+from pgmpy_hd.cases.columns import match_columns
+from pgmpy_hd.diagnostics.quantities import Quantity
+from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.estimators.answering import answering_options, answers_for
+from pgmpy_hd.inference.answers import Answers
+from pgmpy_hd.networks.nodes import check_model_type, node_list
+from pgmpy_hd.tables.labels import Labels
+from pgmpy_hd.tables.shape import States, flat_index
+
+_CENTIBANS = 100 / np.log(10)  # in one natural unit of log odds
+
+
+def sensitivity(
+    model: DiscreteBayesianNetwork,
+    target: Hashable,
+    given: Mapping[Any, Any] | None = None,
+    hypothesis: Any = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Rank the other nodes by how much a finding on each would tell about a target.
+
+    This is Netica's "sensitivity to findings". The figures are exact, and have no p-value.
+
+    Parameters
+    ----------
+    model : pgmpy.models.DiscreteBayesianNetwork
+    target : hashable
+    given : dict, optional
+        From node to a finding that is already made.
+    hypothesis : list, optional
+        Some of the target's states.
+    **options
+        For `BatchVariableElimination`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each other node, the most telling first. ``mutual_information`` is in bits (Pearl
+        1988). If the target's states stand for numbers (see `score_cases`), ``variance_reduction``
+        is by how much its variance is expected to fall. With a hypothesis H, ``weight_of_evidence``
+        is the expected one in centibans (Good and Card 1971): 100 times the sum over the node's
+        states e of P(e | H) log10(P(e | H) / P(e | not H)).
+    """
+    answers, _ = _one_case(model, {} if given is None else given, target, "given", options)
+    network, number = answers.network, answers.network.number[target]
+    if answers.cases.codes[number, 0] >= 0:
+        raise InputError(
+            f"given settles the target {shown(target)}, so nothing can tell more of it."
+        )
+    others = [node for node in range(len(network.nodes)) if node != number]
+    prior, conditionals = answers.conditionals(number, others)
+    joints = [prior[:, None] * conditional for conditional in conditionals]
+    columns = {"mutual_information": [_mutual_information(joint) for joint in joints]}
+    if (quantity := Quantity.of(model, network, target)).is_known:
+        deviations = quantity.values - prior @ quantity.values
+        columns["variance_reduction"] = [_explained_variance(joint, deviations) for joint in joints]
+    if hypothesis is not None:
+        held = _states_in(hypothesis, target, network.states[target])
+        if not (prior[held].any() and prior[~held].any()):
+            raise InputError(
+                "The hypothesis is already certain or ruled out, so no finding weighs on it."
+            )
+        columns["weight_of_evidence"] = [_expected_weight(joint, held) for joint in joints]
+    frame = pd.DataFrame(columns, flat_index((network.nodes[node] for node in others), "node"))
+    return frame.sort_values("mutual_information", ascending=False, kind="stable")
+
+
+def evidence_balance(
+    model: DiscreteBayesianNetwork,
+    case: Mapping[Any, Any] | pd.Series,
+    target: Hashable,
+    hypothesis: Any,
+    **options: Any,
+) -> pd.DataFrame:
+    """Enter a case's findings one at a time, and weigh each for a hypothesis.
+
+    This is the evidence balance sheet of Madigan, Mosurski and Almond (1997). A finding's weight
+    depends on those before it, but the sum does not. The figures are exact, and have no p-value.
+
+    Parameters
+    ----------
+    model : pgmpy.models.DiscreteBayesianNetwork
+    case : dict or pandas.Series
+        From node to finding. Missing values are skipped, as are a Series' labels that name no node.
+    target : hashable
+    hypothesis : list
+        Some of the target's states.
+    **options
+        For `BatchVariableElimination`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each finding, in order: the ``finding``, the hypothesis's ``probability`` after it,
+        and its ``weight``, the change in 100 log10 of the odds. ``attrs["prior"]`` is the
+        probability before any finding.
+    """
+    answers, findings = _one_case(model, case, target, "case", options)
+    network, case_codes = answers.network, answers.cases.codes[:, 0]
+    held = _states_in(hypothesis, target, network.states[target])
+    nodes = [node for node in findings if case_codes[network.number[node]] != MISSING]
+    cases = answers.cases.take(np.zeros(len(nodes) + 1, dtype=int))
+    for turn, node in enumerate(nodes):
+        cases.codes[network.number[node], : turn + 1] = MISSING
+    (beliefs,) = replace(answers, cases=cases).beliefs([network.number[target]])
+    chances, others = beliefs[:, held].sum(axis=1), beliefs[:, ~held].sum(axis=1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        changes = np.diff(np.log(chances) - np.log(others))
+    # Once the hypothesis is certain or ruled out, no finding moves it.
+    weights = _CENTIBANS * np.where(np.isnan(changes), 0, changes)
+    index = flat_index(nodes, "node")
+    shown_findings = pd.Series([findings[node] for node in nodes], index, dtype=object)
+    frame = pd.DataFrame({"finding": shown_findings, "probability": chances[1:], "weight": weights})
+    states = [state for state, inside in zip(network.states[target], held, strict=True) if inside]
+    frame.attrs.update(prior=float(chances[0]), target=target, hypothesis=states)
+    return frame
+
+
+def _one_case(
+    model: DiscreteBayesianNetwork,
+    case: Any,
+    target: Hashable,
+    argument: str,
+    options: dict[str, Any],
+) -> tuple[Answers, dict[Hashable, Any]]:
+    """Give the answers for one case, and its findings by node, in their order."""
+    check_model_type(model)
+    node_list(model, [target], "target")
+    if not isinstance(case, Mapping | pd.Series):
+        raise InputError(f"{argument} must map nodes to findings, not {shown(case)}.")
+    labels, values = flat_index(case.keys()), [value for _, value in case.items()]
+    places = match_columns(model, labels)
+    if isinstance(case, Mapping):
+        matched = set(places.values())
+        node_list(model, [label for i, label in enumerate(labels) if i not in matched], argument)
+    findings = {node: values[places[node]] for node in sorted(places, key=places.__getitem__)}
+    cells = np.fromiter(findings.values(), dtype=object, count=len(findings))
+    row = pd.DataFrame(cells[None], columns=flat_index(findings), dtype=object)
+    return answers_for(model, row, answering_options(**options)), findings
+
+
+def _states_in(hypothesis: Any, target: Hashable, states: States) -> Array:
+    single = isinstance(hypothesis, str) or not isinstance(hypothesis, Iterable)
+    single = single or (isinstance(hypothesis, tuple) and hypothesis in states)
+    held, labels = np.zeros(len(states), dtype=bool), Labels(states)
+    for state in [hypothesis] if single else hypothesis:
+        if (place := labels.find(state)) is None:
+            raise InputError(
+                f"hypothesis names {shown(state)}, but the states of {shown(target)} are [{listed(states)}]."
+            )
+        held[place] = True
+    if held.all() or not held.any():
+        raise InputError(
+            f"hypothesis must list some of the states of {shown(target)}, but not all."
+        )
+    return held
+
+
+def _mutual_information(joint: Array) -> float:
+    independent = np.outer(joint.sum(axis=1), joint.sum(axis=0))
+    return max(0.0, rel_entr(joint, independent).sum() / np.log(2))
+
+
+def _explained_variance(joint: Array, deviations: Array) -> float:
+    """Give the variance, over a node's states, of the target's expected value."""
+    chances = joint.sum(axis=0)
+    return ((deviations @ joint)[chances > 0] ** 2 / chances[chances > 0]).sum()
+
+
+def _expected_weight(joint: Array, held: Array) -> float:
+    if_true, if_false = (joint[rows].sum(axis=0) / joint[rows].sum() for rows in (held, ~held))
+    return max(0.0, _CENTIBANS * rel_entr(if_true, if_false).sum())
