@@ -65,31 +65,32 @@ class Answers:
 
     def conditionals(self, node: int, targets: list[int]) -> tuple[Array, list[Array]]:
         """Give, for a single case, a node's belief and the targets' beliefs under each of its states."""
-        (prior,) = self.beliefs([node])[0]
-        (possible,) = prior.nonzero()
-        cases = self.cases.take(np.zeros(len(possible), dtype=int))
-        cases.codes[node] = possible
-        unsliced = Unsliced(self.network)
-        if unsliced.cases_at_once(self.options.memory_limit):  # so few cases would not repay a plan
-            observed = np.flatnonzero(cases.codes[:, 0] != MISSING).tolist()
-            soft = softened(self.network, cases, observed, log_zero=LOG_ZERO)
-            parts = [
-                p
-                for _, p in unsliced_beliefs(
-                    unsliced, soft, self.log_tables, self.options.memory_limit
-                )
-            ]
-            found = [np.hstack([part[target] for part in parts]).T for target in targets]
-        else:
-            found = replace(self, cases=cases)._beliefs(targets)
-        tables = [np.zeros((len(prior), beliefs.shape[1])) for beliefs in found]
-        for table, beliefs in zip(tables, found, strict=True):
-            table[possible] = beliefs
-        return prior, tables
+        self._refuse_impossible(self._elimination())
+        # The first case is the one that was given; each of the others sets the node to one state.
+        states = np.arange(self.network.cards[node])
+        cases = self.cases.take(np.zeros(1 + len(states), dtype=int))
+        cases.codes[node, 1:] = states
+        of_node, *of_targets = replace(self, cases=cases)._beliefs_of_few([node, *targets])
+        prior = of_node[0]
+        return prior, [np.where(prior[:, None] > 0, beliefs[1:], 0) for beliefs in of_targets]
+
+    def _beliefs_of_few(self, targets: list[int]) -> list[Array]:
+        """Give the beliefs of so few cases that they would not repay a plan."""
+        unsliced, memory_limit = Unsliced(self.network), self.options.memory_limit
+        if not unsliced.cases_at_once(memory_limit):
+            return self._beliefs(targets)
+        soft = softened(self.network, self.cases, self._observed(), log_zero=LOG_ZERO)
+        parts = [
+            part for _, part in unsliced_beliefs(unsliced, soft, self.log_tables, memory_limit)
+        ]
+        return [np.hstack([part[target] for part in parts]).T for target in targets]
+
+    def _observed(self) -> list[int]:
+        return np.flatnonzero((self.cases.codes != MISSING).any(axis=1)).tolist()
 
     def left_out(self, targets: list[int]) -> list[Array]:
         """Give each target's belief from all the findings but its own."""
-        observed = np.flatnonzero((self.cases.codes != MISSING).any(axis=1)).tolist()
+        observed = self._observed()
         n_passes = min(_PASSES, len(set(targets) & set(observed)))
         if not n_passes:
             return self.beliefs(targets)

@@ -91,9 +91,7 @@ def test_belief_is_spread_evenly_within_bins(order):
     model = hd.Network()
     model.add_node("X")
     model.set_info("X", states=list("abc"), thresholds=[0, 1, 3, 7])
-    model.add_cpds(
-        cpd("X", np.array([0.25, 0.5, 0.25])[order], states=np.array(list("abc"))[order])
-    )
+    model.add_cpds(cpd("X", np.array([0.25, 0.5, 0.25])[order], states=["abc"[k] for k in order]))
     scores = hd.diagnostics.score_cases(model, pd.DataFrame({"X": [None, 2]}), "X", level=0.8)["X"]
     truth = stats.rv_histogram(([1, 2, 1], [0, 1, 3, 7]), density=False)
     columns = ["expected_value", "sd", "median", "lower", "upper"]
