@@ -2,17 +2,22 @@
 
 from pgmpy_hd.diagnostics.evidence import evidence_balance, sensitivity
 from pgmpy_hd.diagnostics.fitted_tables import prior_shares, row_fit, table_fit
+from pgmpy_hd.diagnostics.misfit import node_fit, residual_dependence
 from pgmpy_hd.diagnostics.monotonicity import monotonicity_breaks
+from pgmpy_hd.diagnostics.odd_cases import case_fit
 from pgmpy_hd.diagnostics.predictions import confusion_matrix, prediction_scores
 from pgmpy_hd.diagnostics.scores import reliability, score_cases
 
 __all__ = [
+    "case_fit",
     "confusion_matrix",
     "evidence_balance",
     "monotonicity_breaks",
+    "node_fit",
     "prediction_scores",
     "prior_shares",
     "reliability",
+    "residual_dependence",
     "row_fit",
     "score_cases",
     "sensitivity",

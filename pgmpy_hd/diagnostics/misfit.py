@@ -1,0 +1,166 @@
+"""Which nodes, and which pairs of nodes, the network does not explain."""
+
+import itertools
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pgmpy.models import DiscreteBayesianNetwork
+from scipy import sparse
+
+from pgmpy_hd.cases.coded import MISSING
+from pgmpy_hd.cases.columns import case_weights
+from pgmpy_hd.diagnostics.score_tests import ChiSquare, Residuals, Scores, difference_between
+from pgmpy_hd.estimators.answering import answering_options, answers_for
+from pgmpy_hd.files.cases.frames import as_frame
+from pgmpy_hd.inference.answers import Answers
+from pgmpy_hd.networks.nodes import check_model_type
+from pgmpy_hd.tables.shape import flat_index
+
+# Of the false alarms, the share given to level and slope. A fit absorbs those two, so 5% falls to 4%.
+_STRAIGHT_SHARE = 0.2
+
+
+def node_fit(
+    model: DiscreteBayesianNetwork, data: Any, sample_weight: Any = None, **options: Any
+) -> pd.DataFrame:
+    """Test each node's findings against what the other findings predict.
+
+    These are Lagrange multiplier tests (Glas 1999), on the logits of the leave-one-out predictions.
+    One is of their level and slope. The other is of a quadratic and a cubic bend, made orthogonal to
+    those, so that a fit leaves it alone. The p-value joins them by Bonferroni's rule, 1 to 4.
+
+    It holds for large samples of independent cases with cells missing at random, under tables that
+    are given or whose level and slope were fitted to these cases. It is too large where a fit could
+    follow the bends as well, as a free table can.
+
+    Parameters
+    ----------
+    model : pgmpy.models.DiscreteBayesianNetwork
+    data : pandas.DataFrame or path
+        An uncertain finding helps to predict the others, but is not tested itself.
+    sample_weight : array-like, optional
+        Numbers of cases. A ``NumCases`` column multiplies it.
+    **options
+        For `BatchVariableElimination`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each observed node, worst first: ``n_cases``; the p-values of the ``level``, of the
+        ``slope`` beyond that and of the ``bend`` beyond both; and ``p_value``. NaN means too few data.
+    """
+    answers = _counted_answers(model, data, sample_weight, options)
+    observed, of_node = _observed_in(answers), _residuals_in(answers)
+    logs = np.full((len(observed), 4), np.nan)
+    for row, node in enumerate(observed):
+        if node in of_node:
+            logs[row] = _log_p_values(of_node[node])
+    n_cases = (answers.cases.codes[observed] > MISSING) @ answers.cases.weights
+    index = flat_index(answers.network.nodes[node] for node in observed).rename("node")
+    frame = pd.DataFrame(np.exp(logs), index, ["level", "slope", "bend", "p_value"])
+    frame.insert(0, "n_cases", n_cases)
+    return _worst_first(frame, logs[:, -1])
+
+
+def _log_p_values(residuals: Residuals) -> list[float]:
+    scores = residuals.total()
+    straight = scores.of(slice(residuals.n_straight))
+    level, slope = straight.of(slice(residuals.n_states)), straight.beyond(residuals.n_states)
+    tests = level.test(), slope.test(), scores.beyond(residuals.n_straight).test()
+    both = ChiSquare(tests[0].statistic + tests[1].statistic, tests[0].df + tests[1].df)
+    joined = both.log_p()
+    if tests[2].df:
+        shares = np.log([_STRAIGHT_SHARE, 1 - _STRAIGHT_SHARE]) if both.df else 0
+        joined = min(0, np.nanmin(np.array([joined, tests[2].log_p()]) - shares))
+    return [*(test.log_p() for test in tests), joined]
+
+
+def residual_dependence(
+    model: DiscreteBayesianNetwork, data: Any, sample_weight: Any = None, **options: Any
+) -> pd.DataFrame:
+    """Test each pair of nodes for dependence that the network does not explain.
+
+    This is a Lagrange multiplier test of local independence (after Glas 1999): does one node's
+    finding improve the leave-one-out prediction of the other, which already uses it as the network
+    says? Whatever `node_fit` tests is projected out. The statistic is the mean of both directions.
+
+    The p-value holds for large samples of independent cases with cells missing at random, under given
+    or fitted tables. It is too large for a pair whose own dependence was fitted, such as a parent and
+    its child. It is not adjusted for the number of pairs.
+
+    Parameters
+    ----------
+    model, data, sample_weight, **options
+        As in `node_fit`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each pair of observed nodes, worst first, with the two in alphabetical order:
+        ``n_cases`` that show both, ``chi_squared``, ``df`` and ``p_value``. NaN means too few data.
+    """
+    answers = _counted_answers(model, data, sample_weight, options)
+    observed, codes = _observed_in(answers), answers.cases.codes
+    definite = codes[observed] > MISSING
+    starts = np.cumsum([0, *answers.network.cards[observed]])
+    places, cases = definite.nonzero()
+    cells = cases, starts[places] + codes[observed][definite]
+    one_hot = sparse.csr_matrix((np.ones(len(cases)), cells), (codes.shape[1], starts[-1]))
+    n_cases = (definite * answers.cases.weights) @ definite.T
+    tests = np.zeros((len(observed), len(observed), 2))
+    for node, residuals in _residuals_in(answers).items():
+        place = observed.index(node)
+        by_finding = residuals.summed(one_hot[definite[place]])
+        for other in np.flatnonzero(n_cases[place]):
+            if other != place:
+                states = slice(starts[other], starts[other + 1])
+                groups = Scores(by_finding.sums[states], by_finding.covariance[states])
+                tests[place, other] = difference_between(groups, residuals.n_states)
+    first, second = np.triu_indices(len(observed), 1)
+    directions = np.stack([tests[first, second], tests[second, first]])
+    n_tested = np.count_nonzero(directions[..., 1], axis=0)
+    statistic, df = directions.sum(axis=0).T / np.maximum(n_tested, 1)
+    logs = np.array([test.log_p() for test in itertools.starmap(ChiSquare, np.c_[statistic, df])])
+    names = flat_index(answers.network.nodes[node] for node in observed)
+    columns = {
+        "n_cases": n_cases[first, second],
+        "chi_squared": np.where(df > 0, statistic, np.nan),
+        "df": df,
+        "p_value": np.exp(logs),
+    }
+    index = pd.MultiIndex([names, names], [first, second], names=["first", "second"])
+    return _worst_first(pd.DataFrame(columns, index), logs)
+
+
+def _counted_answers(
+    model: DiscreteBayesianNetwork, data: Any, sample_weight: Any, options: dict[str, Any]
+) -> Answers:
+    check_model_type(model)
+    frame = as_frame(data)
+    weights = case_weights(model, frame, sample_weight, signed=False)
+    answers = answers_for(model, frame, answering_options(**options), weights)
+    return replace(answers, cases=answers.cases.take(np.flatnonzero(answers.cases.weights)))
+
+
+def _observed_in(answers: Answers) -> list[int]:
+    observed = np.flatnonzero((answers.cases.codes != MISSING).any(axis=1)).tolist()
+    return sorted(observed, key=lambda node: str(answers.network.nodes[node]))
+
+
+def _residuals_in(answers: Answers) -> dict[int, Residuals]:
+    codes, weights = answers.cases.codes, answers.cases.weights
+    definite = codes > MISSING
+    nodes = np.flatnonzero(definite.any(axis=1)).tolist()
+    return {
+        node: Residuals(codes[node, shown], predictions[shown], weights[shown])
+        for node, shown, predictions in zip(
+            nodes, definite[nodes], answers.left_out(nodes) if nodes else [], strict=True
+        )
+    }
+
+
+def _worst_first(frame: pd.DataFrame, log_p_values: Any) -> pd.DataFrame:
+    # Rounded, so that ties keep their alphabetical order.
+    return frame.iloc[np.argsort(np.round(log_p_values, 8), kind="stable")]

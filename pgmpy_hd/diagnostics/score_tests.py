@@ -1,0 +1,126 @@
+"""Score tests of one node's findings against its leave-one-out predictions.
+
+Given the other findings, a node's finding is one draw from its prediction. So any feature of that
+finding and the others, less its predicted mean, has mean zero and a known variance.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse, special
+
+from pgmpy_hd.arrays import Array
+
+_LEAST_VARIANCE = 5.0  # of a count that is close to normal: Cochran's rule
+_BEYOND_DOUBT = 15.0  # a squared deviate that Bernstein's inequality bounds at about 1 in 1,000
+_LEAST_CHANCE = 1e-6  # keeps the features of impossible states finite
+_WIDEST = 2.5  # standard deviations; clipping there keeps a few cases from carrying a test
+_ROUNDING = 1e-9
+_CELLS_AT_ONCE = 2**21  # 16 MB
+
+
+class ChiSquare(NamedTuple):
+    statistic: float
+    df: float
+
+    def log_p(self) -> float:
+        """Give the logarithm of the p-value, which stays finite where that underflows."""
+        if not self.df:
+            return math.nan
+        if (p_value := special.chdtrc(self.df, self.statistic)) > 0:
+            return math.log(p_value)
+        shape, half = self.df / 2, self.statistic / 2
+        return (shape - 1) * math.log(half) - half - math.lgamma(shape)  # the tail's leading term
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Features, observed less predicted, and the covariance of that. Groups of cases may lead."""
+
+    sums: Array
+    covariance: Array
+
+    def of(self, features: slice) -> "Scores":
+        return Scores(self.sums[features], self.covariance[features, features])
+
+    def beyond(self, n_first: int) -> "Scores":
+        """Give the other features, less what the first ones explain (Neyman's C(alpha))."""
+        first, others = self.of(slice(n_first)), self.of(slice(n_first, None))
+        variances, directions = np.linalg.eigh(first.covariance)
+        kept = variances > _ROUNDING * max(variances[-1], 1)
+        whitening = directions[:, kept] / np.sqrt(variances[kept])
+        shared = self.covariance[n_first:, :n_first] @ whitening
+        explained = shared @ (first.sums @ whitening)
+        return Scores(others.sums - explained, others.covariance - shared @ shared.T)
+
+    def test(self) -> ChiSquare:
+        """Test the directions that have enough data, and any other that is wrong beyond doubt."""
+        variances, directions = np.linalg.eigh(self.covariance)
+        gaps = np.abs(self.sums @ directions)
+        is_thin = variances < _LEAST_VARIANCE - _ROUNDING
+        # Bernstein's allowance, for cases that each move a sum by up to twice the widest feature.
+        allowance = is_thin * (2 / 3 * 2 * _WIDEST * gaps + _ROUNDING)
+        squares = gaps**2 / (np.maximum(variances, 0) + allowance)
+        counted = ~is_thin | (squares > _BEYOND_DOUBT)
+        return ChiSquare(float(squares[counted].sum()), int(counted.sum()))
+
+
+class Residuals:
+    """One node's findings and predictions, in the cases where it has a definite finding.
+
+    The features are a level for each state, one slope, and then the bends.
+    """
+
+    def __init__(self, states: Array, predictions: Array, weights: Array) -> None:
+        self._states, self._predictions, self._weights = states, predictions, weights
+        self.n_states = predictions.shape[1]
+        self.n_straight = self.n_states + 1
+        logs = np.log(np.maximum(predictions, _LEAST_CHANCE))
+        logits = logs - logs.mean(axis=1, keepdims=True)
+        information = weights[:, None] * (predictions * (1 - predictions) + _ROUNDING)
+        logits -= np.average(logits, axis=0, weights=information)
+        spread = math.sqrt(np.average(logits**2, weights=information))
+        self._deviates = np.clip(logits / max(spread, _LEAST_CHANCE), -_WIDEST, _WIDEST)
+
+    def _features(self, cases: slice) -> Array:
+        """Give cases by states by features: what each finding would add."""
+        deviates = self._deviates[cases, :, None]
+        levels = np.eye(self.n_states) * np.ones_like(deviates)
+        squares = deviates**2 / _WIDEST
+        return np.concatenate([levels, deviates, levels * squares, deviates * squares / _WIDEST], 2)
+
+    def summed(self, groups: sparse.csr_matrix) -> Scores:
+        """Sum within groups, given as cases by groups."""
+        size, n_groups = 2 * self.n_straight, groups.shape[1]
+        sums, covariance = np.zeros((n_groups, size)), np.zeros((n_groups, size**2))
+        step = max(1, _CELLS_AT_ONCE // size**2)
+        for start in range(0, len(self._states), step):
+            cases = slice(start, start + step)
+            features, chances = self._features(cases), self._predictions[cases]
+            features -= chances[:, None] @ features
+            weighted = features * self._weights[cases, None, None]
+            products = weighted.transpose(0, 2, 1) @ (features * chances[..., None])
+            members = groups[cases].T
+            sums += members @ weighted[np.arange(len(chances)), self._states[cases]]
+            covariance += members @ products.reshape(len(chances), -1)
+        return Scores(sums, covariance.reshape(n_groups, size, size))
+
+    def total(self) -> Scores:
+        scores = self.summed(sparse.csr_matrix(np.ones((len(self._states), 1))))
+        return Scores(scores.sums[0], scores.covariance[0])
+
+
+def difference_between(groups: Scores, n_states: int) -> ChiSquare:
+    """Test whether a node's levels differ between groups, beyond the features that all share."""
+    n_groups, n_shared = groups.sums.shape
+    sums = np.concatenate([groups.sums.sum(axis=0), groups.sums[:, :n_states].ravel()])
+    covariance = np.zeros((len(sums), len(sums)))
+    covariance[:n_shared, :n_shared] = groups.covariance.sum(axis=0)
+    for group in range(n_groups):
+        levels = slice(n_shared + group * n_states, n_shared + (group + 1) * n_states)
+        covariance[levels, :n_shared] = groups.covariance[group, :n_states]
+        covariance[levels, levels] = groups.covariance[group, :n_states, :n_states]
+    covariance[:n_shared, n_shared:] = covariance[n_shared:, :n_shared].T
+    return Scores(sums, covariance).beyond(n_shared).test()
