@@ -31,5 +31,8 @@ from pgmpy_hd.files.sheets.writer import to_sheets as to_sheets
 from pgmpy_hd.networks.experience import NodeExperience as NodeExperience
 from pgmpy_hd.networks.info import NodeInfo as NodeInfo
 from pgmpy_hd.networks.network import Network as Network
+from pgmpy_hd.predictors.classifier import NetworkClassifier as NetworkClassifier
+from pgmpy_hd.predictors.density import NetworkDensity as NetworkDensity
+from pgmpy_hd.predictors.regressor import NetworkRegressor as NetworkRegressor
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD as DirichletCPD
 from pgmpy_hd.tables.parametric_cpd import ParametricCPD as ParametricCPD

@@ -24,6 +24,7 @@ LAYERS = [
     "files",
     "estimators",
     "diagnostics",
+    "predictors",
     "plots",
     "commands",
     "cli",

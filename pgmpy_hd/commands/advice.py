@@ -2,7 +2,10 @@
 
 import re
 
-_OPTIONS = "base_experience|equivalent_sample_size|max_iter|memory_limit|n_init|n_jobs|on_unknown|prior_type"
+_OPTIONS = (
+    "base_experience|equivalent_sample_size|experience_scale|"
+    "max_iter|memory_limit|n_init|n_jobs|on_unknown|prior_type"
+)
 _ALSO_WORDS = "encoding|method|nodes|seed|sheet|tied|tol"  # options only before an equals sign
 _KEYWORD = re.compile(
     r"(?<![\w'\"/.-])"  # not within a user's label or path

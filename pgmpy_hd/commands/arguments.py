@@ -1,6 +1,6 @@
 """The arguments of each command. Nothing here imports pgmpy, so the defaults repeat the library's."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -30,15 +30,22 @@ def _add_learn(parser: ArgumentParser) -> None:
         help="the network to write; only .dne keeps experience",
     )
     add(
+        "--report",
+        metavar="PAGE",
+        help="also write an HTML page with the summary, warnings and pictures",
+    )
+    add("--nodes", nargs="+", metavar="NODE", help="learn only these tables")
+    _add_learning_options(parser)
+    _add_shared_options(parser)
+
+
+def _add_learning_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
         "--method",
         choices=["em", "counting"],
         default="em",
         help="counting skips incomplete families",
-    )
-    add(
-        "--report",
-        metavar="PAGE",
-        help="also write an HTML page with the summary, warnings and pictures",
     )
     priors = ["experience", "none", "k2", "jeffreys", "bdeu"]
     add(
@@ -64,7 +71,13 @@ def _add_learn(parser: ArgumentParser) -> None:
         metavar="DEGREE",
         help="first forget this share of the experience, 0 to 1",
     )
-    add("--nodes", nargs="+", metavar="NODE", help="learn only these tables")
+    add(
+        "--experience-scale",
+        type=float,
+        default=1.0,
+        metavar="FACTOR",
+        help="on the prior's weight (default: 1)",
+    )
     add(
         "--tied",
         nargs="+",
@@ -90,7 +103,44 @@ def _add_learn(parser: ArgumentParser) -> None:
         metavar="N",
         help="the number of starts (default: auto)",
     )
-    add("--seed", type=int, default=0, help="for random starts (default: 0)")
+    add("--seed", type=int, default=0, help="for random starts and folds (default: 0)")
+
+
+def learning_options_in(arguments: Namespace) -> list[str]:
+    """Give the options of ``test`` that only learning uses, and that are not at their defaults."""
+    parser = ArgumentParser()
+    _add_learning_options(parser)
+    defaults = vars(parser.parse_args([])) | {"learn_nodes": None}
+    changed = [name for name, default in defaults.items() if getattr(arguments, name) != default]
+    return ["--" + name.replace("_", "-") for name in changed]
+
+
+def _add_test(parser: ArgumentParser) -> None:
+    parser.description = "Predict nodes from the other columns, and score the predictions."
+    _add_network(parser)
+    add = parser.add_argument
+    add("cases", nargs="+", metavar="CASES", help=f"case files: {_CASE_FORMATS}")
+    add("--nodes", nargs="+", required=True, metavar="NODE", help="the nodes to predict")
+    add("--folds", type=int, metavar="K", help="test each fold after learning from the others")
+    add("--learn-nodes", nargs="+", metavar="NODE", help="learn only these tables")
+    _add_learning_options(parser)
+    _add_shared_options(parser)
+
+
+def _add_sensitivity(parser: ArgumentParser) -> None:
+    parser.description = "Rank the other nodes by how much a finding on each would tell of a node."
+    _add_network(parser)
+    add = parser.add_argument
+    add("node", metavar="NODE", help="the target")
+    add(
+        "--given",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NODE=STATE",
+        help="findings that are already made",
+    )
+    add("--hypothesis", nargs="+", metavar="STATE", help="also weigh the evidence for these states")
     _add_shared_options(parser)
 
 
@@ -101,6 +151,25 @@ def _add_score(parser: ArgumentParser) -> None:
     add("cases", metavar="CASES", help=f"a case file: {_CASE_FORMATS}")
     add("--nodes", nargs="+", required=True, metavar="NODE", help="the nodes to predict")
     add("-o", "--output", metavar="OUT", help="the CSV file (default: standard output)")
+    add("--most-probable", action="store_true", help="add each node's most probable state")
+    add("--expected-value", action="store_true", help="add its expected value")
+    add("--sd", action="store_true", help="add its standard deviation")
+    add(
+        "--interval",
+        type=float,
+        nargs="?",
+        const=0.95,
+        metavar="LEVEL",
+        help="add the ends of its central interval (default level: 0.95)",
+    )
+    add(
+        "--keep",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="COLUMN",
+        help="copy these columns of the cases, as they are written",
+    )
     _add_shared_options(parser)
 
 
@@ -137,4 +206,6 @@ def _starts(text: str) -> int | str:
 COMMANDS = {
     "learn": Command("learn the tables and write the network", _add_learn),
     "score": Command("predict nodes from the other columns", _add_score),
+    "test": Command("say how well the network predicts", _add_test),
+    "sensitivity": Command("rank the findings by what they tell of a node", _add_sensitivity),
 }

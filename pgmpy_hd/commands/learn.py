@@ -37,6 +37,7 @@ from pgmpy_hd.tables.shape import flat_index
 _ESTIMATOR_OPTIONS = (
     "prior_type",
     "base_experience",
+    "experience_scale",
     "equivalent_sample_size",
     "max_iter",
     "tol",
@@ -72,16 +73,21 @@ def run(arguments: Namespace) -> int:
 
 
 def _fitted(arguments: Namespace) -> tuple[DiscreteBayesianNetwork, Estimator, Array]:
-    model = read_network(arguments.network, arguments.encoding)
-    model.latents = model.latents | set(named_nodes(model, arguments.latent, "--latent"))
-    cases, weights = _joined_cases(model, arguments)
-    if arguments.fade is not None:
-        NodeExperience(model).fade(arguments.fade)
-    estimator = _estimator(model, arguments)
+    model = starting_model(arguments)
+    cases, weights = joined_cases(model, arguments)
+    estimator = estimator_for(model, arguments, arguments.nodes, "--nodes")
     return model.fit(cases, estimator=estimator, sample_weight=weights), estimator, weights
 
 
-def _joined_cases(
+def starting_model(arguments: Namespace) -> DiscreteBayesianNetwork:
+    model = read_network(arguments.network, arguments.encoding)
+    model.latents = model.latents | set(named_nodes(model, arguments.latent, "--latent"))
+    if arguments.fade is not None:
+        NodeExperience(model).fade(arguments.fade)
+    return model
+
+
+def joined_cases(
     model: DiscreteBayesianNetwork, arguments: Namespace
 ) -> tuple[pd.DataFrame, Array]:
     """Stack the files, whose columns may differ. Each row is then named by its file and its label."""
@@ -101,11 +107,13 @@ def _joined_cases(
     return pd.concat(frames, keys=arguments.cases), np.concatenate(weights)
 
 
-def _estimator(model: DiscreteBayesianNetwork, arguments: Namespace) -> Estimator:
+def estimator_for(
+    model: DiscreteBayesianNetwork, arguments: Namespace, learned: list[str] | None, option: str
+) -> Estimator:
     options = inference_options(arguments)
     options |= {name: getattr(arguments, name) for name in _ESTIMATOR_OPTIONS}
-    if arguments.nodes:
-        options["nodes"] = named_nodes(model, arguments.nodes, "--nodes")
+    if learned:
+        options["nodes"] = named_nodes(model, learned, option)
     if arguments.tied:
         options["tied"] = [named_nodes(model, group, "--tied") for group in arguments.tied]
     options["show_progress"] = not arguments.quiet and sys.stderr.isatty()

@@ -66,7 +66,10 @@ OPTIONS_DOC = """\
     memory_limit : int, default 2**30
         The E-step's budget in bytes.
     show_progress : bool, default True
-        Show a progress bar, unless pgmpy's ``config.SHOW_PROGRESS`` is off."""
+        Show a progress bar, unless pgmpy's ``config.SHOW_PROGRESS`` is off.
+    experience_scale : float, default 1.0
+        A factor on the prior's alphas, whatever their type: 0 leaves all to the cases. It does not
+        touch a family's ``priors``."""
 
 INFERENCE_DOC = """\
     inference : type, default BatchVariableElimination
@@ -152,6 +155,7 @@ class Estimator(Summaries, DiscreteParameterEstimator):
             model,
             self.prior_type,
             self.base_experience,
+            self.experience_scale,
             equivalent_sample_size=template.by_table(self.equivalent_sample_size),
             pseudo_counts=template.by_table(self.pseudo_counts),
         )

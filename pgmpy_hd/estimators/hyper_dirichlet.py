@@ -51,6 +51,7 @@ class HyperDirichletEstimator(PointEstimator):
         n_jobs: int = 1,
         memory_limit: float = MEMORY_LIMIT,
         show_progress: bool = True,
+        experience_scale: float = 1.0,
     ) -> None:
         self._keep_options(locals())
 

@@ -76,6 +76,7 @@ class MCMCEstimator(Estimator):
         n_jobs: int = 1,
         memory_limit: float = MEMORY_LIMIT,
         show_progress: bool = True,
+        experience_scale: float = 1.0,
     ) -> None:
         self._keep_options(locals())
 

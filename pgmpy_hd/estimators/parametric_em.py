@@ -55,6 +55,7 @@ class ParametricEMEstimator(PointEstimator):
         n_jobs: int = 1,
         memory_limit: float = MEMORY_LIMIT,
         show_progress: bool = True,
+        experience_scale: float = 1.0,
     ) -> None:
         self._keep_options(locals())
 

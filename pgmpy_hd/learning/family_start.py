@@ -71,7 +71,7 @@ def _start(node: Node, prior: Prior) -> FamilyStart:
         return FamilyStart(family.vector.values, np.zeros(family.cells.shape))
     values, learned_rows = _experienced_values(node)
     rows = learned_rows if has_priors and learned_rows is not None else family.rows(values)
-    alphas = checked_alphas(experience[:, None] * rows, node.shape)
+    alphas = checked_alphas(prior.scale * experience[:, None] * rows, node.shape)
     return FamilyStart(values, family.to_ranked(alphas))
 
 

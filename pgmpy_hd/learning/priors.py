@@ -26,6 +26,7 @@ class Prior:
 
     type: str = "experience"
     base_experience: float = 1.0
+    scale: float = 1.0  # on every alpha, those of families too
     equivalent_sample_size: object = None  # these two are checked when they meet their node
     pseudo_counts: object = None
 
@@ -35,11 +36,13 @@ class Prior:
         model: nx.DiGraph,
         prior_type: object,
         base_experience: object,
+        experience_scale: object,
         **by_node: object,
     ) -> "Prior":
         prior = cls(
             choice(prior_type, "prior_type", PRIOR_TYPES),
             amount(base_experience, "base_experience"),
+            amount(experience_scale, "experience_scale"),
             **by_node,
         )
         if (prior.type == "dirichlet") != (prior.pseudo_counts is not None):
@@ -56,7 +59,7 @@ class Prior:
     def alphas(self, shape: TableShape, table: ModelTable) -> Array:
         """Give a free table's alphas as rows by states."""
         with np.errstate(over="ignore", invalid="ignore"):
-            return checked_alphas(self._alphas(shape, table), shape)
+            return checked_alphas(self.scale * self._alphas(shape, table), shape)
 
     def _alphas(self, shape: TableShape, table: ModelTable) -> Array:
         if self.uses_experience:
@@ -77,7 +80,8 @@ def checked_alphas(alphas: Array, shape: TableShape) -> Array:
     if not alphas.max() <= MAX_ALPHA:
         raise InputError(
             f"The prior of {shown(shape.variable)} is worth more cases than the limit, 1e100. Lower "
-            "its experience, base_experience or pseudo-counts, or hold the table with nodes=."
+            "its experience, experience_scale, base_experience or pseudo-counts, "
+            "or hold the table with nodes=."
         )
     return alphas
 

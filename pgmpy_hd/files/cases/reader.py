@@ -61,16 +61,32 @@ def read_cases(
     check_sheet(path, sheet)
     if suffix_of(path) == PARQUET_SUFFIX:
         return read_parquet(path)
+    return _frame(_columns(path, encoding, sheet, read_marks=True))
+
+
+def read_texts(path: FilePath, encoding: str, *, sheet: str | None) -> pd.DataFrame:
+    """Read the rows that `read_cases` does, with every cell as the text that it was written as."""
+    if suffix_of(path) == PARQUET_SUFFIX:
+        cells = read_parquet(path).astype(object)
+        return cells.where(cells.notna(), "").map(str)
+    columns = _columns(path, encoding, sheet, read_marks=False)
+    return pd.concat([pd.Series(column.cells(), name=column.heading) for column in columns], axis=1)
+
+
+def _columns(
+    path: FilePath, encoding: str, sheet: str | None, read_marks: bool
+) -> list[TextColumn]:
     if suffix_of(path) in WORKBOOK_SUFFIXES:
         split = partial(_sheet_columns, read_grid(path, sheet=sheet))
     else:
         split = partial(_text_columns, read_table_text(path, encoding))
     try:
         layout, columns = split()
-        read_number_marks(columns, layout.dialect.separator)
+        if read_marks:
+            read_number_marks(columns, layout.dialect.separator)
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
-    return _frame(columns)
+    return columns
 
 
 def _sheet_columns(grid: list[Row]) -> tuple[Layout, list[TextColumn]]:

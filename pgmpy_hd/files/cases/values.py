@@ -60,7 +60,10 @@ class TextColumn:
             whole = (values == values.round()) & (abs(values) < _EXACT_INTEGERS)
             if whole.all():
                 return pd.Index(values.astype(np.int64))
-        return pd.Index(np.array(self.texts, dtype=object)[self._codes].tolist())
+        return pd.Index(self.cells())
+
+    def cells(self) -> list[str]:
+        return np.array(self.texts, dtype=object)[self._codes].tolist()
 
 
 def read_number_marks(columns: list[TextColumn], separator: str) -> None:

@@ -11,11 +11,10 @@ from functools import cached_property
 from pgmpy_hd.cases.syntax import as_bound, folded, sure_decimal_mark, ungrouped
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.files.cases.layout import Row
+from pgmpy_hd.files.formulas import FORMULA_STARTS, TEXT_MARK, inert_cell
 
 _BLANKS = ("", "NA", "N/A", "#N/A", "NaN")
 _MARKS = {"1": True, "true": True, "t": True, "x": True, "0": False, "false": False, "f": False}
-_FORMULA_STARTS = ("=", "+", "-", "@")
-_TEXT_MARK = "'"  # as one types it in a spreadsheet
 _MISSPELT = 0.85  # the likeness of two headings that differ by a letter or two in ten
 _SURE_DECIMAL = re.compile(r"-?(?:0?[.,]\d+|\d+[.,](?:\d\d?|\d{4,}))")
 
@@ -28,8 +27,7 @@ def loose(heading: str) -> str:
 def as_cell(label: object, marked: bool = False) -> str:
     """Spell a name so that a spreadsheet runs nothing, and so that it is read back as it is."""
     text = "" if label is None else str(label)
-    risky = text.lstrip().startswith((*_FORMULA_STARTS, _TEXT_MARK, "#")) or text != text.lstrip()
-    return _TEXT_MARK + text if marked or (risky and as_bound(text) is None) else text
+    return TEXT_MARK + text if marked else inert_cell(text, (*FORMULA_STARTS, TEXT_MARK, "#"))
 
 
 def as_text_cell(text: str | None) -> str:
@@ -38,7 +36,7 @@ def as_text_cell(text: str | None) -> str:
 
 def _unmarked(cell: str) -> str:
     """Undo `as_cell`. Any other apostrophe belongs to the text."""
-    rest = cell.removeprefix(_TEXT_MARK)
+    rest = cell.removeprefix(TEXT_MARK)
     return rest if rest and as_text_cell(rest) == cell else cell
 
 

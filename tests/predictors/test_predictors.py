@@ -1,0 +1,150 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from pgmpy.factors.discrete import TabularCPD
+from pgmpy.models import DiscreteBayesianNetwork
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import estimator_checks_generator
+
+import pgmpy_hd as hd
+
+X = pd.DataFrame({"T": list("ppnnnpnn") * 3})
+Y = np.array(["yes", "yes", "no", "no", "no", "no", "yes", "no"] * 3)
+
+
+def expert():
+    model, names = DiscreteBayesianNetwork([("D", "T")]), {"D": ["yes", "no"], "T": ["p", "n"]}
+    model.add_cpds(
+        TabularCPD("D", 2, [[0.2], [0.8]], state_names={"D": names["D"]}),
+        TabularCPD("T", 2, [[0.9, 0.1], [0.1, 0.9]], ["D"], [2], names),
+    )
+    return model
+
+
+def test_beliefs_follow_the_sorted_classes_and_ignore_the_targets_column():
+    model = expert()
+    classifier = hd.NetworkClassifier(model, "D").set_params(estimator__experience_scale=0)
+    fitted = pickle.loads(pickle.dumps(classifier.fit(X.assign(D=Y))))
+    assert list(fitted.classes_) == ["no", "yes"]
+    assert np.allclose(fitted.predict_proba(X.assign(D=Y, d=Y))[0], [1 / 3, 2 / 3])
+    assert model.get_cpds("D").values[0] == 0.2
+
+
+def test_cross_val_predict_encodes_y_without_swapping_the_experts_states():
+    classifier = hd.NetworkClassifier(expert(), "D")
+    beliefs = cross_val_predict(
+        make_pipeline(classifier), X, Y, cv=KFold(2), method="predict_proba"
+    )
+    assert np.allclose(beliefs[:12], classifier.fit(X[12:], Y[12:]).predict_proba(X[:12]))
+
+
+def test_weights_missing_outcomes_and_polars():
+    polars = pytest.importorskip("polars")
+    cases = polars.DataFrame({"T": list("ppnn"), "NumCases": [3, 1, 4, 2]})
+    y = polars.Series(["yes", "no", "no", None])
+    assert hd.NetworkClassifier(expert(), "D").fit(cases, y).score(cases, y) == 7 / 8
+
+
+def test_a_state_that_only_the_test_rows_show_is_missing():
+    fitted = hd.NetworkClassifier(DiscreteBayesianNetwork([("D", "T")]), "D").fit(X, Y)
+    with pytest.warns(hd.DataWarning, match="1 in 'T'"):
+        assert np.allclose(fitted.predict_proba(pd.DataFrame({"T": ["?!"]})), [[16 / 26, 10 / 26]])
+
+
+def test_the_regressor_bins_the_training_rows_and_clips():
+    x = pd.DataFrame({"x": np.arange(101)})
+    regressor = hd.NetworkRegressor(hd.Network([("x", "y")]), "y", bins={"x": 2, "y": 2})
+    regressor.set_params(estimator__experience_scale=0).fit(x, 2.0 * x["x"])
+    means, sds = regressor.predict(pd.DataFrame({"x": [-5, 900]}), return_std=True)
+    assert np.allclose(means, [50, 150])
+    assert np.allclose(sds, 100 / 12**0.5)
+
+
+def test_a_search_distrusts_a_wrong_expert():
+    cases = X.assign(D=np.where(X["T"] == "p", "no", "yes"))
+    grid = {"estimator__experience_scale": [100, 0.1]}
+    search = GridSearchCV(hd.NetworkDensity(expert()), grid, cv=2).fit(cases)
+    assert search.best_params_ == {"estimator__experience_scale": 0.1}
+
+
+@pytest.mark.parametrize("family", [None, hd.Monotone(), hd.DINA()])
+def test_experience_scale_is_the_same_as_more_experience(family):
+    def learned(experience, scale):
+        model = hd.Network([(0, 1)])
+        table = TabularCPD(1, 2, [[0.8, 0.3], [0.2, 0.7]], [0], [2])
+        model.add_cpds(TabularCPD(0, 2, [[0.5], [0.5]]), table)
+        hd.NodeExperience(model)[1] = experience
+        families = {1: family} if family else None
+        estimator = hd.ParametricEMEstimator(families, experience_scale=scale, show_progress=False)
+        model.fit(pd.DataFrame({0: [0, 0, 1, 1, 1], 1: [0, 1, 1, 1, 0]}), estimator)
+        return model.get_cpds(1).alphas
+
+    assert np.allclose(learned(2, 5), learned(10, 1))
+
+
+class Named:
+    """Names the columns of the checks' arrays, and bins the first."""
+
+    def fit(self, X, y=None, sample_weight=None):
+        return super().fit(named(X), y, sample_weight)
+
+    def score(self, X, y=None, sample_weight=None):
+        return super().score(named(X), y, sample_weight)
+
+    def _features(self, X):
+        return super()._features(named(X))
+
+
+def named(X):
+    return X if "x0" in getattr(X, "columns", ()) else pd.DataFrame(np.asarray(X)).add_prefix("x")
+
+
+class Classifier(Named, hd.NetworkClassifier):
+    pass
+
+
+class Regressor(Named, hd.NetworkRegressor):
+    pass
+
+
+class Density(Named, hd.NetworkDensity):
+    def score_samples(self, X):
+        return super().score_samples(named(X))
+
+
+BY_NAME = "it demands an error for fewer columns, but a node may have no column"
+NO_ARRAYS = "it is about bare arrays, which are refused as their columns have no names"
+CANNOT_APPLY = {
+    "check_n_features_in_after_fitting": BY_NAME,
+    "check_classifiers_train": BY_NAME,
+    "check_regressors_train": BY_NAME,
+    "check_estimator_sparse_tag": NO_ARRAYS,
+    "check_estimator_sparse_array": NO_ARRAYS,
+    "check_estimator_sparse_matrix": NO_ARRAYS,
+    "check_fit1d": NO_ARRAYS,
+    "check_fit2d_predict1d": NO_ARRAYS,
+    "check_complex_data": NO_ARRAYS,
+    "check_estimators_empty_data_messages": NO_ARRAYS,
+    "check_supervised_y_no_nan": "y may have missing cells",
+    "check_classifiers_regression_target": "our message differs: it advises bins for the target",
+}
+MODEL = hd.Network([("y", "x0")])
+CHECKS = [
+    pytest.param(estimator, check, id=f"{type(estimator).__name__}-{name}")
+    for predictor in (
+        Classifier(MODEL, "y", bins={"x0": 5}),
+        Regressor(MODEL, "y", bins={"x0": 5}),
+        Density(hd.Network([("x0", "x1")]).subgraph(["x0"]).copy(), bins={"x0": 5}),
+    )
+    for estimator, check in estimator_checks_generator(predictor)
+    if (name := getattr(check, "func", check).__name__) not in CANNOT_APPLY
+]
+
+
+@pytest.mark.filterwarnings("ignore::pgmpy_hd.DataWarning")
+@pytest.mark.parametrize(("estimator", "check"), CHECKS)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
