@@ -44,6 +44,7 @@ def test_sensitivity_is_in_bits(run):
 def test_score_adds_summaries_and_keeps_text(run, tmp_path):
     (tmp_path / "new.csv").write_text("code,pay,note,T\n007,-1.50,=1+1,p\n")
     text = run(
-        "score net.dne new.csv --nodes D --keep code pay note --most-probable --expected-value --sd --interval"
+        "score net.dne new.csv --nodes D --keep code pay note "
+        "--most-probable --expected-value --sd --interval"
     )
     assert text.splitlines()[1] == "0,007,-1.50,'=1+1,0.1,0.9,y,9,3,0,10"
