@@ -91,7 +91,7 @@ def _pooled(node: Hashable, results: list[_Result]) -> str:
         raise InputError(f"No case shows the state of {shown(node)}, so it cannot be tested.")
     matrices, by_fold = zip(*results, strict=True)
     matrix, n_cases = sum(matrices[1:], matrices[0]), sum(fold["cases"] for fold in by_fold)
-    scores = sum(fold * fold["cases"] for fold in by_fold) / n_cases
+    scores: pd.Series = sum(fold * fold["cases"] for fold in by_fold) / n_cases
     lines = [
         f"{node}: {n_cases:,.10g} cases",
         matrix.to_string(float_format="{:.10g}".format),
