@@ -4,10 +4,13 @@ import inspect
 import os
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 _NUMPY_SCALAR = re.compile(r"np\.(?:u?int\d+|float\d+|str_)\(([^()]*)\)")
 _OWN_FRAMES = (os.path.dirname(__file__) + os.sep, os.sep + "pgmpy" + os.sep)
+_noted: ContextVar[list[str] | None] = ContextVar("noted", default=None)
 
 
 class InputError(ValueError):
@@ -36,10 +39,23 @@ class EstimateWarning(PgmpyHdWarning):
 
 def warn(message: str, category: type[PgmpyHdWarning]) -> None:
     """Warn at the line of the user's own code."""
+    if (noted := _noted.get()) is not None:
+        noted.append(message)
     frame, level = inspect.currentframe(), 1
     while frame is not None and any(part in frame.f_code.co_filename for part in _OWN_FRAMES):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+@contextmanager
+def noting_warnings() -> Iterator[list[str]]:
+    """Keep the texts of our warnings, even of those that the user's filters hide."""
+    messages: list[str] = []
+    token = _noted.set(messages)
+    try:
+        yield messages
+    finally:
+        _noted.reset(token)
 
 
 def shown(value: object) -> str:

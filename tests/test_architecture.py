@@ -26,6 +26,7 @@ LAYERS = [
     "diagnostics",
     "predictors",
     "plots",
+    "reporting",
     "commands",
     "cli",
     "__init__",

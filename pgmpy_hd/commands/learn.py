@@ -26,12 +26,11 @@ from pgmpy_hd.errors import InputError, listed
 from pgmpy_hd.estimators.base import Estimator
 from pgmpy_hd.estimators.hyper_dirichlet import HyperDirichletEstimator
 from pgmpy_hd.estimators.parametric_em import ParametricEMEstimator
-from pgmpy_hd.extras import import_extra
 from pgmpy_hd.files.networks import check_output, read_network, write_network
-from pgmpy_hd.files.text import check_writable, replacing, together
+from pgmpy_hd.files.text import together
 from pgmpy_hd.networks.experience import NodeExperience
 from pgmpy_hd.networks.meaning import meaning_of
-from pgmpy_hd.plots.report import report
+from pgmpy_hd.reporting.page import check_can_report, write_report
 from pgmpy_hd.tables.shape import flat_index
 
 _ESTIMATOR_OPTIONS = (
@@ -50,10 +49,9 @@ def run(arguments: Namespace) -> int:
     refuse_overwriting(arguments.output, arguments.cases)
     check_output(arguments.output)  # before a long fit
     if arguments.report:
-        import_extra("matplotlib", "plot", "--report")
         other_files = [*arguments.cases, arguments.network, arguments.output]
         refuse_overwriting(arguments.report, other_files)
-        check_writable(arguments.report)
+        check_can_report(arguments.report, "--report")
     with _noting_warnings() as messages:
         model, estimator, weights = _fitted(arguments)
         summary = _summary(model, estimator, weights)
@@ -64,9 +62,7 @@ def run(arguments: Namespace) -> int:
                     f"Network: {arguments.network}",
                     f"Case files: {', '.join(arguments.cases)}",
                 ]
-                with replacing(arguments.report) as page:
-                    text = report(estimator, inputs + summary, list(messages))
-                    page.write_text(text, "utf-8", "replace")
+                write_report(estimator, arguments.report, inputs, list(dict.fromkeys(messages)))
     if not arguments.quiet:
         print(*summary, f"Written to {arguments.output}", sep="\n")
     return DONE if estimator.converged_ else NOT_CONVERGED

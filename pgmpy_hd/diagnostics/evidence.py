@@ -54,7 +54,7 @@ def sensitivity(
         is the expected one in centibans (Good and Card 1971): 100 times the sum over the node's
         states e of P(e | H) log10(P(e | H) / P(e | not H)).
     """
-    answers, _ = _one_case(model, {} if given is None else given, target, "given", options)
+    answers, _ = one_case(model, {} if given is None else given, target, "given", options)
     network, number = answers.network, answers.network.number[target]
     if answers.cases.codes[number, 0] >= 0:
         raise InputError(
@@ -108,7 +108,7 @@ def evidence_balance(
         and its ``weight``, the change in 100 log10 of the odds. ``attrs["prior"]`` is the
         probability before any finding.
     """
-    answers, findings = _one_case(model, case, target, "case", options)
+    answers, findings = one_case(model, case, target, "case", options)
     network, case_codes = answers.network, answers.cases.codes[:, 0]
     held = _states_in(hypothesis, target, network.states[target])
     nodes = [node for node in findings if case_codes[network.number[node]] != MISSING]
@@ -129,7 +129,7 @@ def evidence_balance(
     return frame
 
 
-def _one_case(
+def one_case(
     model: DiscreteBayesianNetwork,
     case: Any,
     target: Hashable,

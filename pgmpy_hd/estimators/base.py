@@ -11,7 +11,8 @@ from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy.parameter_estimator import DiscreteParameterEstimator
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.errors import InputError
+from pgmpy_hd.cases.coded import Cases
+from pgmpy_hd.errors import InputError, noting_warnings
 from pgmpy_hd.estimators.summaries import Summaries
 from pgmpy_hd.families.family import chosen_families
 from pgmpy_hd.inference.engine import Reading
@@ -108,6 +109,7 @@ class Estimator(Summaries, DiscreteParameterEstimator):
     """The base of the three estimators."""
 
     _tags: ClassVar = {"supports_latent_variables": True, "supports_weighted_data": True}
+    _warnings: tuple[str, ...] = ()
 
     def fit(self, model: DAG, data: object, sample_weight: object = None) -> Self:
         """Learn the tables, changing neither the model nor the data.
@@ -128,7 +130,9 @@ class Estimator(Summaries, DiscreteParameterEstimator):
         """
         if isinstance(model, DiscreteBayesianNetwork):
             model = with_paired_parents(model, ties_in(model, self.tied))
-        self._fit(model, data, sample_weight)
+        with noting_warnings() as messages:
+            self._fit(model, data, sample_weight)
+        self._warnings = tuple(dict.fromkeys(messages))
         return self
 
     def _fit(self, model: DAG, data: object, sample_weight: object) -> None:
@@ -218,3 +222,17 @@ def fit_of(estimator: object) -> Fit:
             f"estimator must be a fitted estimator of pgmpy_hd, not {type(estimator).__name__}."
         )
     return estimator._checked_fit()
+
+
+def warnings_of(estimator: Estimator) -> tuple[str, ...]:
+    """Give the texts of the last fit's warnings."""
+    fit_of(estimator)
+    return estimator._warnings
+
+
+def cases_of(estimator: Estimator) -> Cases:
+    """Give the coded cases of the last fit, or say why they are not at hand."""
+    fit_of(estimator)
+    if estimator._engine is None:
+        raise InputError("An estimator that was pickled or copied holds no cases.")
+    return estimator._engine.local_cases()

@@ -79,18 +79,18 @@ class Answers:
         unsliced, memory_limit = Unsliced(self.network), self.options.memory_limit
         if not unsliced.cases_at_once(memory_limit):
             return self._beliefs(targets)
-        soft = softened(self.network, self.cases, self._observed(), log_zero=LOG_ZERO)
+        soft = softened(self.network, self.cases, self.observed(), log_zero=LOG_ZERO)
         parts = [
             part for _, part in unsliced_beliefs(unsliced, soft, self.log_tables, memory_limit)
         ]
         return [np.hstack([part[target] for part in parts]).T for target in targets]
 
-    def _observed(self) -> list[int]:
+    def observed(self) -> list[int]:
         return np.flatnonzero((self.cases.codes != MISSING).any(axis=1)).tolist()
 
     def left_out(self, targets: list[int]) -> list[Array]:
         """Give each target's belief from all the findings but its own."""
-        observed = self._observed()
+        observed = self.observed()
         n_passes = min(_PASSES, len(set(targets) & set(observed)))
         if not n_passes:
             return self.beliefs(targets)

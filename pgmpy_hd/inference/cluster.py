@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_hd.arrays import Array
+from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.cases.columns import match_columns
 from pgmpy_hd.cases.doubts import Doubts
 from pgmpy_hd.cases.states import SeenValues
@@ -149,6 +150,9 @@ class ClusterEngine:
     def unplanned(self) -> Engine:
         unplanned = _extra("dask").delayed(lambda engine: engine.unplanned())
         return ClusterEngine([unplanned(task) for task in self._tasks], self._witness)
+
+    def local_cases(self) -> Cases:
+        raise InputError("The cases of a Dask DataFrame are not held on this machine.")
 
     def check_can_draw(self) -> None:
         raise InputError(

@@ -56,6 +56,9 @@ class Engine(Protocol):
     def unplanned(self) -> "Engine":
         """Give the same cases for the built-in E-step, without their plans, which may be large."""
 
+    def local_cases(self) -> Cases:
+        """Give the cases as rows on this machine, or raise an InputError that says why not."""
+
     def check_can_draw(self) -> None:
         """Raise an InputError unless `expect` can take ``rng``."""
 

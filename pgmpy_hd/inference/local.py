@@ -48,6 +48,9 @@ class LocalEngine(Elimination):
     def unplanned(self) -> Engine:
         return LocalEngine(self.network, self.cases, self.tally.doubts, self.options)
 
+    def local_cases(self) -> Cases:
+        return self.cases
+
     def check_can_draw(self) -> None:
         check_whole_weights(self.cases)
 

@@ -10,6 +10,7 @@ from pgmpy_hd.arrays import ratio
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.estimators.base import fit_of
 from pgmpy_hd.plots.axes import BLUE, GREY, ORANGE, axes_or_new, legend, literal
+from pgmpy_hd.plots.titles import Titles
 from pgmpy_hd.tables.labels import Labels
 from pgmpy_hd.tables.shape import TableShape
 from pgmpy_hd.uncertainty.fit import Fit
@@ -48,6 +49,7 @@ def cell(
     shape = fit.problem.network.shapes[number]
     position = _position(shape, {**(given or {}), node: state})
     row, column = divmod(position, len(shape.states))
+    titled = _titled(fit, shape)
     prior, counts = fit.prior_alphas(number)[row], fit.problem.network.rows(fit.counts, number)[row]
     mean, sd = estimator.table_summary(node).iloc[position][["mean", "sd"]]
     size = mean * (1 - mean) / sd**2 - 1 if sd > 0 else 0
@@ -74,7 +76,7 @@ def cell(
     ax.set(
         xlim=(0, 1),
         ylim=(0, None),
-        xlabel=f"P({_cell_label(shape, position)}) of {literal(node, 24)}",
+        xlabel=f"P({_cell_label(titled, position)}) of {literal(titled.variable, 24)}",
         ylabel="Density",
     )
     legend(ax, entries)
@@ -101,7 +103,7 @@ def table(estimator: Any, node: Hashable, level: float | None = 0.95, ax: Any = 
     """
     fit = fit_of(estimator)
     number, network = fit.number(node), fit.problem.network
-    shape = network.shapes[number]
+    shape = _titled(fit, network.shapes[number])
     start, after = before(fit, number).ravel(), fit.tables[network.span(number)]
     # With two states, the second only mirrors the first.
     cells = np.arange(0, len(after), 2 if len(shape.states) == 2 else 1)
@@ -136,7 +138,7 @@ def table(estimator: Any, node: Hashable, level: float | None = 0.95, ax: Any = 
         else ""
     )
     ax.set(xlim=(0, 1), ylim=(len(drawn) - 0.5, -0.5))
-    ax.set_xlabel(f"P({literal(node, 24)}{given}){part}", fontsize="small")
+    ax.set_xlabel(f"P({literal(shape.variable, 24)}{given}){part}", fontsize="small")
     ax.grid(axis="x", color="#eeeeee")
     legend(ax, entries)
     return ax
@@ -176,17 +178,20 @@ def response_curves(estimator: Any, node: Hashable, parent: Hashable = None, ax:
     sizes, steps = counts.sum(axis=1), np.arange(len(counts))
     areas = 12 + 50 * ratio(sizes, sizes.max())
     ax, entries = axes_or_new(ax, 3.2), []
+    titled = _titled(fit, shape)
+    along = list(titled.parents)[list(shape.parents).index(parent)]
     for column in np.sort(np.argsort(-counts.sum(axis=0), kind="stable")[:_MAX_CURVES]):
         (line,) = ax.plot(steps, fitted[:, column] / fitted.sum(axis=1), marker="_")
         ax.scatter(
             steps, ratio(counts[:, column], sizes, np.nan), areas, color=line.get_color(), alpha=0.7
         )
-        entries.append((line, literal(shape.states[column], 20)))
+        entries.append((line, literal(titled.states[column], 20)))
     ticks = steps[:: -(-len(steps) // 12)]
-    labels = [literal(shape.parents[parent][tick], 16) for tick in ticks]
+    labels = [literal(titled.parents[along][tick], 16) for tick in ticks]
     slant = {"rotation": 25, "ha": "right"} if sum(map(len, labels)) > 40 else {}
     ax.set_xticks(ticks, labels, fontsize="small", **slant)
-    ax.set(ylim=(-0.04, 1.04), xlabel=literal(parent, 50), ylabel=f"P({literal(node, 22)})")
+    ax.set(ylim=(-0.04, 1.04), xlabel=literal(along, 50))
+    ax.set_ylabel(f"P({literal(titled.variable, 22)})")
     observed = "expected counts" if fit.unsettled[number] else "observed"
     ax.set_title(f"Lines: fitted. Dots: {observed}.", loc="left", fontsize="small")
     legend(ax, entries)
@@ -202,6 +207,10 @@ def before(fit: Fit, node: int) -> Any:
     """Give the prior's mean, and where there is no prior the start."""
     alphas, start = fit.prior_alphas(node), fit.problem.network.rows(fit.start_tables, node)
     return ratio(alphas, alphas.sum(axis=1, keepdims=True), start)
+
+
+def _titled(fit: Fit, shape: TableShape) -> TableShape:
+    return Titles(fit.structure, shape.scope).of_shape(shape)
 
 
 def _cell_label(shape: TableShape, position: int) -> str:

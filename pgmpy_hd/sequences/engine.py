@@ -3,8 +3,9 @@
 import numpy as np
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.coded import MISSING
+from pgmpy_hd.cases.coded import MISSING, Cases
 from pgmpy_hd.cases.doubts import Doubts
+from pgmpy_hd.errors import InputError
 from pgmpy_hd.inference.engine import Engine, EngineOptions, Tally, check_whole_weights
 from pgmpy_hd.inference.zeros import Blockage
 from pgmpy_hd.networks.flat import FlatNetwork
@@ -41,6 +42,9 @@ class SequenceEngine(Batches):
     def unplanned(self) -> Engine:
         template = self.layout.template
         return SequenceEngine(template, self.sequences, self.tally.doubts, self._options)
+
+    def local_cases(self) -> Cases:
+        raise InputError("It needs independent cases, and this fit was to sequences.")
 
     def check_can_draw(self) -> None:
         check_whole_weights(self.sequences.slices)

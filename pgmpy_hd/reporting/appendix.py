@@ -1,0 +1,97 @@
+"""The end of a report: the tables, folded."""
+
+import numpy as np
+import pandas as pd
+
+from pgmpy_hd.errors import InputError
+from pgmpy_hd.plots import tables
+from pgmpy_hd.reporting.markup import folded, paragraph, picture, table
+from pgmpy_hd.reporting.review import Review
+
+_MAX_PICTURED = 12  # each takes about half a second
+_MAX_ROWS, _MAX_STATES = 100, 30
+
+
+def all_tables(review: Review) -> list[str]:
+    pictured = list(review.moves)[:_MAX_PICTURED]
+    text = "The tables that moved most come first. Open one to see its chances."
+    if len(pictured) < len(review.moves):
+        text += f" The first {len(pictured)} have pictures."
+    parts, parameters, level = [paragraph(text)], None, None
+    try:
+        parameters = review.estimator.summary()
+        for node in pictured:
+            review.estimator.table_summary(review.network.nodes[node])
+        level = 0.95
+    except InputError as error:
+        parts.append(paragraph(f"The pictures have no intervals. {error}"))
+    if len(review.thin_rows):
+        parts.append(_thin_rows(review))
+    if parameters is not None and len(parameters):
+        parts.append(_parameters(review, parameters))
+    for node in dict.fromkeys([*review.moves, *review.numbers]):
+        body = [
+            _chances(review, node),
+            *(_pictures(review, node, level) if node in pictured else ()),
+        ]
+        parts.append(
+            folded(review.title(node) + " (not learned)" * (node not in review.moves), *body)
+        )
+    return parts
+
+
+def _thin_rows(review: Review) -> str:
+    rows, network = review.thin_rows.iloc[:_MAX_ROWS], review.network
+    titled = {}
+    for node in set(rows["node"]):
+        shape = network.shapes[network.number[node]]
+        shown = review.titles.of_shape(shape)
+        titled[node] = {shape.row_name(row): shown.row_name(row) for row in range(shape.n_rows)}
+    columns = {
+        "Node": [review.titles.nodes[node] for node in rows["node"]],
+        "Row": [titled[node][row] for node, row in zip(rows["node"], rows["row"], strict=True)],
+        "Prior, in cases": rows["prior"].round(2),
+        "Cases": rows["cases"].round(2),
+    }
+    title = f"Rows that rest mostly on the prior ({len(rows)} of {len(review.thin_rows):,} listed)"
+    return folded(title, table(pd.DataFrame(columns)))
+
+
+def _parameters(review: Review, summary: pd.DataFrame) -> str:
+    titles, frame = review.titles, summary.reset_index()
+    frame["node"] = [titles.nodes[node] for node, _ in summary.index]
+    frame["parameter"] = [titles.in_text(label, node) for node, label in summary.index]
+    note = "A parameter on a boundary, or one that the cases cannot determine, has no interval."
+    return folded("Parameters of the families, with 95% intervals", paragraph(note), table(frame))
+
+
+def _chances(review: Review, node: int) -> str:
+    network, fit = review.network, review.fit
+    shape = review.titles.of_shape(network.shapes[node])
+    rows = np.arange(min(shape.n_rows, _MAX_ROWS))
+    places = np.unravel_index(rows, shape.cards[:-1]) if shape.parents else ()
+    columns = [
+        pd.Series(np.array(states)[place], name=f"If {parent} is")
+        for (parent, states), place in zip(shape.parents.items(), places, strict=True)
+    ]
+    chances = pd.DataFrame(network.rows(fit.tables, node)[rows], columns=list(shape.states))
+    cases = pd.Series(network.rows(fit.counts, node)[rows].sum(axis=1), name="(cases)")
+    shown = [*columns, chances.iloc[:, :_MAX_STATES], cases.map("{:,.1f}".format)]
+    result = table(pd.concat(shown, axis=1))
+    if shape.n_rows > _MAX_ROWS or len(shape.states) > _MAX_STATES:
+        size = f"{shape.n_rows:,} rows and {len(shape.states):,} states"
+        result += paragraph(f"This is only the start of a table of {size}.")
+    return result
+
+
+def _pictures(review: Review, number: int, level: float | None) -> list[str]:
+    estimator, shape = review.estimator, review.network.shapes[number]
+    node, height = shape.variable, tables.table_height(shape)
+    parts = [
+        picture(lambda ax: tables.table(estimator, node, level, ax), height, "Before and after")
+    ]
+    if shape.parents:
+        parts.append(
+            picture(lambda ax: tables.response_curves(estimator, node, ax=ax), 3, "Response curves")
+        )
+    return parts

@@ -1,0 +1,85 @@
+"""Pieces of HTML. Text is escaped here, and pictures are embedded."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Iterable
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+from pgmpy_hd.extras import import_extra
+
+_HEAD = """<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>What the network learned</title><style>
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 76rem; margin: 1.5rem auto;
+  padding: 0 1rem; color: #222; background: #fff }
+p, li, summary { overflow-wrap: anywhere; max-width: 50rem }
+h1 { font-size: 1.7rem; line-height: 1.2 }
+h2 { font-size: 1.25rem; margin-top: 2rem; border-bottom: 1px solid #ddd }
+ul { padding-left: 1.2rem }
+table { border-collapse: collapse; border: 0; font-size: 14px; margin: .5rem 0 }
+th, td { border: 0; border-bottom: 1px solid #e5e5e5; padding: .2rem .5rem; text-align: left;
+  vertical-align: top; max-width: 20rem; overflow-wrap: break-word; font-variant-numeric: tabular-nums }
+thead th { vertical-align: bottom; border-bottom-color: #999 }
+summary { cursor: pointer; padding: .2rem 0 }
+details > div { margin: 0 0 1rem .5rem }
+.scroll { overflow-x: auto; max-width: 100% }
+.picture { display: inline-block; vertical-align: top; margin-top: .6rem }
+.picture img { display: block; max-width: 100% }
+.good, .doubt { padding: .6rem 1rem; border-left: 4px solid #0072b2; background: #eaf4fa }
+.doubt { border-color: #d55e00; background: #fff6e5 }
+@media (max-width: 30rem) { table { font-size: 12px } th, td { padding: .2rem .3rem } }
+</style></head><body><h1>What the network learned</h1>"""
+_LEAST_SCALE = 0.7  # a picture scrolls, rather than shrink below what can be read
+_OPEN_ROWS = 10
+
+
+def document(sections: dict[str, list[str]]) -> str:
+    parts = [f"<h2>{escape(title)}</h2>\n" + "\n".join(body) for title, body in sections.items()]
+    return "\n".join([_HEAD, *parts, "</body></html>\n"])
+
+
+def paragraph(text: str, style: str = "") -> str:
+    return f'<p class="{style}">{escape(text)}</p>'
+
+
+def bullets(lines: Iterable[str]) -> str:
+    return f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>"
+
+
+def folded(title: str, *body: str) -> str:
+    return f"<details><summary>{escape(title)}</summary><div>{''.join(body)}</div></details>"
+
+
+def table(frame: pd.DataFrame) -> str:
+    with pd.option_context("display.max_colwidth", None):
+        cells = frame.to_html(index=False, na_rep="", float_format="{:.4g}".format)
+    return f'<div class="scroll">{cells}</div>'
+
+
+def long_table(frame: pd.DataFrame) -> str:
+    """Show the first rows, and fold the others."""
+    first, rest = frame.iloc[:_OPEN_ROWS], frame.iloc[_OPEN_ROWS:]
+    return table(first) + (folded(f"{len(rest):,} more", table(rest)) if len(rest) else "")
+
+
+def picture(draw: Callable[[Any], Any], height: float, description: str) -> str:
+    """Embed an SVG image whose text the browser sets, so that it has glyphs for every script."""
+    matplotlib = import_extra("matplotlib", "plot", "A report")
+    figures = import_extra("matplotlib.figure", "plot", "A report")
+    figure, stream = figures.Figure((6, height), layout="constrained"), io.BytesIO()
+    style = {"svg.fonttype": "none", "svg.hashsalt": "report", "text.usetex": False}
+    with warnings.catch_warnings(), matplotlib.rc_context(style):
+        warnings.filterwarnings("ignore", "Glyph")
+        draw(figure.subplots())
+        figure.savefig(stream, format="svg", metadata={"Date": None})
+    source = f"data:image/svg+xml;base64,{base64.b64encode(stream.getvalue()).decode()}"
+    least = f"min-width: {_LEAST_SCALE * figure.get_figwidth():.1f}in"
+    image = f'<img alt="{escape(description)}" style="{least}" src="{source}">'
+    return f'<div class="scroll picture">{image}</div>'

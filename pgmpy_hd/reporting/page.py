@@ -1,0 +1,65 @@
+"""The report's sections, in their order, and its file."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pgmpy_hd.errors import InputError, PgmpyHdWarning
+from pgmpy_hd.estimators.base import warnings_of
+from pgmpy_hd.extras import import_extra
+from pgmpy_hd.files.text import FilePath, check_writable, replacing
+from pgmpy_hd.reporting import appendix, judging, opening
+from pgmpy_hd.reporting.markup import document, paragraph
+from pgmpy_hd.reporting.review import Review
+
+
+def report(estimator: Any, path: FilePath) -> None:
+    """Write a fit as one self-contained HTML page, for a reader who did not build the model.
+
+    It says what was learned and whether to trust it, and shows the diagram, the beliefs before and
+    after, the predictions of the training cases, the worst-fitting nodes and the tables. A part
+    that cannot be made is replaced by the reason. It needs the ``plot`` extra.
+
+    Parameters
+    ----------
+    estimator
+        A fitted estimator.
+    path : str or path
+        If writing fails, a file that was there stays as it was.
+    """
+    write_report(estimator, path, [], warnings_of(estimator))
+
+
+def check_can_report(path: FilePath, feature: str) -> None:
+    for module in ("matplotlib", "fast_sugiyama"):
+        import_extra(module, "plot", feature)
+    check_writable(path)
+
+
+def write_report(
+    estimator: Any, path: FilePath, sources: Sequence[str], messages: Sequence[str]
+) -> None:
+    """Write the page, with lines that name the fit's sources, and with its warnings."""
+    check_can_report(path, "A report")
+    review = Review(estimator)
+    # Going over the cases again would only repeat the fit's warnings.
+    with warnings.catch_warnings(action="ignore", category=PgmpyHdWarning):
+        sections = {
+            "What was learned": opening.learned(review, sources),
+            "Can it be trusted?": opening.trust(review, messages),
+            "What to look at first": opening.first_look(review),
+            "The network": _or_reason(judging.diagram, review),
+            "Beliefs before and after": _or_reason(judging.beliefs, review),
+            "How well it predicts": _or_reason(judging.predictions, review),
+            "The worst-fitting nodes": _or_reason(judging.worst_nodes, review),
+            "The tables": appendix.all_tables(review),
+        }
+    with replacing(path) as draft:
+        draft.write_text(document(sections), "utf-8", "replace")
+
+
+def _or_reason(section: Callable[[Review], list[str]], review: Review) -> list[str]:
+    try:
+        return section(review)
+    except InputError as error:
+        return [paragraph(f"This part could not be made. {review.titles.in_text(str(error))}")]

@@ -1,0 +1,133 @@
+"""The figures behind a report. What cannot be had raises an InputError that says why."""
+
+from collections.abc import Hashable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pgmpy_hd import diagnostics
+from pgmpy_hd.arrays import Array, safe_log
+from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases
+from pgmpy_hd.cases.likelihood import Likelihood
+from pgmpy_hd.errors import InputError
+from pgmpy_hd.estimators.answering import answering_options
+from pgmpy_hd.estimators.base import Estimator, cases_of, fit_of
+from pgmpy_hd.inference.answers import Answers
+from pgmpy_hd.networks.flat import copy_structure
+from pgmpy_hd.plots.tables import before
+from pgmpy_hd.plots.titles import Titles
+
+_MAX_FINDINGS = 400_000  # rows times nodes that are judged in a few seconds
+_ALARM_LEVEL = 0.05
+
+
+class Review:
+    """A fit as its reader meets it. Nodes go by their numbers."""
+
+    def __init__(self, estimator: Estimator) -> None:
+        self.estimator, self.fit = estimator, fit_of(estimator)
+        self.network = self.fit.problem.network
+        self.titles = Titles(self.fit.structure, self.network.states)
+        self.numbers = list(range(len(self.network.nodes)))
+        self.options = answering_options("error", estimator.n_jobs, estimator.memory_limit)
+
+    def title(self, node: int) -> str:
+        return self.titles.nodes[self.network.nodes[node]]
+
+    def state_title(self, node: int, state: int) -> str:
+        return list(self.titles.states[self.network.nodes[node]].values())[state]
+
+    @cached_property
+    def moves(self) -> dict[int, Array]:
+        """How far each cell of each learned table moved, the table that moved most first."""
+        fit = self.fit
+        moves = {n: abs(self.network.rows(fit.tables, n) - before(fit, n)) for n in fit.places}
+        return dict(sorted(moves.items(), key=lambda item: -item[1].max()))
+
+    @cached_property
+    def unreached(self) -> list[int]:
+        """The tables that could have been learned, but got no case, even through a tie."""
+        pooled, places = self.fit.pooled_counts, self.fit.places.items()
+        return [node for node, at in places if not pooled[at.number][at.member.cells].any()]
+
+    @cached_property
+    def thin_rows(self) -> pd.DataFrame:
+        return diagnostics.prior_shares(self.estimator)
+
+    @cached_property
+    def beliefs_after(self) -> list[Array]:
+        return self._beliefs(self.fit.tables)
+
+    @cached_property
+    def beliefs_before(self) -> list[Array]:
+        return self._beliefs(np.concatenate([before(self.fit, n).ravel() for n in self.numbers]))
+
+    def _beliefs(self, tables: Array) -> list[Array]:
+        nothing = Cases(np.full((len(self.numbers), 1), MISSING), np.ones(1), pd.RangeIndex(1))
+        answers = Answers(self.network, safe_log(tables), nothing, self.options)
+        return [belief[0] for belief in answers.beliefs(self.numbers)]
+
+    @cached_property
+    def shifts(self) -> pd.DataFrame:
+        """For each node, the state whose belief changed most; the largest change first."""
+        rows = []
+        for node, old, new in zip(
+            self.numbers, self.beliefs_before, self.beliefs_after, strict=True
+        ):
+            state = int(abs(new - old).round(12).argmax())
+            rows.append((self.title(node), self.state_title(node, state), old[state], new[state]))
+        frame = pd.DataFrame(rows, columns=["node", "state", "before", "after"])
+        frame["change"] = frame["after"] - frame["before"]
+        return frame.sort_values("change", key=abs, ascending=False, kind="stable")
+
+    @cached_property
+    def cases(self) -> Cases:
+        """The training cases, or a random part of very many."""
+        cases = cases_of(self.estimator)
+        if not len(cases) or (cases.weights < 0).any():
+            raise InputError("The fit had no cases, or cases of negative weight.")
+        n_rows = max(100, _MAX_FINDINGS // len(self.numbers))
+        if len(cases) <= n_rows:
+            return cases
+        return cases.take(np.sort(np.random.default_rng(0).choice(len(cases), n_rows, False)))
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """How often each node's finding is its likeliest state, given the case's other findings."""
+        cases, rows = self.cases, []
+        observed = [node for node in self.numbers if (cases.codes[node] >= 0).any()]
+        if not observed:
+            raise InputError("No case has a certain finding to predict.")
+        answers = Answers(self.network, safe_log(self.fit.tables), cases, self.options)
+        for node, beliefs in zip(observed, answers.left_out(observed), strict=True):
+            known = cases.codes[node] >= 0
+            states, weights = cases.codes[node, known], cases.weights[known]
+            right = np.average(beliefs[known].argmax(axis=1) == states, weights=weights)
+            commonest = np.bincount(states, weights).max() / weights.sum()
+            rows.append((self.title(node), weights.sum(), right, commonest, right - commonest))
+        frame = pd.DataFrame(rows, columns=["node", "cases", "right", "commonest", "gain"])
+        return frame.sort_values("gain", ascending=False, kind="stable")
+
+    @cached_property
+    def node_fits(self) -> pd.DataFrame:
+        """The tested nodes, worst first. A misfit is one still after Bonferroni's correction."""
+        cases, structure = self.cases, self.fit.structure
+        model = copy_structure(structure, type(structure)())
+        model.cpds = list(self.estimator.parameters_)
+        observed = [node for node in self.numbers if (cases.codes[node] != MISSING).any()]
+        data = pd.DataFrame({self.network.nodes[n]: self._findings(n) for n in observed})
+        p_values = diagnostics.node_fit(model, data, cases.weights)["p_value"].dropna()
+        if p_values.empty:
+            raise InputError("No node has findings that can be tested.")
+        titles = [self.titles.nodes[node] for node in p_values.index]
+        frame = pd.DataFrame({"node": titles, "p_value": p_values.to_numpy()})
+        return frame.assign(misfits=frame["p_value"] < _ALARM_LEVEL / len(frame))
+
+    def _findings(self, node: int) -> pd.Series:
+        states = self.network.shapes[node].states
+        by_code: dict[int, Hashable] = {MISSING: None, **dict(enumerate(states))}
+        for place, logs in enumerate(self.cases.log_findings.get(node, ())):
+            likelihoods = dict(zip(states, np.exp(logs), strict=True))
+            by_code[FIRST_UNCERTAIN - place] = Likelihood(likelihoods)
+        return pd.Series([by_code[code] for code in self.cases.codes[node].tolist()], dtype=object)
