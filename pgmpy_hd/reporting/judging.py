@@ -82,7 +82,8 @@ def worst_nodes(review: Review) -> list[str]:
     text = (
         f"Each node's findings in {_judged(review)} are compared with what the network expects "
         "from the rest of the case. A small p-value says that they differ by more than chance. "
-        f"As {len(fits):,} are tested, a misfit needs one below 0.05 / {len(fits):,}."
+        f"As {len(fits):,} are tested, a misfit needs one below 0.05 / {len(fits):,}. "
+        "A table that was free to follow these cases can hide a misfit."
     )
     columns = {
         "Node": fits["node"],

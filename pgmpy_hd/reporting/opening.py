@@ -11,7 +11,7 @@ from pgmpy_hd.reporting.review import Review
 
 
 def counted(number: float, noun: str) -> str:
-    return f"{round(number, 2):,.10g} {noun}{'s' * (number != 1)}"
+    return f"{round(number, 2):,.10g} {noun}{'' if number == 1 else 's'}"
 
 
 def learned(review: Review, sources: Sequence[str]) -> list[str]:

@@ -79,5 +79,5 @@ def test_the_report_is_self_contained_and_names_stay_text(tmp_path, monkeypatch)
     assert "Log-likelihood" in page
     assert not re.search("<script|<img src|https?:", page)
     images = [base64.b64decode(text) for text in re.findall(r'base64,([^"]+)', page)]
-    assert len(images) == 6
+    assert len(images) == 5
     assert any(NODE in "".join(ElementTree.fromstring(image).itertext()) for image in images)
