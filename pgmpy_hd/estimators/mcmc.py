@@ -99,4 +99,4 @@ class MCMCEstimator(Estimator):
         point = Point(means, log_likelihood + log_prior, log_likelihood, counts, counts)
         self._report(reading, problem, Run(point, history, converged), engine.unsettled())
         posterior = DrawnPosterior(self._fitted, draws)
-        self._posterior, self._engine, self.draws_ = posterior, None, posterior.dataset()
+        self._posterior, self.draws_ = posterior, posterior.dataset()

@@ -89,7 +89,7 @@ def check_mixing(problem: Problem, draws: Array) -> bool:
     ]
     warn(
         f"The chains mixed poorly for {listed(nodes)}: R-hat is up to {np.fmax.reduce(r_hat):.3f} (at "
-        f"most {MAX_R_HAT} is good), and the effective engine size down to {np.fmin.reduce(ess):.0f} "
+        f"most {MAX_R_HAT} is good), and the effective sample size down to {np.fmin.reduce(ess):.0f} "
         f"(at least {MIN_ESS}). Raise n_draws and n_warmup, or give stronger priors.",
         ConvergenceWarning,
     )
