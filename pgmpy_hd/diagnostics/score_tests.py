@@ -5,6 +5,7 @@ finding and the others, less its predicted mean, has mean zero and a known varia
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ _BEYOND_DOUBT = 15.0  # a squared deviate that Bernstein's inequality bounds at 
 _LEAST_CHANCE = 1e-6  # keeps the features of impossible states finite
 _WIDEST = 2.5  # standard deviations; clipping there keeps a few cases from carrying a test
 _ROUNDING = 1e-9
-_CELLS_AT_ONCE = 2**21  # 16 MB
+_CELLS_AT_ONCE = 2**17  # 1 MB, which stays in the processor's cache
 
 
 class ChiSquare(NamedTuple):
@@ -74,42 +75,48 @@ class Residuals:
     """
 
     def __init__(self, states: Array, predictions: Array, weights: Array) -> None:
-        self._states, self._predictions, self._weights = states, predictions, weights
-        self.n_states = predictions.shape[1]
+        chances = np.ascontiguousarray(predictions.T)  # with the cases last, sums are quick
+        self._states, self._chances, self._weights = states, chances, weights
+        self.n_states = len(chances)
         self.n_straight = self.n_states + 1
-        logs = np.log(np.maximum(predictions, _LEAST_CHANCE))
-        logits = logs - logs.mean(axis=1, keepdims=True)
-        information = weights[:, None] * (predictions * (1 - predictions) + _ROUNDING)
-        logits -= np.average(logits, axis=0, weights=information)
+        logs = np.log(np.maximum(chances, _LEAST_CHANCE))
+        logits = logs - logs.mean(axis=0)
+        information = weights * (chances * (1 - chances) + _ROUNDING)
+        logits -= np.average(logits, axis=1, weights=information)[:, None]
         spread = math.sqrt(np.average(logits**2, weights=information))
         self._deviates = np.clip(logits / max(spread, _LEAST_CHANCE), -_WIDEST, _WIDEST)
 
-    def _features(self, cases: slice) -> Array:
-        """Give cases by states by features: what each finding would add."""
-        deviates = self._deviates[cases, :, None]
-        levels = np.eye(self.n_states) * np.ones_like(deviates)
-        squares = deviates**2 / _WIDEST
-        return np.concatenate([levels, deviates, levels * squares, deviates * squares / _WIDEST], 2)
+    def _chunks(self) -> Iterator[tuple[slice, Array, Array]]:
+        """Yield cases, their scores, and roots of their covariances (states by features by cases)."""
+        step = max(1, _CELLS_AT_ONCE // (2 * self.n_straight) ** 2)
+        for start in range(0, len(self._states), step):
+            cases = slice(start, start + step)
+            deviates, chances = self._deviates[:, None, cases], self._chances[:, None, cases]
+            levels = np.eye(self.n_states)[..., None] * np.ones_like(deviates)
+            squares = deviates**2 / _WIDEST
+            features = np.hstack([levels, deviates, levels * squares, deviates * squares / _WIDEST])
+            features -= (chances * features).sum(axis=0)
+            states, weights = self._states[cases], self._weights[cases]
+            scores = features[states, :, np.arange(len(states))] * weights[:, None]
+            yield cases, scores, features * np.sqrt(chances * weights)
 
     def summed(self, groups: sparse.csr_matrix) -> Scores:
         """Sum within groups, given as cases by groups."""
         size, n_groups = 2 * self.n_straight, groups.shape[1]
         sums, covariance = np.zeros((n_groups, size)), np.zeros((n_groups, size**2))
-        step = max(1, _CELLS_AT_ONCE // size**2)
-        for start in range(0, len(self._states), step):
-            cases = slice(start, start + step)
-            features, chances = self._features(cases), self._predictions[cases]
-            features -= chances[:, None] @ features
-            weighted = features * self._weights[cases, None, None]
-            products = weighted.transpose(0, 2, 1) @ (features * chances[..., None])
+        for cases, scores, roots in self._chunks():
             members = groups[cases].T
-            sums += members @ weighted[np.arange(len(chances)), self._states[cases]]
-            covariance += members @ products.reshape(len(chances), -1)
+            sums += members @ scores
+            covariance += members @ np.einsum("kan,kbn->abn", roots, roots).reshape(size**2, -1).T
         return Scores(sums, covariance.reshape(n_groups, size, size))
 
     def total(self) -> Scores:
-        scores = self.summed(sparse.csr_matrix(np.ones((len(self._states), 1))))
-        return Scores(scores.sums[0], scores.covariance[0])
+        size = 2 * self.n_straight
+        sums, covariance = np.zeros(size), np.zeros((size, size))
+        for _, scores, roots in self._chunks():
+            sums += scores.sum(axis=0)
+            covariance += sum(root @ root.T for root in roots)
+        return Scores(sums, covariance)
 
 
 def difference_between(groups: Scores, n_states: int) -> ChiSquare:
