@@ -65,7 +65,9 @@ def _state_titles(info: NodeInfo, states: States) -> dict[Hashable, str]:
 def _distinct(titles: dict[Hashable, str]) -> dict[Hashable, str]:
     """Tell equal titles apart by the names behind them."""
     uses = Counter(titles.values())
-    return {
-        name: title if uses[title] == 1 else title + " (" + _UNNAMED.sub(r"#\1", repr(name)) + ")"
-        for name, title in titles.items()
-    }
+    shown = dict(titles)
+    for name, title in titles.items():
+        if uses[title] > 1:
+            spelled = repr(name) if str(name) == title else str(name)  # 1 and "1" differ
+            shown[name] = _UNNAMED.sub(r"#\1", spelled) + f": {title}"
+    return shown

@@ -22,7 +22,7 @@ def learned(review: Review, sources: Sequence[str]) -> list[str]:
     lead = (
         "Each node of the network has a table, which gives the chances of its states. Of "
         f"{counted(len(review.numbers), 'table')}, {len(places) - len(review.unreached):,} "
-        f"learned from {cases}."
+        f"could be learned from {cases}."
     )
     lines = list(sources)
     if latent := [review.title(node) for node in review.numbers if not tally.has_finding[node]]:

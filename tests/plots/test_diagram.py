@@ -81,3 +81,10 @@ def test_the_balance_shows_finite_and_infinite_weights():
     assert labels == ["50.0%", "81.8%", "0%"]
     with pytest.raises(hd.InputError, match="frame must be"):
         hd.plots.evidence_balance(frame[["weight"]])
+
+
+def test_equal_titles_are_told_apart():
+    model = hd.Network.from_model(chain(2))
+    for node in model:
+        model.set_info(node, title="Right?")
+    assert texts(model)[::5] == ["N0: Right?", "N1: Right?"]

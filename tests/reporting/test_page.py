@@ -43,7 +43,7 @@ def no_table_pictures(monkeypatch):
 
 def test_the_figures_are_right_and_go_by_titles(page):
     text = page(hd.HyperDirichletEstimator().fit(model(), DATA))
-    assert "2 learned from 100 cases (the total weight of 4 rows)" in text
+    assert "2 could be learned from 100 cases (the total weight of 4 rows)" in text
     assert "than on the cases: 1 of 3" in text
     assert "is 0 to 5 went from 50.0% to 40.2%" in text  # (1 + 40) / 102
     assert "right for 75.0% of them" in text
@@ -77,6 +77,11 @@ class TestOtherFits:
     def test_a_pickled_estimator_says_what_is_missing(self, page):
         estimator = pickle.loads(pickle.dumps(hd.HyperDirichletEstimator().fit(model(), DATA)))
         assert page(estimator).count("holds no cases") == 2
+
+    def test_slow_intervals_are_left_out(self, page, monkeypatch):
+        monkeypatch.setattr(appendix, "_MAX_WORK", 0)
+        data = DATA.assign(T=["state0", None, "state1", "state1"])
+        assert "would take long" in page(hd.HyperDirichletEstimator().fit(model(), data))
 
     def test_sequences(self, page):
         wide = pd.DataFrame(np.eye(3, dtype=int), columns=[("X", time) for time in range(3)])
