@@ -31,8 +31,7 @@ def report(estimator: Any, path: FilePath) -> None:
 
 
 def check_can_report(path: FilePath, feature: str) -> None:
-    for module in ("matplotlib", "fast_sugiyama"):
-        import_extra(module, "plot", feature)
+    import_extra("matplotlib", "plot", feature)
     check_writable(path)
 
 
@@ -61,5 +60,5 @@ def write_report(
 def _or_reason(section: Callable[[Review], list[str]], review: Review) -> list[str]:
     try:
         return section(review)
-    except InputError as error:
+    except (InputError, ImportError) as error:  # only the diagram needs the layout library
         return [paragraph(f"This part could not be made. {review.titles.in_text(str(error))}")]

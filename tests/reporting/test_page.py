@@ -1,6 +1,7 @@
 import base64
 import pickle
 import re
+import sys
 import warnings
 
 import numpy as np
@@ -82,6 +83,10 @@ class TestOtherFits:
         monkeypatch.setattr(appendix, "_MAX_WORK", 0)
         data = DATA.assign(T=["state0", None, "state1", "state1"])
         assert "would take long" in page(hd.HyperDirichletEstimator().fit(model(), data))
+
+    def test_matplotlib_alone_is_enough(self, page, monkeypatch):
+        monkeypatch.setitem(sys.modules, "fast_sugiyama", None)
+        assert "needs fast_sugiyama" in page(hd.HyperDirichletEstimator().fit(model(), DATA))
 
     def test_sequences(self, page):
         wide = pd.DataFrame(np.eye(3, dtype=int), columns=[("X", time) for time in range(3)])
