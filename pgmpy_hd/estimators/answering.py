@@ -1,6 +1,6 @@
 """From a user's model and data to their answers."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable
 
 import numpy as np
 from pgmpy.models import DiscreteBayesianNetwork
@@ -13,7 +13,11 @@ from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT
 from pgmpy_hd.inference.engine import EngineOptions
+from pgmpy_hd.inference.template import Template
 from pgmpy_hd.networks.flat import FlatNetwork, cpds_of, declared_states, flat_rows
+from pgmpy_hd.sequences.answers import SequenceAnswers
+from pgmpy_hd.sequences.reader import SequenceReader
+from pgmpy_hd.sequences.windows import WindowNetwork
 
 
 def answering_options(
@@ -50,3 +54,21 @@ def answers_for(
     cases, doubts = code_cases(network, columns, frame.index, weights, options.on_unknown)
     doubts.warn()
     return Answers(network, log_tables, cases, options)
+
+
+def sequence_answers_for(
+    template: Template,
+    data: object,
+    options: EngineOptions,
+    sample_weight: object = None,
+    ignored: Container[Hashable] = (),
+) -> SequenceAnswers:
+    network, log_tables = tables_in(template.model)
+    reader = SequenceReader(template.model, as_frame(data), sample_weight, signed=False)
+    check_absent_nodes(template.named, reader.columns, learning=False)
+    sequences, doubts = reader.coded(network, options.on_unknown, ignored)
+    doubts.warn()
+    names = FlatNetwork(template.named, {name: network.states[name, 0] for name in template.named})
+    return SequenceAnswers(
+        names, WindowNetwork(network), log_tables, sequences, reader.rows, options
+    )

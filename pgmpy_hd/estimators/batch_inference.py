@@ -1,6 +1,7 @@
 """Inference over many cases, for users."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -13,7 +14,7 @@ from pgmpy_hd.cases.coded import MISSING, Cases
 from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.checks import choice, whole_number
 from pgmpy_hd.errors import ModelWarning, abridged, shown, warn
-from pgmpy_hd.estimators.answering import answers_for, tables_in
+from pgmpy_hd.estimators.answering import answers_for, sequence_answers_for, tables_in
 from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT
@@ -22,7 +23,11 @@ from pgmpy_hd.inference.queries import VariableElimination
 from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.networks.meaning import placeholder_because
 from pgmpy_hd.networks.nodes import check_model_type, node_list, warn_of_observed_latents
+from pgmpy_hd.sequences.answers import SequenceAnswers
+from pgmpy_hd.sequences.template import is_dynamic, template_of
 from pgmpy_hd.tables.shape import flat_index
+
+AnyAnswers = Answers | SequenceAnswers
 
 
 class BatchVariableElimination(VariableElimination):
@@ -31,9 +36,12 @@ class BatchVariableElimination(VariableElimination):
     Every method takes a DataFrame or the path of a case file, and uses the tables that the model
     holds when it is called. Cells may be missing or uncertain, and nodes may have no column.
 
+    With a dynamic network, the data are sequences and nodes go by their names. `log_likelihood` then
+    has a row for each sequence, and the other methods one for each slice.
+
     Parameters
     ----------
-    model : pgmpy.models.DiscreteBayesianNetwork
+    model : pgmpy.models.DiscreteBayesianNetwork or DynamicBayesianNetwork
         With a table for every node.
     on_unknown : {"error", "missing", "clip"}, default "error"
         What to make of a value that is no state of its node. "clip" puts a number beyond the outer
@@ -52,11 +60,12 @@ class BatchVariableElimination(VariableElimination):
         n_jobs: int = 1,
         memory_limit: float = MEMORY_LIMIT,
     ) -> None:
-        check_model_type(model)
+        if not is_dynamic(model):
+            check_model_type(model)
         # The base class's check is quadratic in the nodes, and refuses tables that we can align.
         self.model, self.variables = model, model.nodes()
         self._options = EngineOptions.checked(on_unknown, memory_limit, n_jobs)
-        tables_in(model)
+        tables_in(template_of(model).model)
 
     def query(self, *args: Any, **kwargs: Any) -> Any:
         """Query one case, as ``pgmpy.inference.VariableElimination.query`` does."""
@@ -67,7 +76,9 @@ class BatchVariableElimination(VariableElimination):
         """Find the most probable states for one case, as pgmpy's ``map_query`` does."""
         return VariableElimination(self.model).map_query(*args, **kwargs)
 
-    def beliefs(self, data: Any, nodes: Any = None, predict: bool = False) -> pd.DataFrame:
+    def beliefs(
+        self, data: Any, nodes: Any = None, predict: bool = False, given: str = "all"
+    ) -> pd.DataFrame:
         """Give the probability of each state of some nodes, in each case.
 
         Parameters
@@ -77,6 +88,9 @@ class BatchVariableElimination(VariableElimination):
             Default: all.
         predict : bool, default False
             Ignore the columns of `nodes` themselves.
+        given : {"all", "so_far", "before"}, default "all"
+            For sequences. "all" smooths, and "so_far" filters. "before" forecasts: it uses the
+            earlier slices, and this slice's nodes other than `nodes`.
 
         Returns
         -------
@@ -93,13 +107,14 @@ class BatchVariableElimination(VariableElimination):
         ModelWarning
             If `nodes` names a decision, a stub or a node without a table that a case leaves open.
         """
-        names = list(self.model) if nodes is None else node_list(self.model, nodes, "nodes")
+        names = self._names(nodes)
+        given = choice(given, "given", ("all", "so_far", "before"))
         answers = self._answers(data, ignored=names if predict else ())
         if predict:
             self._warn_of_latents(answers)
         if nodes is not None:
             self._warn_of_placeholders(answers.network, answers.cases, names)
-        return _by_node_and_state(answers, names, answers.beliefs)
+        return _by_node_and_state(answers, names, partial(answers.beliefs, given=given))
 
     def leave_one_out(self, data: Any, nodes: Any = None) -> pd.DataFrame:
         """Give each node's belief from all of a case's findings but its own.
@@ -122,7 +137,7 @@ class BatchVariableElimination(VariableElimination):
         InputError
             If a case is still impossible without the finding of one of `nodes`.
         """
-        names = list(self.model) if nodes is None else node_list(self.model, nodes, "nodes")
+        names = self._names(nodes)
         answers = self._answers(data)
         if nodes is not None:
             self._warn_of_placeholders(answers.network, answers.cases, names)
@@ -175,8 +190,7 @@ class BatchVariableElimination(VariableElimination):
         pandas.Series
             On the data's index, unweighted; ``-inf`` for an impossible case.
         """
-        answers = self._answers(data)
-        return pd.Series(answers.log_likelihoods(), answers.cases.labels, name="log_likelihood")
+        return self._answers(data).log_likelihood()
 
     def expected_counts(self, data: Any, sample_weight: Any = None) -> dict[Hashable, pd.DataFrame]:
         """Add up, over the cases, the joint beliefs of each node and its parents.
@@ -194,18 +208,29 @@ class BatchVariableElimination(VariableElimination):
         dict
             From each node to a frame shaped like its table.
         """
-        frame = as_frame(data)
-        answers = self._answers(frame, case_weights(self.model, frame, sample_weight, signed=False))
-        return answers.network.frames(answers.expected_counts())
+        return self._answers(data, 1 if sample_weight is None else sample_weight).expected_counts()
+
+    def _names(self, nodes: Any) -> list[Hashable]:
+        named = template_of(self.model).named
+        return list(named) if nodes is None else node_list(named, nodes, "nodes")
 
     def _answers(
-        self, data: Any, weights: Array | None = None, ignored: Iterable[Hashable] = ()
-    ) -> Answers:
-        return answers_for(self.model, data, self._options, weights, ignored)
+        self, data: Any, sample_weight: Any = None, ignored: Collection[Hashable] = ()
+    ) -> AnyAnswers:
+        """Without a ``sample_weight``, a NumCases column is not read either."""
+        if is_dynamic(self.model):
+            template = template_of(self.model)
+            return sequence_answers_for(template, data, self._options, sample_weight, ignored)
+        frame, weights = as_frame(data), None
+        if sample_weight is not None:
+            weights = case_weights(self.model, frame, sample_weight, signed=False)
+        return answers_for(self.model, frame, self._options, weights, ignored)
 
-    def _warn_of_latents(self, answers: Answers) -> None:
+    def _warn_of_latents(self, answers: AnyAnswers) -> None:
         observed = (answers.cases.codes != MISSING).any(axis=1)
-        warn_of_observed_latents(self.model, compress(answers.network.nodes, observed))
+        warn_of_observed_latents(
+            template_of(self.model).named, compress(answers.network.nodes, observed)
+        )
 
     def _warn_of_placeholders(
         self, network: FlatNetwork, cases: Cases, nodes: list[Hashable]
@@ -213,7 +238,8 @@ class BatchVariableElimination(VariableElimination):
         reasons = [
             f"{shown(node)} ({reason})"
             for node in nodes
-            if (cases.codes[network.number[node]] < 0).any()
+            if node in self.model
+            and (cases.codes[network.number[node]] < 0).any()
             and (reason := placeholder_because(self.model, node))
         ]
         if reasons:
@@ -225,7 +251,7 @@ class BatchVariableElimination(VariableElimination):
 
 
 def _by_node_and_state(
-    answers: Answers, names: list[Hashable], beliefs: Callable[[list[int]], list[Array]]
+    answers: AnyAnswers, names: list[Hashable], beliefs: Callable[[list[int]], list[Array]]
 ) -> pd.DataFrame:
     network, labels = answers.network, answers.cases.labels
     columns = pd.MultiIndex.from_arrays(

@@ -14,12 +14,11 @@ from pgmpy_hd.estimators.user_inference import engine_maker
 from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.inference.engine import Engine, EngineMaker, EngineOptions, Reader, Reading
 from pgmpy_hd.inference.local import FrameReader
-from pgmpy_hd.inference.template import Template
 from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.networks.nodes import check_model_type
 from pgmpy_hd.networks.order import known_scales
 from pgmpy_hd.sequences.reader import SequenceReader
-from pgmpy_hd.sequences.template import TwoSlices, is_dynamic
+from pgmpy_hd.sequences.template import template_of
 
 # The first that accepts the model and the data reads them. What none accepts is made a DataFrame.
 READERS = [
@@ -57,7 +56,7 @@ def read(
 ) -> Reading:
     """Settle the states and code the cases. With ``signed``, weights may be negative."""
     check_model_type(model, DAG)
-    template = TwoSlices(model) if is_dynamic(model) else Template(model)
+    template = template_of(model)
     model = template.model
     reader = _reader(model, data, sample_weight, signed)
     given = template.shared(given_states(model, template.by_variable(options.state_names)))

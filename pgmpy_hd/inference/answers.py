@@ -1,8 +1,10 @@
 """What one set of tables says of each of many cases."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from pgmpy_hd.arrays import LOG_ZERO, Array
 from pgmpy_hd.cases.coded import MISSING, Cases
@@ -43,12 +45,18 @@ class Answers:
     def log_likelihoods(self) -> Array:
         return self._elimination().log_likelihoods(self.log_tables, once=True)
 
-    def expected_counts(self) -> Array:
+    def log_likelihood(self) -> pd.Series:
+        return pd.Series(self.log_likelihoods(), self.cases.labels, name="log_likelihood")
+
+    def expected_counts(self) -> dict[Hashable, pd.DataFrame]:
         elimination = self._elimination()
         self._refuse_impossible(elimination)
-        return elimination.expect(self.log_tables)[1]
+        return self.network.frames(elimination.expect(self.log_tables)[1])
 
-    def beliefs(self, targets: list[int]) -> list[Array]:
+    def beliefs(self, targets: list[int], given: str = "all") -> list[Array]:
+        """A case is a single slice, so only "before" leaves anything out: the targets' findings."""
+        if given == "before":
+            return self._without(*targets).beliefs(targets)
         self._refuse_impossible(self._elimination())
         return self._beliefs(targets)
 
@@ -145,9 +153,9 @@ class Answers:
             beliefs[node], marks = without_finding(belief, log_findings_of(soft, node))
             distorted |= marks
 
-    def _without(self, node: int) -> "Answers":
+    def _without(self, *nodes: int) -> "Answers":
         codes = self.cases.codes.copy()
-        codes[node] = MISSING
+        codes[list(nodes)] = MISSING
         return replace(self, cases=replace(self.cases, codes=codes))
 
     def most_probable(self) -> Array:

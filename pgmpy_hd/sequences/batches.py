@@ -65,33 +65,21 @@ class Batches:
             counts += part_counts
         return total, counts
 
+    def log_likelihoods(self, log_tables: Array) -> Array:
+        """Give each sequence's, without the scales of its uncertain findings."""
+        parts = self._map(lambda plan: plan.log_likelihoods(log_tables), threads=True)
+        return np.concatenate(list(parts))
+
     def impossible(self, log_tables: Array) -> Array:
         """Give the positions of the sequences that the tables rule out."""
-        parts = list(self._map(lambda plan: plan.log_likelihoods(log_tables), threads=True))
-        return np.flatnonzero(np.concatenate(parts) < IMPOSSIBLE)
+        return np.flatnonzero(self.log_likelihoods(log_tables) < IMPOSSIBLE)
 
     @cached_property
     def _batches(self) -> list[tuple[Sequences, Windows, float]]:
-        return list(self._halved(self.sequences, self.windows))
+        def windows_of(sequences: Sequences) -> Windows:
+            return self.windows if sequences is self.sequences else Windows(self.layout, sequences)
 
-    def _halved(
-        self, sequences: Sequences, windows: Windows
-    ) -> Iterator[tuple[Sequences, Windows, float]]:
-        """Yield batches that fit, each with its windows and its bytes."""
-        n_bytes = windows.n_bytes + (_SLICE_BYTES + 8 * windows.n_states) * len(sequences.slices)
-        if len(sequences) > 1 and n_bytes > min(self.memory_limit, MEMORY_LIMIT) * _BATCH_SHARE:
-            for positions in np.array_split(np.arange(len(sequences)), 2):
-                half = sequences.take(positions)
-                yield from self._halved(half, Windows(self.layout, half))
-        elif n_bytes <= self.memory_limit:
-            yield sequences, windows, n_bytes
-        else:
-            raise CaseTooLargeError(
-                f"The {len(sequences.slices):,} slices of {sequences.name(0)} need about "
-                f"{n_bytes:.3g} bytes, but memory_limit allows {self.memory_limit:.3g}. The "
-                f"unobserved nodes [{listed(windows.widest_links, 30)}] have {windows.n_states:,} "
-                "joint states between slices. Raise memory_limit, or link fewer hidden states."
-            )
+        return list(within_budget(self.sequences, windows_of, self.memory_limit))
 
     def _map(self, work: Callable[[_Plan], Result], threads: bool) -> Iterator[Result]:
         batches, limit = self._batches, self.memory_limit
@@ -111,3 +99,23 @@ class Batches:
             return work(plan)
 
         return in_order(run, len(batches), n_threads if threads else 1)
+
+
+def within_budget(
+    sequences: Sequences, windows_of: Callable[[Sequences], Windows], memory_limit: float
+) -> Iterator[tuple[Sequences, Windows, float]]:
+    """Yield batches that fit, in order, each with its windows and its bytes."""
+    windows = windows_of(sequences)
+    n_bytes = windows.n_bytes + (_SLICE_BYTES + 8 * windows.n_states) * len(sequences.slices)
+    if len(sequences) > 1 and n_bytes > min(memory_limit, MEMORY_LIMIT) * _BATCH_SHARE:
+        for positions in np.array_split(np.arange(len(sequences)), 2):
+            yield from within_budget(sequences.take(positions), windows_of, memory_limit)
+    elif n_bytes <= memory_limit:
+        yield sequences, windows, n_bytes
+    else:
+        raise CaseTooLargeError(
+            f"The {len(sequences.slices):,} slices of {sequences.name(0)} need about "
+            f"{n_bytes:.3g} bytes, but memory_limit allows {memory_limit:.3g}. The "
+            f"unobserved nodes [{listed(windows.widest_links, 30)}] have {windows.n_states:,} "
+            "joint states between slices. Raise memory_limit, or link fewer hidden states."
+        )

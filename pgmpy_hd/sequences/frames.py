@@ -29,6 +29,7 @@ class Slices:
     labels: pd.MultiIndex
     lengths: Array
     weights: Array  # by sequence
+    rows: Array  # the slices in the order in which the frame has them
 
 
 def slices_of(names: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, signed: bool) -> Slices:
@@ -91,7 +92,9 @@ def _wide(
     places = [np.repeat(rows, n_slices), np.tile(np.arange(n_slices), len(frame))]
     labels = pd.MultiIndex([distinct, range(n_slices)], places, verify_integrity=False)
     weights = case_weights(names, others, sample_weight, signed)
-    return Slices(columns, spare, labels, np.full(len(frame), n_slices), weights)
+    return Slices(
+        columns, spare, labels, np.full(len(frame), n_slices), weights, np.arange(len(labels))
+    )
 
 
 def _long(names: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, signed: bool) -> Slices:
@@ -125,7 +128,9 @@ def _long(names: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, signed: bo
     columns = {name: Column.of(frame.iloc[:, position]) for name, position in matched.items()}
     columns = {name: replace(c, codes=c.codes[order]) for name, c in columns.items()}
     lengths = np.bincount(sequence)
-    return Slices(columns, spare, index[order], lengths, weights[starts_of(lengths)])
+    return Slices(
+        columns, spare, index[order], lengths, weights[starts_of(lengths)], np.argsort(order)
+    )
 
 
 def _time_ranks(index: pd.MultiIndex) -> Array:

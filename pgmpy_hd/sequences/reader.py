@@ -8,8 +8,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import MISSING, Cases
 from pgmpy_hd.cases.coding import code_cases
+from pgmpy_hd.cases.columns import Column
+from pgmpy_hd.cases.doubts import Doubts
 from pgmpy_hd.cases.states import SeenValues
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.inference.engine import Engine, EngineMaker, EngineOptions, Reader
@@ -45,15 +48,26 @@ class SequenceReader(Reader):
             if column.ordered or (name, t) not in declared
         }
 
-    def engine(self, network: FlatNetwork, options: EngineOptions, make: EngineMaker) -> Engine:
+    @property
+    def rows(self) -> Array:
+        return self._slices.rows
+
+    def coded(
+        self, network: FlatNetwork, on_unknown: str, ignored: Container[Hashable] = ()
+    ) -> tuple[Sequences, Doubts]:
         slices = self._slices
-        columns: dict[Hashable, Any] = {(name, 0): c for name, c in slices.columns.items()}
+        columns: dict[Hashable, Column] = {
+            (name, 0): column for name, column in slices.columns.items() if name not in ignored
+        }
         weights = np.repeat(slices.weights, slices.lengths)
-        cases, doubts = code_cases(network, columns, slices.labels, weights, options.on_unknown)
+        cases, doubts = code_cases(network, columns, slices.labels, weights, on_unknown)
         nodes = [network.number[name, 0] for name in self._names]
         findings = {nodes.index(node): logs for node, logs in cases.log_findings.items()}
         by_name = replace(cases, codes=cases.codes[nodes], log_findings=findings)
-        sequences = Sequences(by_name, slices.lengths)
+        return Sequences(by_name, slices.lengths), doubts
+
+    def engine(self, network: FlatNetwork, options: EngineOptions, make: EngineMaker) -> Engine:
+        sequences, doubts = self.coded(network, options.on_unknown)
         if make is LocalEngine:
             return SequenceEngine(network, sequences, doubts, options)
         return make(network, self._static_cases(network, sequences), doubts, options)

@@ -24,7 +24,7 @@ _MARK = "two_slices"  # a graph attribute, so that the copies of a template are 
 
 
 def is_dynamic(model: nx.DiGraph) -> bool:
-    return isinstance(model, DynamicBayesianNetwork) or _MARK in model.graph
+    return isinstance(model, DynamicBayesianNetwork) or _MARK in getattr(model, "graph", ())
 
 
 def as_pair(label: object) -> Pair | None:
@@ -193,3 +193,7 @@ def _are_equal(first: TabularCPD, second: TabularCPD, states: dict[Hashable, Sta
 
 def _label_sets(shape: TableShape) -> dict[Hashable, set[Hashable]]:
     return {node: set(states) for node, states in shape.scope.items()}
+
+
+def template_of(model: DAG) -> Template:
+    return TwoSlices(model) if is_dynamic(model) else Template(model)

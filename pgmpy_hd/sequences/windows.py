@@ -46,7 +46,22 @@ class WindowNetwork:
         reaches = [[(name, 1) in nodes for name in self.names] for nodes in below]
         self._reaches = np.array(reaches, dtype=bool).reshape(len(self.links), len(self.names))
 
-    def needed(self, sequences: Sequences) -> Array:
+    def handed_on(self, sequences: Sequences, always: bool = False) -> Array:
+        """Give, as links by slices, what the next slice takes over: a state, a hidden one or nothing.
+
+        Unless it is ``always`` wanted, a link is handed on only if a later finding lies below it.
+        """
+        links = sequences.slices.codes[self.links]
+        wanted = np.ones(links.shape, dtype=bool) if always else self._needed(sequences)
+        wanted[:, sequences.starts - 1] = False
+        return np.where(wanted, np.where(links < 0, _HIDDEN, links), MISSING).astype(links.dtype)
+
+    def with_uniform_links(self, log_tables: Array) -> Array:
+        """Extend the template's tables to this network."""
+        cards = self.network.cards[len(self.template.nodes) :]
+        return np.concatenate([log_tables, np.repeat(-np.log(cards), cards)])
+
+    def _needed(self, sequences: Sequences) -> Array:
         """Mark, as links by slices, those with a finding below them in some later slice."""
         lengths = sequences.lengths
         n_later = np.repeat(lengths, lengths) - ragged_range(lengths) - 1
@@ -70,13 +85,19 @@ def _pulled_back(reaches: Array, marks: Array, lag: int, n_later: Array) -> Arra
 class Windows:
     """The distinct windows of some sequences. `places` has each slice's."""
 
-    def __init__(self, layout: WindowNetwork, sequences: Sequences) -> None:
+    def __init__(
+        self,
+        layout: WindowNetwork,
+        sequences: Sequences,
+        handed_on: Array | None = None,
+        taken_over: Array | None = None,
+    ) -> None:
         self._layout, slices = layout, sequences.slices
-        links = slices.codes[layout.links]
-        handed_on = np.where(layout.needed(sequences), np.where(links < 0, _HIDDEN, links), MISSING)
-        handed_on = handed_on.astype(links.dtype)
-        taken_over = np.roll(handed_on, 1, axis=1)  # a sequence's last slice hands on nothing
-        later = np.ones((1, len(slices)), dtype=links.dtype)
+        if handed_on is None:
+            handed_on = layout.handed_on(sequences)
+        if taken_over is None:
+            taken_over = np.roll(handed_on, 1, axis=1)  # a sequence's last slice hands on nothing
+        later = np.ones((1, len(slices)), dtype=slices.codes.dtype)
         later[0, sequences.starts] = 0
         parts = [later, taken_over, handed_on == _HIDDEN, slices.codes]
         keys = Cases(np.vstack(parts), slices.weights, pd.RangeIndex(len(slices)))
@@ -84,7 +105,8 @@ class Windows:
         ends = np.cumsum([len(part) for part in parts[:-1]])
         later, taken_over, hidden_out, findings = np.split(distinct.codes, ends)
         self._hidden_in, self._hidden_out = taken_over == _HIDDEN, hidden_out.astype(bool)
-        self._nodes = layout.in_slice[later[0]].T  # names by windows
+        self.later = later[0]  # by window: 0 for a first slice, and 1 for any other
+        self._nodes = layout.in_slice[self.later].T  # names by windows
         codes = np.full((len(layout.network.nodes), len(distinct)), MISSING, findings.dtype)
         codes[layout.before] = taken_over
         np.put_along_axis(codes, self._nodes, findings, axis=0)
@@ -103,7 +125,9 @@ class Windows:
             np.where(hidden, layout.cards[:, None], 1).prod(axis=0, dtype=float)
             for hidden in (self._hidden_in, self._hidden_out)
         )
-        self.n_states = int(self._n_out.max(initial=1))  # all matrices are padded to this
+        self.n_states = int(
+            np.max([self._n_in, self._n_out], initial=1)
+        )  # all matrices are padded to this
 
     def __len__(self) -> int:
         return len(self._cases)
@@ -130,7 +154,7 @@ class Windows:
             : len(self._layout.template.nodes)
         ]
 
-    def _entries(self) -> tuple[Cases, Array, Array]:
+    def entries(self) -> tuple[Cases, Array, Array]:
         """Give each entry's case, its place in the matrices, and its links' uncertain findings."""
         layout, n_out = self._layout, self._n_out.astype(int)
         sizes = self._n_in.astype(int) * n_out
@@ -152,7 +176,7 @@ class Windows:
         return cases, places, log_findings
 
     def matrices(self, memory_limit: float, n_jobs: int) -> "Matrices":
-        cases, places, log_findings = self._entries()
+        cases, places, log_findings = self.entries()
         cases = replace(cases, log_scales=log_findings)
         elimination = Reweighted(self._layout.network, cases, memory_limit, n_jobs)
         return Matrices(elimination, places, (len(self), self.n_states, self.n_states))
