@@ -35,5 +35,6 @@ from pgmpy_hd.predictors.classifier import NetworkClassifier as NetworkClassifie
 from pgmpy_hd.predictors.density import NetworkDensity as NetworkDensity
 from pgmpy_hd.predictors.regressor import NetworkRegressor as NetworkRegressor
 from pgmpy_hd.reporting.page import report as report
+from pgmpy_hd.sequences.dynamic_network import DynamicNetwork as DynamicNetwork
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD as DirichletCPD
 from pgmpy_hd.tables.parametric_cpd import ParametricCPD as ParametricCPD

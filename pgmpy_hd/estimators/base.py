@@ -152,9 +152,7 @@ class Estimator(Summaries, DiscreteParameterEstimator):
     def _problem(self, reading: Reading, keep_families: bool) -> Problem:
         template = reading.template
         model = template.model
-        families = (
-            chosen_families(model, template.by_table(self.families)) if keep_families else None
-        )
+        families = chosen_families(template, self.families) if keep_families else None
         prior = Prior.checked(
             model,
             self.prior_type,

@@ -13,6 +13,7 @@ from pgmpy_hd.estimators.reading import ReadOptions, reread
 from pgmpy_hd.inference.engine import Engine
 from pgmpy_hd.learning.em import EStep
 from pgmpy_hd.networks.flat import copy_structure
+from pgmpy_hd.sequences.dynamic_network import as_users_model
 from pgmpy_hd.tables.shape import flat_index, product_index
 from pgmpy_hd.uncertainty.fit import Fit, LazyEStep, Posterior
 
@@ -156,8 +157,9 @@ class Summaries:
         fit, rng = self._checked_fit(), np.random.default_rng(seed)
         models, e_step = [], self._lazy_e_step(data, sample_weight)
         for values in self._posterior.draws(whole_number(n, "n", 0), rng, e_step):
-            models.append(copy_structure(fit.structure, type(fit.structure)()))
-            models[-1].cpds = fit.problem.drawn_cpds(values)
+            model = copy_structure(fit.structure, type(fit.structure)())
+            model.cpds = fit.problem.drawn_cpds(values)
+            models.append(as_users_model(model))
         return models
 
     def __getstate__(self) -> dict[str, Any]:

@@ -4,14 +4,14 @@ import dataclasses
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, ClassVar, cast
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.families.bound import BoundByFormula, BoundByLabel, BoundByTable, blaming
 from pgmpy_hd.families.parameter import Parameter
-from pgmpy_hd.families.values import comparable, frozen
+from pgmpy_hd.families.values import changed, comparable, frozen, with_keys
+from pgmpy_hd.inference.template import Template
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.networks.order import Scales
 from pgmpy_hd.tables.parametric_cpd import ParametricCPD
@@ -183,14 +183,22 @@ class ChosenFamily:
         return bind(self.family, shape, scales)
 
 
-def chosen_families(model: nx.DiGraph, families: object) -> dict[Hashable, ChosenFamily]:
+def chosen_families(template: Template, families: object) -> dict[Hashable, ChosenFamily]:
     if not isinstance(families, Mapping | None):
         raise InputError(f"families must map nodes to families, not {shown(families)}.")
-    families = families or {}
-    node_list(model, list(families), "families")
+    families = template.by_table(families or {})
+    node_list(template.model, list(families), "families")
     for node, family in families.items():
         if not isinstance(family, Family):
             raise InputError(
                 f"families[{shown(node)}] must be a family such as DiBello(), not {shown(family)}."
             )
-    return {node: ChosenFamily(family) for node, family in families.items()}
+    return {node: ChosenFamily(_aliased(f, template.aliases(node))) for node, f in families.items()}
+
+
+def _aliased(family: Family, aliases: Mapping[Hashable, Hashable]) -> Family:
+    if not aliases:
+        return family
+    return changed(
+        family, **{name: with_keys(given, aliases) for name, given in vars(family).items()}
+    )

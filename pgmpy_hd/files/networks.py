@@ -18,6 +18,7 @@ from pgmpy_hd.files.text import FilePath, check_writable, read_text
 from pgmpy_hd.networks.info import NodeInfo
 from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.networks.network import Network
+from pgmpy_hd.sequences.template import is_dynamic
 
 
 class _Format(NamedTuple):
@@ -61,6 +62,8 @@ def write_network(model: DiscreteBayesianNetwork, path: FilePath) -> None:
     suffix = Path(path).suffix.lower()
     if (kind := _FORMATS.get(suffix)) is None:
         return write_dne(model, path)
+    if is_dynamic(model):
+        raise InputError(f"{path} was not written: only a .dne file holds a dynamic network.")
     name = re.sub(r"\W", "_", str(model.name or "Network"), flags=re.ASCII)
     try:
         text = kind.spell(nodes_of(model), name)

@@ -39,6 +39,10 @@ class Template:
         """Translate a mapping that says something of nodes' states."""
         return option
 
+    def aliases(self, node: Any) -> dict[Hashable, Hashable]:
+        """Map what a family's arguments may call a node and its parents to those nodes."""
+        return {}
+
     def shared(self, states: dict[Hashable, States]) -> dict[Hashable, States]:
         """Give all nodes of a variable the states that any of them declares."""
         return states

@@ -10,6 +10,7 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy_hd.errors import ModelWarning, abridged, shown, warn
 from pgmpy_hd.learning.groups import ROUNDING, tied_cells
 from pgmpy_hd.networks.flat import cpds_of, parents_of
+from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.networks.ties import in_tied_order, with_parent_orders, with_parents
 from pgmpy_hd.tables.tabular import is_placeholder, rows_of, shape_of
 
@@ -30,6 +31,8 @@ def with_paired_parents(model: DAG, groups: Iterable[Sequence[Hashable]]) -> DAG
             listed = parents_of(model, node, cpds)
             if len(listed) < 2 or len(listed) != len(leading):
                 continue
+            if node not in cpds and meaning_of(model, node).tied_parents:
+                continue  # the network itself says how they pair
             paired, sure = _paired(cpds.get(node), listed, cpds.get(first), leading)
             if paired != listed:
                 orders[node] = paired

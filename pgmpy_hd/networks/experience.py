@@ -5,9 +5,10 @@ from numbers import Real
 from typing import Any
 
 import pandas as pd
-from pgmpy.models import DiscreteBayesianNetwork
+from pgmpy.models import DiscreteBayesianNetwork, DynamicBayesianNetwork
 
 from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.networks.flat import cpds_of
 from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.networks.nodes import check_model_type, node_list
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, as_dirichlet, experience_of, faded
@@ -22,12 +23,14 @@ class NodeExperience(MutableMapping[Hashable, pd.Series]):
 
     Parameters
     ----------
-    model : pgmpy.models.DiscreteBayesianNetwork
-        The model that the mapping reads and changes.
+    model : pgmpy.models.DiscreteBayesianNetwork or DynamicBayesianNetwork
+        The model that the mapping reads and changes. To set or fade a dynamic network's tables, a
+        name stands for both slices.
     """
 
     def __init__(self, model: DiscreteBayesianNetwork) -> None:
-        check_model_type(model)
+        if not isinstance(model, DynamicBayesianNetwork):
+            check_model_type(model)
         self._model = model
 
     def _experienced(self) -> dict[Hashable, DirichletCPD]:
@@ -41,13 +44,24 @@ class NodeExperience(MutableMapping[Hashable, pd.Series]):
         return self._experienced()[node].experience
 
     def __setitem__(self, node: Hashable, experience: float | pd.Series | None) -> None:
-        node_list(self._model, [node], "NodeExperience")
-        cpd = self._model.get_cpds(node)
-        if cpd is None:
-            raise InputError(f"{shown(node)} has no table to give experience to: add one first.")
-        cpd = as_dirichlet(cpd)
-        cpd.experience = experience
-        self._store({node: cpd})
+        cpds, changed = cpds_of(self._model), {}
+        for meant in self._meant([node], "NodeExperience"):
+            if meant not in cpds:
+                raise InputError(
+                    f"{shown(node)} has no table to give experience to: add one first."
+                )
+            changed[meant] = as_dirichlet(cpds[meant])
+            changed[meant].experience = experience
+        self._store(changed)
+
+    def _meant(self, labels: Any, option: str) -> list[Hashable]:
+        if not isinstance(self._model, DynamicBayesianNetwork):
+            return node_list(self._model, labels, option)
+        labels = [labels] if isinstance(labels, str) or labels in self._model else labels
+        cpds, nodes = cpds_of(self._model), []
+        for label in labels:
+            nodes += [(label, t) for t in (0, 1) if (label, t) in cpds] or [label]
+        return node_list(self._model, nodes, option)
 
     def __delitem__(self, node: Hashable) -> None:
         if node not in self._experienced():
@@ -83,7 +97,7 @@ class NodeExperience(MutableMapping[Hashable, pd.Series]):
             raise InputError(f"degree must be a number from 0 to 1, not {shown(degree)}.")
         cpds = self._experienced()
         tables = {}
-        for node in cpds if nodes is None else node_list(self._model, nodes, "nodes"):
+        for node in cpds if nodes is None else self._meant(nodes, "nodes"):
             if node not in cpds:
                 raise InputError(f"{shown(node)} has no experience to fade.")
             default = meaning_of(self._model, node).base_experience

@@ -49,6 +49,7 @@ class Meanings:
 
     by_node: dict[Hashable, Meaning] = field(default_factory=dict)
     original: Original | None = None
+    two_slices: bool = False  # whether the network stands for a dynamic one
     # For a node that was adjoined: its spoke's file, and its name there.
     origins: dict[Hashable, tuple[Original, Hashable]] = field(default_factory=dict)
     places: dict[Hashable, int] = field(default_factory=dict)  # where its table was last found
@@ -107,5 +108,7 @@ def copy_meanings(model: nx.DiGraph, twin: nx.DiGraph) -> None:
     """Give a copy of a model's graph what its nodes mean."""
     meanings = meanings_of(model)
     by_node = {node: meaning for node, meaning in meanings.by_node.items() if node in twin}
-    if by_node or meanings.original:
-        twin._meanings = Meanings(by_node, meanings.original, dict(meanings.origins))
+    if by_node or meanings.original or meanings.two_slices:
+        twin._meanings = replace(
+            meanings, by_node=by_node, origins=dict(meanings.origins), places={}
+        )

@@ -1,5 +1,6 @@
 """A dynamic network as a static one of two slices, with ties."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
@@ -13,18 +14,20 @@ from pgmpy.models.DynamicBayesianNetwork import DynamicNode
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.inference.template import Template
 from pgmpy_hd.networks.flat import cpds_of, declared_states
+from pgmpy_hd.networks.meaning import copy_meanings, meanings_of
+from pgmpy_hd.networks.network import Network
 from pgmpy_hd.networks.nodes import node_list
+from pgmpy_hd.networks.ties import declared_ties
 from pgmpy_hd.tables.dirichlet_cpd import experience_of, relaid, renamed
 from pgmpy_hd.tables.parametric_cpd import family_of
 from pgmpy_hd.tables.shape import States, TableShape
 from pgmpy_hd.tables.tabular import rows_of, shape_of
 
 Pair = tuple[Hashable, int]
-_MARK = "two_slices"  # a graph attribute, so that the copies of a template are still dynamic
 
 
 def is_dynamic(model: nx.DiGraph) -> bool:
-    return isinstance(model, DynamicBayesianNetwork) or _MARK in getattr(model, "graph", ())
+    return isinstance(model, DynamicBayesianNetwork) or meanings_of(model).two_slices
 
 
 def as_pair(label: object) -> Pair | None:
@@ -77,7 +80,13 @@ class TwoSlices(Template):
 
     def tied(self, option: Any) -> Any:
         """Add the ties between slices. Names are tied slice by slice."""
-        groups = [] if option is None else list(option) if _is_list(option) else [option]
+        groups = (
+            declared_ties(self.model)
+            if option is None
+            else list(option)
+            if _is_list(option)
+            else [option]
+        )
         if any(self._is_label(group) or not _is_list(group) for group in groups):
             return [option] if self._is_label(option) else option  # for the learner to refuse
         ties = nx.Graph([((name, 0), (name, 1)) for name in self._one_table])
@@ -93,6 +102,14 @@ class TwoSlices(Template):
 
     def by_variable(self, option: Any) -> Any:
         return self._spread(option, set(self._names))
+
+    def aliases(self, node: Any) -> dict[Hashable, Hashable]:
+        scope = [node, *self.model.predecessors(node)]
+        parents = Counter(name for name, _ in scope[1:])
+        # A parent comes after the node itself, and so wins a name that they share.
+        by_name = {name: (name, t) for name, t in scope if parents[name] < 2}
+        twins = {(name, 1 - t): (name, t) for name, t in scope if node[0] in self._one_table}
+        return by_name | twins | {n: n for n in scope}
 
     def shared(self, states: dict[Hashable, States]) -> dict[Hashable, States]:
         by_name = {name: states.get((name, 0)) or states.get((name, 1)) for name in self._names}
@@ -140,27 +157,37 @@ def _two_slices(dynamic: nx.DiGraph) -> DiscreteBayesianNetwork:
         for parent in dynamic.pred[node]
     ]
     for parent, node in edges:
-        if node[1] - parent[1] not in (0, 1):
-            fault = "runs backwards in time" if node[1] < parent[1] else "skips a slice"
-            raise InputError(
-                f"The edge from {shown(parent)} to {shown(node)} {fault}. "
-                "A parent must lie in its child's slice, or in the one before."
-            )
+        check_edge(parent, node)
     # Setting ``latents`` makes pgmpy add a stray node, whose name is the latent one, and mark that.
     strays = {node: node[0] for node in map(checked_pair, dynamic) if node[0] in dynamic}
     nodes = [checked_pair(node) for node in dynamic if node not in strays]
     if beyond := [node for node in nodes if node[1] not in (0, 1)]:
         raise InputError(f"A dynamic network has the slices 0 and 1, so not {listed(beyond)}.")
-    model = DiscreteBayesianNetwork()
-    model.graph[_MARK] = True
+    model = Network()
     model.add_nodes_from([*nodes, *((name, t) for name in names_of(nodes) for t in (0, 1))])
     # Both slices get their parents in one order, by which a tie pairs them.
     for parent, node in edges:
         within = [((parent[0], t), (node[0], t)) for t in (0, 1)]
         nx.DiGraph.add_edges_from(model, within if parent[1] == node[1] else [(parent, node)])
-    latents = names_of(strays.get(node, node) for node in dynamic.latents)
+    copy_meanings(dynamic, model)
+    meanings_of(model).two_slices = True
+    names = names_of(nodes)
+    latents = [
+        label if label in names else checked_pair(strays.get(label, label))[0]
+        for label in dynamic.latents
+    ]
     model.latents = {(name, t) for name in latents for t in (0, 1)}
     return model
+
+
+def check_edge(start: object, end: object) -> None:
+    parent, node = checked_pair(start), checked_pair(end)
+    if node[1] - parent[1] not in (0, 1):
+        fault = "runs backwards in time" if node[1] < parent[1] else "skips a slice"
+        raise InputError(
+            f"The edge from {shown(parent)} to {shown(node)} {fault}. "
+            "A parent must lie in its child's slice, or in the one before."
+        )
 
 
 def checked_pair(node: object) -> Pair:

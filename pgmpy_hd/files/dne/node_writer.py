@@ -13,7 +13,7 @@ from pgmpy_hd.files.dne.families import OWN_KEYS, finds_thetas, own_entries
 from pgmpy_hd.files.dne.names import legal_ids, renamed
 from pgmpy_hd.files.dne.nodes import TIE_FIELD, Numbers, kind_of, parent_ids
 from pgmpy_hd.files.dne.original import OriginalNode
-from pgmpy_hd.files.dne.own_field import FIELD, THETAS, NotPortableError, own_text
+from pgmpy_hd.files.dne.own_field import FIELD, THETAS, TWO_SLICES, NotPortableError, own_text
 from pgmpy_hd.files.dne.positions import with_parents, with_state_order
 from pgmpy_hd.files.dne.tables import (
     FileRows,
@@ -66,6 +66,7 @@ class Context:
     peanut_levels: Levels
     peanut_fields: Mapping[Hashable, Mapping[str, str]]
     net_user: Block
+    two_slices: bool
 
 
 class NodeWriter:
@@ -117,6 +118,7 @@ class NodeWriter:
             self._block = self._block.with_user_fields(**{TIE_FIELD: meaning.tie_id})
         self._note("sets", renamed([self._context.set_ids[name] for name in info.sets], info.sets))
         self._note("latent", latent)
+        self._note(TWO_SLICES, self._context.two_slices)
         self._note_titles(info)
         return self._block.with_user_fields(**{FIELD: own_text(self._own_field)})
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pgmpy_hd.errors import InputError, ModelWarning, abridged, warn
 from pgmpy_hd.files.dne.classes import Flattener
@@ -13,6 +14,7 @@ from pgmpy_hd.files.dne.families import FamilyReader
 from pgmpy_hd.files.dne.graph import graph_nodes, structure
 from pgmpy_hd.files.dne.nodes import NodeFacts, kind_of
 from pgmpy_hd.files.dne.original import OriginalFile, OriginalNode
+from pgmpy_hd.files.dne.own_field import TWO_SLICES
 from pgmpy_hd.files.dne.parser import parse
 from pgmpy_hd.files.dne.tables import FileRows, read_experience, read_table
 from pgmpy_hd.files.dne.thetas import peanut_levels
@@ -21,13 +23,14 @@ from pgmpy_hd.files.text import FilePath, read_text
 from pgmpy_hd.networks.meaning import meanings_of
 from pgmpy_hd.networks.network import Network
 from pgmpy_hd.networks.order import Scales
+from pgmpy_hd.sequences.dynamic_network import as_users_model
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
 from pgmpy_hd.tables.shape import MAX_CELLS, TableShape, check_size
 
 _NETA = "A binary .neta file cannot be read: open it in Netica and save it as a .dne file."
 
 
-def read_dne(path: FilePath, encoding: str = "utf-8", *, rebuild: bool = False) -> Network:
+def read_dne(path: FilePath, encoding: str = "utf-8", *, rebuild: bool = False) -> Any:
     """Read a Netica network, with its experience and families.
 
     Parameters
@@ -41,17 +44,26 @@ def read_dne(path: FilePath, encoding: str = "utf-8", *, rebuild: bool = False) 
 
     Returns
     -------
-    Network
-        With the nature, decision and stub nodes. States are in the file's order: their names, else
-        their titles, else ``state0``, ``state1`` and so on. A decision, or a node with no table, is
-        uniform, and findings in the file are not applied. `write_dne` writes back all else that the
-        file held.
+    Network or DynamicNetwork
+        The latter if `write_dne` was given one. It has the nature, decision and stub nodes. States
+        are in the file's order: their names, else their titles, else ``state0``, ``state1`` and so
+        on. A decision, or a node with no table, is uniform, and findings in the file are not
+        applied. `write_dne` writes back all else that the file held.
 
     Raises
     ------
     InputError
-        With the line and the cause, for a damaged file, a dynamic network or a node without states.
+        With the line and the cause, for a damaged file, Netica's time delays or a node without states.
     """
+    model = read_static(path, encoding, rebuild)
+    try:
+        return as_users_model(model)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def read_static(path: FilePath, encoding: str = "utf-8", rebuild: bool = False) -> Network:
+    """Read a file's nodes as they stand, even if they are the two slices of a dynamic network."""
     if Path(path).suffix.lower() == ".neta":
         raise InputError(f"{path}: {_NETA}")
     try:
@@ -106,6 +118,7 @@ def _network(file: Block, rebuild: bool, notices: list[str]) -> Network:
             meanings[node.name] = replace(meanings[node.name], function=(shape, read.table))
     model.cpds = [node.cpd() for node in nodes.values()]
     meanings_of(model).original = OriginalFile(file, net, nodes)
+    meanings_of(model).two_slices = any(TWO_SLICES in node.own_field for node in facts.values())
     return model
 
 

@@ -18,7 +18,7 @@ from pgmpy_hd.files.dne.node_writer import Context, NodeWriter
 from pgmpy_hd.files.dne.nodes import NODE_TYPES, has_states, in_graph, kind_of, parent_ids
 from pgmpy_hd.files.dne.original import OriginalFile, OriginalNode
 from pgmpy_hd.files.dne.peanut import NODE_SET
-from pgmpy_hd.files.dne.reader import read_dne
+from pgmpy_hd.files.dne.reader import read_static
 from pgmpy_hd.files.dne.thetas import agreed_thetas, peanut_levels
 from pgmpy_hd.files.dne.tree import Block, Field, spell
 from pgmpy_hd.files.drafts import write_checked
@@ -29,6 +29,7 @@ from pgmpy_hd.networks.meaning import meaning_of, meanings_of
 from pgmpy_hd.networks.network import Network
 from pgmpy_hd.networks.nodes import check_model_type
 from pgmpy_hd.networks.ties import in_tied_order
+from pgmpy_hd.sequences.template import template_of
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, as_dirichlet, experience_of
 from pgmpy_hd.tables.parametric_cpd import bound_of, family_of
 from pgmpy_hd.tables.tabular import is_placeholder, mark_placeholder
@@ -48,7 +49,8 @@ def write_dne(model: DiscreteBayesianNetwork, path: FilePath) -> None:
 
     Parameters
     ----------
-    model : pgmpy.models.DiscreteBayesianNetwork
+    model : pgmpy.models.DiscreteBayesianNetwork or DynamicBayesianNetwork
+        Netica sees a dynamic network as its first two slices.
     path : str or os.PathLike
 
     Warns
@@ -57,6 +59,7 @@ def write_dne(model: DiscreteBayesianNetwork, path: FilePath) -> None:
         For a user's own family, rule or link, of which only the table is written, and where
         Peanut's fields are left out because it would find other thetas.
     """
+    model = template_of(model).model
     check_model_type(model)
     if Path(path).suffix.lower() == ".neta":
         raise InputError(f"{path}: only the text format can be written. Name the file .dne.")
@@ -81,7 +84,7 @@ def write_dne(model: DiscreteBayesianNetwork, path: FilePath) -> None:
 
 def _read_back(draft: Path, model: DiscreteBayesianNetwork) -> Network:
     """Read a draft as if it had the model's set of Peanut's nodes, which the writer keeps true."""
-    twin = read_dne(draft)
+    twin = read_static(draft)
     meanings = meanings_of(twin).by_node
     for node, meaning in meanings.items():
         ours = set(meaning_of(model, node).info.sets)
@@ -119,7 +122,7 @@ def _updated_net(model: DiscreteBayesianNetwork, original: OriginalFile) -> tupl
     network, latents = FlatNetwork(model, states), model.latents
     tables = zip(network.nodes, network.tables_of(model), strict=True)
     cpds = {node: table.cpd and _laid_out(table.cpd, network) for node, table in tables}
-    context = _context(network, original, cpds)
+    context = _context(network, original, cpds, meanings_of(model).two_slices)
     writers, blocks = {}, {}
     for node, shape in zip(network.nodes, network.shapes, strict=True):
         writers[node] = writer = NodeWriter(shape, original.nodes.get(node), context)
@@ -156,7 +159,9 @@ def _laid_out(cpd: TabularCPD, network: FlatNetwork) -> DirichletCPD:
     return laid_out
 
 
-def _context(network: FlatNetwork, original: OriginalFile, cpds: Tables) -> Context:
+def _context(
+    network: FlatNetwork, original: OriginalFile, cpds: Tables, two_slices: bool
+) -> Context:
     ids: dict[Hashable, str] = {n: str(read.facts.block.name) for n, read in original.nodes.items()}
     new = [node for node in network.nodes if node not in ids]
     taken = [block.name for block in original.net.blocks(*NODE_TYPES)]
@@ -187,6 +192,7 @@ def _context(network: FlatNetwork, original: OriginalFile, cpds: Tables) -> Cont
         peanut_levels=peanut_levels(network.meanings, thetas),
         peanut_fields=fields,
         net_user=original.net.user_fields(),
+        two_slices=two_slices,
     )
 
 
