@@ -17,6 +17,7 @@ from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.estimators.answering import answering_options, answers_for
 from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.networks.nodes import check_model_type, node_list
+from pgmpy_hd.networks.titles import Titles
 from pgmpy_hd.tables.labels import Labels
 from pgmpy_hd.tables.shape import States, flat_index
 
@@ -126,6 +127,13 @@ def evidence_balance(
     frame = pd.DataFrame({"finding": shown_findings, "probability": chances[1:], "weight": weights})
     states = [state for state, inside in zip(network.states[target], held, strict=True) if inside]
     frame.attrs.update(prior=float(chances[0]), target=target, hypothesis=states)
+    titles = Titles(model, {node: network.states[node] for node in [target, *nodes]})
+    frame.attrs["question"] = titles.nodes[target], [titles.states[target][s] for s in states]
+    frame.attrs["titles"] = {}
+    for node in nodes:
+        by_code = dict(enumerate(titles.states[node].values()))  # uncertain findings have none
+        finding = by_code.get(case_codes[network.number[node]], str(findings[node]))
+        frame.attrs["titles"][node] = titles.nodes[node], finding
     return frame
 
 

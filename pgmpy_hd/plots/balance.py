@@ -28,7 +28,7 @@ def evidence_balance(frame: pd.DataFrame, ax: Any = None) -> Any:
     if not (
         isinstance(frame, pd.DataFrame)
         and {"finding", "probability", "weight"} <= set(frame.columns)
-        and {"prior", "target", "hypothesis"} <= set(frame.attrs)
+        and {"prior", "question", "titles"} <= set(frame.attrs)
     ):
         raise InputError("frame must be what diagnostics.evidence_balance returns.")
     weights = np.append(0, frame["weight"].to_numpy(float))
@@ -39,7 +39,8 @@ def evidence_balance(frame: pd.DataFrame, ax: Any = None) -> Any:
         bar.set_hatch("//" if np.isinf(weight) else "")
         text = f" {weight:+.1f} ".replace("inf", "∞")
         ax.text(0, row, text, ha="right" if weight > 0 else "left", va="center", size="small")
-    findings = [f"{literal(n, 28)} = {literal(f, 20)}" for n, f in frame["finding"].items()]
+    titled = [frame.attrs["titles"].get(node, (node, f)) for node, f in frame["finding"].items()]
+    findings = [f"{literal(node, 28)} = {literal(finding, 20)}" for node, finding in titled]
     ax.set_yticks(rows, ["Before any finding", *findings], fontsize="small")
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.set(xlim=(-edge, edge), ylim=(len(rows) - 0.5, -0.5))
@@ -48,6 +49,6 @@ def evidence_balance(frame: pd.DataFrame, ax: Any = None) -> Any:
     texts = [percent(chance) for chance in [frame.attrs["prior"], *frame["probability"]]]
     chances.set_yticks(rows, texts, fontsize="small")
     chances.set_ylabel("Probability", fontsize="small")
-    states = literal(" or ".join(map(str, frame.attrs["hypothesis"])), 30)
-    ax.set_title(f"Is {literal(frame.attrs['target'], 28)} {states}?", loc="left")
+    target, states = frame.attrs["question"]
+    ax.set_title(f"Is {literal(target, 28)} {literal(' or '.join(states), 30)}?", loc="left")
     return ax

@@ -15,9 +15,9 @@ from pgmpy_hd.diagnostics.evidence import one_case
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.extras import import_extra
 from pgmpy_hd.networks.nodes import check_model_type, node_list
+from pgmpy_hd.networks.titles import Titles
 from pgmpy_hd.plots.axes import GREY, literal
 from pgmpy_hd.plots.layout import BOX_WIDTH, Point, layered
-from pgmpy_hd.plots.titles import Titles
 
 MAX_BOXES = 100  # some fifteen rows
 _MAX_BARS = 12

@@ -9,8 +9,8 @@ from scipy import stats
 from pgmpy_hd.arrays import ratio
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.estimators.base import fit_of
+from pgmpy_hd.networks.titles import Titles
 from pgmpy_hd.plots.axes import BLUE, GREY, ORANGE, axes_or_new, legend, literal
-from pgmpy_hd.plots.titles import Titles
 from pgmpy_hd.tables.labels import Labels
 from pgmpy_hd.tables.shape import TableShape
 from pgmpy_hd.uncertainty.fit import Fit

@@ -15,8 +15,8 @@ from pgmpy_hd.estimators.answering import answering_options
 from pgmpy_hd.estimators.base import Estimator, cases_of, fit_of
 from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.networks.flat import copy_structure
+from pgmpy_hd.networks.titles import Titles
 from pgmpy_hd.plots.tables import before
-from pgmpy_hd.plots.titles import Titles
 
 _MAX_FINDINGS = 400_000  # rows times nodes that are judged in a few seconds
 _ALARM_LEVEL = 0.05

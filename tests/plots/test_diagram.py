@@ -83,6 +83,16 @@ def test_the_balance_shows_finite_and_infinite_weights():
         hd.plots.evidence_balance(frame[["weight"]])
 
 
+def test_the_balance_shows_titles():
+    model = hd.Network.from_model(chain(2))
+    model.set_info("N0", title="Cause", state_titles=["off", "on"])
+    model.set_info("N1", title="Sign", state_titles=["faint", "clear"])
+    frame = hd.diagnostics.evidence_balance(model, {"N1": 1}, "N0", [0])
+    ax = hd.plots.evidence_balance(frame, Figure().subplots())
+    assert ax.get_title("left") == "Is Cause off?"
+    assert ax.get_yticklabels()[1].get_text() == "Sign = clear"
+
+
 def test_equal_titles_are_told_apart():
     model = hd.Network.from_model(chain(2))
     for node in model:
