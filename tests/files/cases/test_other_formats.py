@@ -111,7 +111,9 @@ def test_formulas_and_errors_are_not_silently_missing(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.csv.gz"])
-@pytest.mark.parametrize("content", [b"", b"A,B\nx,y\n", gzip.compress(b"A,B\nx,y\n")[:-9]])
+@pytest.mark.parametrize(
+    "content", [b"", b"A,B\nx,y\n", gzip.compress(b"A,B\nx,y\n", mtime=0)[:-9]]
+)
 def test_damaged_files(tmp_path, name, content):
     with pytest.raises(FileNotFoundError):
         hd.read_cases(tmp_path / name)
