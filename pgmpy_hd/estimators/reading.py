@@ -22,6 +22,7 @@ from pgmpy_hd.sequences.template import template_of
 
 # The first that accepts the model and the data reads them. What none accepts is made a DataFrame.
 READERS = [
+    "pgmpy_hd.sequences.partitions:SequenceClusterReader",
     "pgmpy_hd.inference.cluster:ClusterReader",
 ]
 
@@ -80,16 +81,10 @@ def reread(
     return reader.engine(network, options.engine, options.make_engine).unplanned()
 
 
-def _gathered(data: Any) -> object:
-    return data.compute() if hasattr(type(data), "__dask_graph__") else data
-
-
 def _reader(model: DAG, data: object, sample_weight: object, signed: bool) -> Reader:
-    if SequenceReader.accepts(model, data):
-        # Dask's rows are gathered, since a sequence may span partitions.
-        return SequenceReader(model, as_frame(_gathered(data)), _gathered(sample_weight), signed)
     readers: list[type[Reader]] = [resolve_name(name) for name in READERS]
     for reader in readers:
         if reader.accepts(model, data):
             return reader(model, data, sample_weight, signed)
-    return FrameReader(model, as_frame(data), sample_weight, signed)
+    local = SequenceReader if SequenceReader.accepts(model, data) else FrameReader
+    return local(model, as_frame(data), sample_weight, signed)

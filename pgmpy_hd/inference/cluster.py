@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from numbers import Real
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
 import networkx as nx
 import numpy as np
@@ -172,6 +172,8 @@ class ClusterEngine:
 class ClusterReader(Reader):
     """Reads a Dask DataFrame, with a `FrameReader` for each partition."""
 
+    partition_reader: ClassVar[type[Reader]] = FrameReader
+
     def __init__(self, model: nx.DiGraph, data: Any, sample_weight: Any, signed: bool) -> None:
         delayed = _extra("dask").delayed
         self.columns, self._dtypes = data.columns, data.dtypes
@@ -185,7 +187,7 @@ class ClusterReader(Reader):
                 )
             weights = sample_weight.to_delayed()
         graph = bare_graph(model)
-        read = delayed(partial(FrameReader, graph, signed=signed))
+        read = delayed(partial(self.partition_reader, graph, signed=signed))
         self._readers = [
             read(part, weight) for part, weight in zip(data.to_delayed(), weights, strict=True)
         ]
@@ -195,16 +197,22 @@ class ClusterReader(Reader):
         frames = sys.modules.get("dask.dataframe")  # whoever has such data has imported it
         return frames is not None and isinstance(data, frames.DataFrame)
 
-    def seen(self, declared: Container[Hashable]) -> dict[Hashable, SeenValues]:
-        dtypes = {node: self._dtypes.iloc[place] for node, place in self._matched.items()}
-        if all(
-            node in declared and not getattr(dtype, "ordered", False)
-            for node, dtype in dtypes.items()
-        ):
-            return {}
+    def ask(self, question: Callable[[Any], Result]) -> list[Result]:
+        """Put a question to the reader of each partition, in one pass over the data."""
         dask = _extra("dask")
-        seen_in = dask.delayed(partial(FrameReader.seen, declared=declared))
-        parts = dask.compute(*map(seen_in, self._readers))
+        return list(dask.compute(*map(dask.delayed(question), self._readers)))
+
+    def can_tell_states(self, declared: Container[Hashable]) -> bool:
+        dtypes = {node: self._dtypes.iloc[place] for node, place in self._matched.items()}
+        return any(
+            node not in declared or getattr(dtype, "ordered", False)
+            for node, dtype in dtypes.items()
+        )
+
+    def seen(self, declared: Container[Hashable]) -> dict[Hashable, SeenValues]:
+        if not self.can_tell_states(declared):
+            return {}
+        parts = self.ask(lambda reader: reader.seen(declared))
         return {
             node: _joined([part[node] for part in parts if node in part])
             for node in set().union(*parts)
@@ -216,7 +224,7 @@ class ClusterReader(Reader):
         n_workers = max(1, len(client.nthreads())) if client else 1
         per_worker = math.ceil(len(self._readers) / n_workers)
         options = replace(options, memory_limit=options.memory_limit / per_worker)
-        code = partial(FrameReader.engine, network=network, options=options, make=make)
+        code = partial(self.partition_reader.engine, network=network, options=options, make=make)
         return ClusterEngine(list(map(_extra("dask").delayed(code), self._readers)))
 
 

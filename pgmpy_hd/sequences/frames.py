@@ -40,6 +40,10 @@ def slices_of(names: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, signed
     return _long(names, frame, sample_weight, signed)
 
 
+def is_wide(frame: pd.DataFrame) -> bool:
+    return any(map(_heading, frame.columns))
+
+
 def _heading(column: Hashable) -> Pair | None:
     if isinstance(column, str) and (match := _PAIR_AS_TEXT.fullmatch(column)):
         return match[2], int(match[3])
