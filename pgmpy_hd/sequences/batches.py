@@ -11,6 +11,7 @@ from pgmpy_hd.errors import listed
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT, CaseTooLargeError, in_order
 from pgmpy_hd.sequences.chain import Chain
 from pgmpy_hd.sequences.coded import Sequences
+from pgmpy_hd.sequences.recursion import bytes_per_slice
 from pgmpy_hd.sequences.windows import WindowNetwork, Windows
 
 Result = TypeVar("Result")
@@ -27,13 +28,13 @@ class _Plan:
         self.n_bytes = windows.n_bytes + self._chain.n_bytes
 
     def log_likelihoods(self, log_tables: Array) -> Array:
-        return self._chain.forward(self._matrices.logs(log_tables)).log_likelihoods
+        return self._chain.log_likelihoods(self._matrices.logs(log_tables))
 
     def expect(self, log_tables: Array, rng: np.random.Generator | None) -> tuple[float, Array]:
-        forward = self._chain.forward(self._matrices.logs(log_tables))
-        by_entry = self._chain.backward(forward, self._weights, rng)
+        logs = self._matrices.logs(log_tables)
+        log_likelihoods, by_entry = self._chain.expect(logs, self._weights, rng)
         counts = self._matrices.counts(log_tables, by_entry, rng)
-        return weighted_log_sum(self._weights, forward.log_likelihoods), counts
+        return weighted_log_sum(self._weights, log_likelihoods), counts
 
 
 class Batches:
@@ -106,7 +107,8 @@ def within_budget(
 ) -> Iterator[tuple[Sequences, Windows, float]]:
     """Yield batches that fit, in order, each with its windows and its bytes."""
     windows = windows_of(sequences)
-    n_bytes = windows.n_bytes + (_SLICE_BYTES + 8 * windows.n_states) * len(sequences.slices)
+    per_slice = max(_SLICE_BYTES, bytes_per_slice(windows.n_states))
+    n_bytes = windows.n_bytes + per_slice * len(sequences.slices)
     if len(sequences) > 1 and n_bytes > min(memory_limit, MEMORY_LIMIT) * _BATCH_SHARE:
         for positions in np.array_split(np.arange(len(sequences)), 2):
             yield from within_budget(sequences.take(positions), windows_of, memory_limit)

@@ -112,8 +112,10 @@ def _long(names: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, signed: bo
     if (blank := (index.codes[0] < 0) | (index.codes[1] < 0)).any():
         raise InputError(f"Row {shown(index[blank.argmax()])} lacks its sequence or its time.")
     sequence, firsts = pd.factorize(index.codes[0])
-    time = _time_ranks(index.remove_unused_levels())
-    order = np.lexsort((time, sequence))
+    all_used = np.bincount(index.codes[1], minlength=len(index.levels[1])).all()
+    time = _time_ranks(index if all_used else index.remove_unused_levels())
+    # A stable sort is quick on rows that are in order already.
+    order = np.argsort(sequence * len(index.levels[1]) + time, kind="stable")
     same_sequence = np.diff(sequence[order]) == 0
     if (repeated := same_sequence & (np.diff(time[order]) == 0)).any():
         which, when = index[order[repeated.argmax()]]
@@ -133,7 +135,12 @@ def _long(names: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, signed: bo
     columns = {name: replace(c, codes=c.codes[order]) for name, c in columns.items()}
     lengths = np.bincount(sequence)
     return Slices(
-        columns, spare, index[order], lengths, weights[starts_of(lengths)], np.argsort(order)
+        columns,
+        spare,
+        index[order],
+        lengths,
+        weights[starts_of(lengths)],
+        np.argsort(order, kind="stable"),
     )
 
 

@@ -8,8 +8,8 @@ from pgmpy_hd.arrays import LOG_ZERO, Array
 
 # A scaled product below this may have lost terms to underflow, so it is redone in logarithms.
 # Dividing the largest weight, 1e100, by it still leaves room below a float's 1e308.
-_FAINT = 1e-150
-_SLAB = 2**16  # entries at a time: temporaries stay in the cache
+FAINT = 1e-150
+SLAB = 2**16  # entries at a time: temporaries stay in the cache
 
 
 class Factors:
@@ -40,11 +40,11 @@ class Join:
         for slab, lefts, rights in self._slabs(right):
             products = left.scaled.take(lefts, axis=0) @ right.scaled.take(rights, axis=0)
             part = logs[slab]
-            np.log(np.maximum(products, _FAINT), out=part)
+            np.log(np.maximum(products, FAINT), out=part)
             part += left.tops.take(lefts, axis=0)
             part += right.tops.take(rights, axis=0)
-            if products.min() < _FAINT:
-                pair, row, column = faint = (products < _FAINT).nonzero()
+            if products.min() < FAINT:
+                pair, row, column = faint = (products < FAINT).nonzero()
                 terms = left.logs[lefts[pair], row] + right.logs[rights[pair], :, column]
                 part[faint] = np.logaddexp.reduce(terms, axis=1)
         return np.maximum(logs, LOG_ZERO, out=logs)
@@ -67,8 +67,8 @@ class Join:
             if rng is None:
                 first, second = left.scaled.take(lefts, axis=0), right.scaled.take(rights, axis=0)
                 products = first @ second
-                clear = products >= _FAINT
-                ratios = waiting * clear / np.maximum(products, _FAINT)
+                clear = products >= FAINT
+                ratios = waiting * clear / np.maximum(products, FAINT)
                 _add_at(into[0], lefts, first * (ratios @ second.swapaxes(1, 2)))
                 _add_at(into[1], rights, second * (first.swapaxes(1, 2) @ ratios))
                 if clear.all():
@@ -77,17 +77,18 @@ class Join:
             pair, row, column = entries = waiting.nonzero()
             if len(pair):
                 terms = left.logs[lefts[pair], row] + right.logs[rights[pair], :, column]
-                shares = _shares(waiting[entries], terms, rng)
+                shares = exact_shares(waiting[entries], terms, rng)
                 np.add.at(into[0], (lefts[pair], row), shares)
                 np.add.at(into[1].swapaxes(1, 2), (rights[pair], column), shares)
 
     def _slabs(self, right: Factors) -> list[tuple[slice, Array, Array]]:
-        size = max(1, _SLAB // right.logs[0].size)
+        size = max(1, SLAB // right.logs[0].size)
         slabs = [slice(start, start + size) for start in range(0, len(self), size)]
         return [(slab, self.lefts[slab], self.rights[slab]) for slab in slabs]
 
 
-def _shares(totals: Array, terms: Array, rng: np.random.Generator | None) -> Array:
+def exact_shares(totals: Array, terms: Array, rng: np.random.Generator | None) -> Array:
+    """Share each total in proportion to a row of terms, which are logarithms."""
     chances = np.exp(terms - terms.max(axis=1, keepdims=True))
     chances /= chances.sum(axis=1, keepdims=True)
     if rng is None:

@@ -15,7 +15,6 @@ from pgmpy.models.DynamicBayesianNetwork import DynamicNode
 import pgmpy_hd as hd
 from pgmpy_hd.arrays import safe_log
 from pgmpy_hd.estimators.reading import read
-from pgmpy_hd.sequences import chain
 from pgmpy_hd.uncertainty.relabeling import align, exchangeable_values, state_cells
 
 
@@ -44,8 +43,7 @@ def engine_of(model, data, weights=None, **options):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_counts_are_those_of_the_unrolled_network(seed, monkeypatch):
-    monkeypatch.setattr(chain, "_JOIN_NS", [0, 1e5, 1e12][seed % 3])  # each order of products
+def test_counts_are_those_of_the_unrolled_network(seed):
     model, data, unrolled, wide = generated(seed)
     weights = pd.Series(np.arange(len(wide)) / 2 + 1)
     static, layout, log_tables = engine_of(unrolled, wide, weights)
