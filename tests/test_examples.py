@@ -47,3 +47,10 @@ def test_calibrate_from_sheets_returns_the_difficulties_in_the_sheet():
     assert (result["calibrated"]["B"] - result["difficulties"]).abs().max() < 0.2
     for cpd in result["model"].cpds:
         assert result["reread"].get_cpds(cpd.variable).values == pytest.approx(cpd.values)
+
+
+def test_knowledge_tracing_recovers_guess_and_slip_and_never_forgets():
+    result = run("knowledge_tracing")
+    assert (result["estimates"] - result["truth"]).abs().to_numpy().max() < 0.04
+    assert result["transitions"].loc["no", "yes"] == pytest.approx(0.15, abs=0.02)
+    assert result["transitions"].loc["yes", "no"] == 0

@@ -13,11 +13,13 @@ _KEYWORD = re.compile(
     r"""(?:=(?:(?P<quote>["'])(?P<text>.*?)(?P=quote)|(?P<number>[\w.+-]*\w))?)?"""
 )
 _CALL = re.compile(r"""read_cases\(path, (\w+=(["']).*?\2)\)""")
+_TIME_LEVEL = re.compile(r"The index's second level must hold [^.]*\.")
 _LATENTS = re.compile(r"(?:(?P<verb>[Ss]et) )?model\.latents")
 
 
 def in_options(message: str) -> str:
     """Respell ``on_unknown="missing"`` as ``--on-unknown missing``, and so on."""
+    message = _TIME_LEVEL.sub("--time needs numbers, or dates such as 2024-01-31.", message)
     message = _CALL.sub(r"\1", message)
     return _LATENTS.sub(_latent_option, _KEYWORD.sub(_option, message))
 

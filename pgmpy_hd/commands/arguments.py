@@ -35,8 +35,15 @@ def _add_learn(parser: ArgumentParser) -> None:
         help="also write an HTML page with the summary, warnings and pictures",
     )
     add("--nodes", nargs="+", metavar="NODE", help="learn only these tables")
+    _add_sequence_options(parser)
     _add_learning_options(parser)
     _add_shared_options(parser)
+
+
+def _add_sequence_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--sequence", metavar="COLUMN", help="for a dynamic network: whose row it is")
+    add("--time", metavar="COLUMN", help="the numbers or ISO dates that order a sequence's rows")
 
 
 def _add_learning_options(parser: ArgumentParser) -> None:
@@ -169,6 +176,12 @@ def _add_score(parser: ArgumentParser) -> None:
         default=[],
         metavar="COLUMN",
         help="copy these columns of the cases, as they are written",
+    )
+    _add_sequence_options(parser)
+    add(
+        "--given",
+        choices=["all", "so_far", "before"],
+        help="for sequences: smooth (the default), filter, or forecast from the earlier rows",
     )
     _add_shared_options(parser)
 

@@ -21,6 +21,7 @@ from pgmpy_hd.cases.columns import (
 )
 from pgmpy_hd.commands import DONE, NOT_CONVERGED
 from pgmpy_hd.commands.advice import in_options
+from pgmpy_hd.commands.sequences import as_slices, check_sequence_options, slice_labels
 from pgmpy_hd.commands.shared import case_files, inference_options, named_nodes, refuse_overwriting
 from pgmpy_hd.errors import InputError, listed
 from pgmpy_hd.estimators.base import Estimator
@@ -31,6 +32,7 @@ from pgmpy_hd.files.text import together
 from pgmpy_hd.networks.experience import NodeExperience
 from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.reporting.page import check_can_report, write_report
+from pgmpy_hd.sequences.template import is_dynamic, template_of
 from pgmpy_hd.tables.shape import flat_index
 
 _ESTIMATOR_OPTIONS = (
@@ -53,8 +55,8 @@ def run(arguments: Namespace) -> int:
         refuse_overwriting(arguments.report, other_files)
         check_can_report(arguments.report, "--report")
     with _noting_warnings() as messages:
-        model, estimator, weights = _fitted(arguments)
-        summary = _summary(model, estimator, weights)
+        model, estimator, used = _fitted(arguments)
+        summary = [used, *_summary(model, estimator)]
         with together():
             write_network(model, arguments.output)
             if arguments.report:
@@ -68,11 +70,22 @@ def run(arguments: Namespace) -> int:
     return DONE if estimator.converged_ else NOT_CONVERGED
 
 
-def _fitted(arguments: Namespace) -> tuple[DiscreteBayesianNetwork, Estimator, Array]:
+def _fitted(arguments: Namespace) -> tuple[DiscreteBayesianNetwork, Estimator, str]:
     model = starting_model(arguments)
+    check_sequence_options(model, arguments)
     cases, weights = joined_cases(model, arguments)
     estimator = estimator_for(model, arguments, arguments.nodes, "--nodes")
-    return model.fit(cases, estimator=estimator, sample_weight=weights), estimator, weights
+    model.fit(cases, estimator=estimator, sample_weight=weights)
+    return model, estimator, _used(model, cases, weights)
+
+
+def _used(model: DiscreteBayesianNetwork, cases: pd.DataFrame, weights: Array) -> str:
+    rows = f"{np.count_nonzero(weights):,} rows"
+    if not is_dynamic(model):
+        return f"Cases used: {rows}, of total weight {weights.sum():,.10g}"
+    weights = weights[~cases.index.get_level_values(0).duplicated()]
+    sequences = f"{np.count_nonzero(weights):,}"
+    return f"Sequences used: {sequences} in {rows}, of total weight {weights.sum():,.10g}"
 
 
 def starting_model(arguments: Namespace) -> DiscreteBayesianNetwork:
@@ -86,21 +99,28 @@ def starting_model(arguments: Namespace) -> DiscreteBayesianNetwork:
 def joined_cases(
     model: DiscreteBayesianNetwork, arguments: Namespace
 ) -> tuple[pd.DataFrame, Array]:
-    """Stack the files, whose columns may differ. Each row is then named by its file and its label."""
+    """Stack the files, whose columns may differ.
+
+    Each row is then named by its file and its label, or else by its sequence and its time.
+    """
     counting = arguments.method == "counting"
-    frames, weights = [], []
+    named, frames, weights, labels = template_of(model).named, [], [], []
     for path, frame in zip(arguments.cases, case_files(arguments.cases, arguments), strict=True):
+        if is_dynamic(model):
+            labels.append(slice_labels(path, frame, arguments))
         try:
-            weights.append(case_weights(model, frame, None, counting))
+            weights.append(case_weights(named, frame, None, counting))
             if len(arguments.cases) == 1:
-                unweighted = [c in model or not is_heading(c, WEIGHT_COLUMN) for c in frame]
-                return frame.loc[:, unweighted], weights[0]
-            check_absent_nodes(model, frame.columns, learning=False)
-            matched = match_columns(model, frame.columns)
+                unweighted = [c in named or not is_heading(c, WEIGHT_COLUMN) for c in frame]
+                frames.append(frame.loc[:, unweighted])
+                break
+            check_absent_nodes(named, frame.columns, learning=False)
+            matched = match_columns(named, frame.columns)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         frames.append(frame.iloc[:, list(matched.values())].set_axis(flat_index(matched), axis=1))
-    return pd.concat(frames, keys=arguments.cases), np.concatenate(weights)
+    cases = frames[0] if len(frames) == 1 else pd.concat(frames, keys=arguments.cases)
+    return as_slices(cases, labels) if labels else cases, np.concatenate(weights)
 
 
 def estimator_for(
@@ -118,7 +138,7 @@ def estimator_for(
     return ParametricEMEstimator(**options)
 
 
-def _summary(model: DiscreteBayesianNetwork, estimator: Estimator, weights: Array) -> list[str]:
+def _summary(model: DiscreteBayesianNetwork, estimator: Estimator) -> list[str]:
     held, n_nodes = estimator.held_, len(estimator.parameters_)
     held_lines = [
         f"Held, as {reason}: {listed(node for node in held if held[node] == reason)}"
@@ -128,7 +148,6 @@ def _summary(model: DiscreteBayesianNetwork, estimator: Estimator, weights: Arra
     if unreached:
         held_lines.append(f"Tables that got no case: {len(unreached)} ({listed(unreached)})")
     return [
-        f"Cases used: {int((weights != 0).sum()):,} rows, of total weight {weights.sum():,.10g}",
         f"Tables learned: {n_nodes - len(held) - len(unreached)} of {n_nodes}",
         *held_lines,
         f"Log-likelihood: {estimator.log_likelihood_:.4f}",
@@ -139,7 +158,9 @@ def _summary(model: DiscreteBayesianNetwork, estimator: Estimator, weights: Arra
 def _without_cases(model: DiscreteBayesianNetwork, estimator: Estimator) -> list[Hashable]:
     """Give the nodes whose tables could have been learned, but got no case, even through a tie."""
     reached = {node for node, counts in estimator.counts_.items() if counts.to_numpy().any()}
-    for group in estimator.tied or ():
+    template = template_of(model)
+    model = template.model
+    for group in template.tied(estimator.tied) or ():
         if reached.intersection(group):
             reached.update(group)
     ties = {meaning_of(model, node).tie_id for node in reached} - {None}

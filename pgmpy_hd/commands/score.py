@@ -4,30 +4,46 @@ import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Hashable
+from typing import Any
 
 import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
-from pgmpy_hd.cases.columns import ID_COLUMN
+from pgmpy_hd.cases.columns import ID_COLUMN, match_columns
 from pgmpy_hd.commands import DONE
-from pgmpy_hd.commands.shared import case_files, inference_options, named_nodes, refuse_overwriting
+from pgmpy_hd.commands.sequences import as_slices, check_sequence_options, slice_labels
+from pgmpy_hd.commands.shared import (
+    case_files,
+    inference_options,
+    named_nodes,
+    refuse_overwriting,
+    written_column,
+)
 from pgmpy_hd.diagnostics import score_cases
-from pgmpy_hd.errors import InputError, ModelWarning, PgmpyHdWarning, listed, shown, warn
+from pgmpy_hd.errors import DataWarning, ModelWarning, PgmpyHdWarning, shown, warn
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.files.cases.reader import read_texts
 from pgmpy_hd.files.formulas import inert, inert_cell
 from pgmpy_hd.files.networks import read_network
 from pgmpy_hd.files.text import write_text
+from pgmpy_hd.networks.nodes import warn_of_observed_latents
+from pgmpy_hd.sequences.template import is_dynamic, template_of
 
 _ANY_LEVEL = 0.95  # the sd comes only with an interval
 
 
 def run(arguments: Namespace) -> int:
     model = read_network(arguments.network, arguments.encoding)
+    check_sequence_options(model, arguments)
     nodes = named_nodes(model, arguments.nodes, "--nodes")
     [cases] = case_files([arguments.cases], arguments)
+    own_labels = cases.index
+    if is_dynamic(model):
+        cases = as_slices(cases, [slice_labels(arguments.cases, cases, arguments)])
+        _warn_of_columns(model, cases, nodes, arguments)
     engine = BatchVariableElimination(model, **inference_options(arguments))
-    beliefs = engine.beliefs(cases, nodes, predict=True)
+    beliefs = engine.beliefs(cases, nodes, **_evidence(arguments))
+    beliefs.index = own_labels
     beliefs.columns = [f"P({node}={state})" for node, state in beliefs.columns]
     for place, column in enumerate(_kept(arguments)):
         beliefs.insert(place, column.name, column.array, allow_duplicates=True)
@@ -36,7 +52,10 @@ def run(arguments: Namespace) -> int:
     if not pd.api.types.is_integer_dtype(beliefs.index):
         beliefs.index = beliefs.index.map(inert)
     text = beliefs.to_csv(
-        index_label=cases.index.name or "row", lineterminator="\n", float_format="%.12g"
+        index=not is_dynamic(model) or own_labels.name == ID_COLUMN,
+        index_label=own_labels.name or "row",
+        lineterminator="\n",
+        float_format="%.12g",
     )
     if arguments.output is None:
         sys.stdout.write(text)
@@ -46,6 +65,27 @@ def run(arguments: Namespace) -> int:
     if not arguments.quiet:
         print(f"Cases scored: {len(beliefs):,}\nWritten to {arguments.output}")
     return DONE
+
+
+def _evidence(arguments: Namespace) -> dict[str, Any]:
+    """A forecast uses the nodes' own earlier values. Any other belief ignores their columns."""
+    return {"predict": arguments.given != "before", "given": arguments.given or "all"}
+
+
+def _warn_of_columns(
+    model: DiscreteBayesianNetwork, cases: pd.DataFrame, nodes: list[Hashable], arguments: Namespace
+) -> None:
+    named = template_of(model).named
+    places = match_columns(named, cases.columns)
+    observed = [name for name, place in places.items() if cases.iloc[:, place].notna().any()]
+    if arguments.given == "before":
+        warn_of_observed_latents(named, observed)
+    elif observed and set(observed) <= set(nodes):
+        warn(
+            "The columns of --nodes are ignored, and no other holds a finding. "
+            "To predict each row from the earlier ones, add --given before.",
+            DataWarning,
+        )
 
 
 def _summaries(
@@ -58,7 +98,8 @@ def _summaries(
         return []
     level = _ANY_LEVEL if arguments.interval is None else arguments.interval
     with warnings.catch_warnings(action="ignore", category=PgmpyHdWarning):  # the beliefs gave them
-        scores = score_cases(model, cases, nodes, True, level, **inference_options(arguments))
+        options = _evidence(arguments) | inference_options(arguments)
+        scores = score_cases(model, cases, nodes, level=level, **options)
     columns = []
     for node in nodes:
         if names != ["most_probable"] and scores[node, "expected_value"].isna().any():
@@ -73,15 +114,10 @@ def _summaries(
 
 
 def _kept(arguments: Namespace) -> list[pd.Series]:
-    if not arguments.keep:
+    headings = [*filter(None, [arguments.sequence, arguments.time]), *arguments.keep]
+    if not headings:
         return []
     texts = read_texts(arguments.cases, arguments.encoding, sheet=arguments.sheet)
-    for name in arguments.keep:
-        if list(texts).count(name) != 1:
-            raise InputError(
-                f"--keep needs one column headed {shown(name)}, but the columns are [{listed(texts)}]."
-            )
-    names = [
-        name for name in dict.fromkeys(arguments.keep) if name != ID_COLUMN
-    ]  # it comes first anyway
-    return [texts[name].map(inert_cell).rename(inert(name)) for name in names]
+    columns = {name: written_column(texts, name, "--keep") for name in headings}
+    columns.pop(ID_COLUMN, None)  # it comes first anyway
+    return [column.map(inert_cell).rename(inert(name)) for name, column in columns.items()]

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.commands import DONE
+from pgmpy_hd.commands.sequences import refuse_dynamic
 from pgmpy_hd.commands.shared import inference_options, named_nodes
 from pgmpy_hd.diagnostics import sensitivity
 from pgmpy_hd.errors import InputError, shown
@@ -20,6 +21,7 @@ _HEADINGS = {
 
 def run(arguments: Namespace) -> int:
     model = read_network(arguments.network, arguments.encoding)
+    refuse_dynamic(model, arguments, "In Python, model.unroll(n_slices) gives one.")
     target = _one_node(model, arguments.node, "NODE")
     given: dict[Hashable, str] = {}
     for word in arguments.given:

@@ -8,10 +8,11 @@ from typing import Any
 import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
-from pgmpy_hd.errors import InputError
+from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.files.cases.grids import WORKBOOK_SUFFIXES, suffix_of
 from pgmpy_hd.files.cases.reader import read_cases
 from pgmpy_hd.networks.nodes import node_list
+from pgmpy_hd.sequences.template import template_of
 from pgmpy_hd.tables.labels import Labels
 
 
@@ -22,10 +23,22 @@ def inference_options(arguments: Namespace) -> dict[str, Any]:
 
 def case_files(paths: list[str], arguments: Namespace) -> Iterator[pd.DataFrame]:
     """Read each file. ``--sheet`` is for the workbooks among them, and an error if there is none."""
-    workbooks = [path for path in paths if suffix_of(path) in WORKBOOK_SUFFIXES] or paths
+    has_workbook = any(suffix_of(path) in WORKBOOK_SUFFIXES for path in paths)
     for path in paths:
-        sheet = arguments.sheet if path in workbooks else None
+        sheet = sheet_of(path, arguments) if has_workbook else arguments.sheet
         yield read_cases(path, arguments.encoding, sheet=sheet)
+
+
+def sheet_of(path: str, arguments: Namespace) -> str | None:
+    return arguments.sheet if suffix_of(path) in WORKBOOK_SUFFIXES else None
+
+
+def written_column(texts: pd.DataFrame, heading: str, option: str) -> pd.Series:
+    if list(texts).count(heading) != 1:
+        raise InputError(
+            f"{option} needs one column headed {shown(heading)}, but the columns are [{listed(texts)}]."
+        )
+    return texts[heading]
 
 
 def refuse_overwriting(output: str, inputs: list[str]) -> None:
@@ -37,7 +50,8 @@ def refuse_overwriting(output: str, inputs: list[str]) -> None:
 
 def named_nodes(model: DiscreteBayesianNetwork, words: list[str], option: str) -> list[Hashable]:
     """Find the nodes that the words spell. A word may also list several, between commas."""
-    nodes, labels = list(model.nodes), Labels(model.nodes)
+    named = template_of(model).named
+    nodes, labels = list(named.nodes), Labels(named.nodes)
     names = [n for word in words for n in ([word] if labels.matches(word) else word.split(","))]
     found = [name if (place := labels.find(name)) is None else nodes[place] for name in names]
-    return node_list(model, found, option)
+    return node_list(named, found, option)

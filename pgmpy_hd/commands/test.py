@@ -13,6 +13,7 @@ from pgmpy_hd.cases.columns import match_columns
 from pgmpy_hd.commands import DONE, NOT_CONVERGED
 from pgmpy_hd.commands.arguments import learning_options_in
 from pgmpy_hd.commands.learn import estimator_for, joined_cases, starting_model
+from pgmpy_hd.commands.sequences import refuse_dynamic
 from pgmpy_hd.commands.shared import inference_options, named_nodes
 from pgmpy_hd.diagnostics import confusion_matrix, prediction_scores
 from pgmpy_hd.errors import InputError, shown
@@ -29,6 +30,7 @@ def run(arguments: Namespace) -> int:
     if arguments.folds is None and (idle := learning_options_in(arguments)):
         raise InputError(f"Without --folds nothing is learned, so leave out {', '.join(idle)}.")
     model = starting_model(arguments)
+    refuse_dynamic(model, arguments, "To judge it, forecast new sequences: score --given before.")
     nodes = named_nodes(model, arguments.nodes, "--nodes")
     cases, weights = joined_cases(model, arguments)
     if (weights < 0).any():

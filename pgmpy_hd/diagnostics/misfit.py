@@ -12,10 +12,10 @@ from scipy import sparse
 from pgmpy_hd.cases.coded import MISSING
 from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.diagnostics.score_tests import ChiSquare, Residuals, Scores, difference_between
+from pgmpy_hd.diagnostics.static import check_static
 from pgmpy_hd.estimators.answering import answering_options, answers_for
 from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.inference.answers import Answers
-from pgmpy_hd.networks.nodes import check_model_type
 from pgmpy_hd.tables.shape import flat_index
 
 # Of the false alarms, the share given to level and slope. A fit absorbs those two, so 5% falls to 4%.
@@ -137,7 +137,7 @@ def residual_dependence(
 def _counted_answers(
     model: DiscreteBayesianNetwork, data: Any, sample_weight: Any, options: dict[str, Any]
 ) -> Answers:
-    check_model_type(model)
+    check_static(model, "A test of misfit")
     frame = as_frame(data)
     weights = case_weights(model, frame, sample_weight, signed=False)
     answers = answers_for(model, frame, answering_options(**options), weights)

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
+from pgmpy_hd.diagnostics.static import check_static
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.families.values import frozen
 from pgmpy_hd.learning.isotonic import MonotoneTables
 from pgmpy_hd.networks.flat import FlatNetwork, ModelTable, declared_states
-from pgmpy_hd.networks.nodes import check_model_type, node_list
+from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.networks.order import Scales, ranked_shape
 from pgmpy_hd.tables.parametric_cpd import bound_of
 from pgmpy_hd.tables.shape import TableShape
@@ -37,7 +38,7 @@ def monotonicity_breaks(
         ``node``, ``parent``, ``lower_row``, ``higher_row``, the state ``at_least`` and the ``drop``
         in its tail probability, the largest first.
     """
-    check_model_type(model)
+    check_static(model, "monotonicity_breaks")
     states = declared_states(model)
     if len(states) < len(model):
         raise InputError("monotonicity_breaks needs a model with tables.")

@@ -10,9 +10,9 @@ from scipy import special
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import MISSING, Cases
+from pgmpy_hd.diagnostics.static import check_static
 from pgmpy_hd.estimators.answering import answering_options, answers_for
 from pgmpy_hd.inference.answers import Answers
-from pgmpy_hd.networks.nodes import check_model_type
 
 _N_SIMULATED = 5_000  # a p-value of 0.05 then has a standard error of 0.003
 _ROUNDING = 1e-9
@@ -43,7 +43,7 @@ def case_fit(model: DiscreteBayesianNetwork, data: Any, **options: Any) -> pd.Da
         On the data's index: ``n_findings``, ``log_likelihood``, ``surprise`` (the statistic) and
         ``p_value``. That is 0 for an impossible case, and NaN where no finding could surprise.
     """
-    check_model_type(model)
+    check_static(model, "case_fit")
     answers = answers_for(model, data, answering_options(**options))
     cases = answers.cases
     log_likelihoods = answers.log_likelihoods() if len(cases) else np.zeros(0)

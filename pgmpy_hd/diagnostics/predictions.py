@@ -11,11 +11,12 @@ from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coding import code_cases, node_columns
 from pgmpy_hd.cases.columns import case_weights, check_absent_nodes
+from pgmpy_hd.diagnostics.static import check_static
 from pgmpy_hd.errors import DataWarning, InputError, shown
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.networks.flat import FlatNetwork, declared_states
-from pgmpy_hd.networks.nodes import check_model_type, node_list
+from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.tables.shape import flat_index
 
 
@@ -42,7 +43,7 @@ def prediction_scores(
         A row per node: ``cases``, ``error_rate``, ``log_loss`` (natural), ``brier`` (summed over
         the states, 0 to 2) and ``spherical`` (1 is best).
     """
-    check_model_type(model)
+    check_static(model, "prediction_scores")
     names, rows = node_list(model, nodes, "nodes"), []
     for beliefs, actual, weights in _tested(model, data, names, sample_weight, options):
         hit, squares = beliefs[np.arange(len(actual)), actual], (beliefs**2).sum(axis=1)
@@ -79,7 +80,7 @@ def confusion_matrix(
     pandas.DataFrame
         Actual states by predicted ones.
     """
-    check_model_type(model)
+    check_static(model, "confusion_matrix")
     ((beliefs, actual, weights),) = _tested(
         model, data, node_list(model, [node], "node"), sample_weight, options
     )

@@ -10,11 +10,13 @@ from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.checks import interval_level
 from pgmpy_hd.diagnostics.quantities import Quantity
+from pgmpy_hd.diagnostics.static import check_static
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.networks.flat import FlatNetwork, declared_states
-from pgmpy_hd.networks.nodes import check_model_type, node_list
+from pgmpy_hd.networks.nodes import node_list
+from pgmpy_hd.sequences.template import template_of
 from pgmpy_hd.tables.shape import flat_index
 
 
@@ -24,13 +26,15 @@ def score_cases(
     nodes: Any,
     predict: bool = False,
     level: float | None = None,
+    given: str = "all",
     **options: Any,
 ) -> pd.DataFrame:
     """Give each case's beliefs, with its most probable state and its expected value.
 
     Parameters
     ----------
-    model : pgmpy.models.DiscreteBayesianNetwork
+    model : pgmpy.models.DiscreteBayesianNetwork or DynamicBayesianNetwork
+        With a dynamic network, the data are sequences, and the result has a row for each slice.
     data : pandas.DataFrame or path
     nodes : list
     predict : bool, default False
@@ -38,6 +42,8 @@ def score_cases(
     level : float, optional
         Such as 0.95. Adds the ``sd``, the ``median``, and the ``lower`` and ``upper`` end of the
         central interval. Belief is spread evenly within a bin, as in Netica.
+    given : {"all", "so_far", "before"}, default "all"
+        For sequences: smooth, filter or forecast, as in `BatchVariableElimination.beliefs`.
     **options
         For `BatchVariableElimination`.
 
@@ -49,14 +55,18 @@ def score_cases(
         one), or the number that it spells. Failing these it stands for the effective theta that the
         node's `DiBello` children give it; if they give none or differ, the numbers are NaN.
     """
-    check_model_type(model)
+    engine, template = BatchVariableElimination(model, **options), template_of(model)
     tail = None if level is None else (1 - interval_level(level)) / 2
-    names, columns, labels = node_list(model, nodes, "nodes"), [], []
-    frame = BatchVariableElimination(model, **options).beliefs(data, names, predict)
-    network = FlatNetwork(model, declared_states(model))
-    ends = np.cumsum([len(network.states[node]) for node in names], dtype=int)
+    names, columns, labels = node_list(template.named, nodes, "nodes"), [], []
+    frame = engine.beliefs(data, names, predict, given)
+    network = FlatNetwork(template.model, declared_states(template.model))
+    first = {name: template.nodes([name])[0] for name in names}  # of a name's slices
+    ends = np.cumsum([len(network.states[first[node]]) for node in names], dtype=int)
     for node, beliefs in zip(names, np.split(frame.to_numpy(), ends, axis=1), strict=False):
-        states, quantity = network.states[node], Quantity.of(model, network, node)
+        states, quantity = (
+            network.states[first[node]],
+            Quantity.of(template.model, network, first[node]),
+        )
         scores = {
             "most_probable": flat_index(states)[beliefs.argmax(axis=1)].array,
             "expected_value": quantity.mean(beliefs),
@@ -108,7 +118,7 @@ def reliability(
         whose most probable state is their true one, and ``kappa``, Cohen's (1960) correction of
         that for chance; both from the expected accuracy matrix (Almond and others 2015).
     """
-    check_model_type(model)
+    check_static(model, "reliability")
     frame, names = as_frame(data), node_list(model, [node], "node")
     weights = case_weights(model, frame, sample_weight, signed=False)
     if np.count_nonzero(weights) < 2 and weights.sum() < 2:

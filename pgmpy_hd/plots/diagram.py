@@ -12,9 +12,10 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.diagnostics.evidence import one_case
+from pgmpy_hd.diagnostics.static import check_static
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.extras import import_extra
-from pgmpy_hd.networks.nodes import check_model_type, node_list
+from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.networks.titles import Titles
 from pgmpy_hd.plots.axes import GREY, literal
 from pgmpy_hd.plots.layout import BOX_WIDTH, Point, layered
@@ -59,7 +60,7 @@ def network(
     -------
     matplotlib.axes.Axes
     """
-    check_model_type(model)
+    check_static(model, "A diagram")
     asked = list(model) if nodes is None else node_list(model, nodes, "nodes")
     drawn = with_neighbours(model, asked)
     if not 0 < len(drawn) <= MAX_BOXES:

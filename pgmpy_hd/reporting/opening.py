@@ -16,15 +16,21 @@ def counted(number: float, noun: str) -> str:
 
 def learned(review: Review, sources: Sequence[str]) -> list[str]:
     estimator, tally, places = review.estimator, review.fit.problem.tally, review.fit.places
-    cases = counted(tally.total_weight, "case")
+    case, row = ("sequence", "sequence") if review.is_dynamic else ("case", "row")
+    cases = counted(tally.total_weight, case)
     if tally.n_rows != tally.total_weight:
-        cases += f" (the total weight of {counted(tally.n_rows, 'row')})"
+        cases += f" (the total weight of {counted(tally.n_rows, row)})"
     lead = (
         "Each node of the network has a table, which gives the chances of its states. Of "
         f"{counted(len(review.numbers), 'table')}, {len(places) - len(review.unreached):,} "
         f"could be learned from {cases}."
     )
     lines = list(sources)
+    if review.is_dynamic:
+        lines.append(
+            "The network is dynamic. The table of (name, 0) is for a sequence's first slice, and "
+            "that of (name, 1) for all later ones. The beliefs shown are for the first two slices."
+        )
     if latent := [review.title(node) for node in review.numbers if not tally.has_finding[node]]:
         lines.append(f"Never observed, and so only inferred: {abridged(latent)}.")
     for reason in dict.fromkeys(estimator.held_.values()):

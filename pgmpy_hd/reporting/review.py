@@ -17,6 +17,7 @@ from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.networks.flat import copy_structure
 from pgmpy_hd.networks.titles import Titles
 from pgmpy_hd.plots.tables import before
+from pgmpy_hd.sequences.template import is_dynamic
 
 _MAX_FINDINGS = 400_000  # rows times nodes that are judged in a few seconds
 _ALARM_LEVEL = 0.05
@@ -29,6 +30,7 @@ class Review:
         self.estimator, self.fit = estimator, fit_of(estimator)
         self.network = self.fit.problem.network
         self.titles = Titles(self.fit.structure, self.network.states)
+        self.is_dynamic = is_dynamic(self.fit.structure)
         self.numbers = list(range(len(self.network.nodes)))
         self.options = answering_options("error", estimator.n_jobs, estimator.memory_limit)
 
