@@ -91,6 +91,10 @@ class BoundByLabel(BoundFamily):
             arguments["parent_order"] = list(map(names.get, self.ranked.parents))
         return arguments
 
+    def read_as(self, spellings: list[dict[Hashable, Hashable]]) -> Self:
+        """Understand labels in which the nodes go by other names. Each spelling names them all."""
+        return self
+
     def known_orders(self) -> dict[Hashable, States]:
         needless = self.unordered(self.family, self.ranked)
         return {node: states for node, states in self.ranked.scope.items() if node not in needless}
@@ -137,22 +141,35 @@ class BoundByFormula(BoundByLabel, BoundParametric):
         return type(self)(family, self.shape, self.ranked)
 
     def arguments_named(self, names: Mapping[Hashable, Hashable]) -> dict[str, Any]:
-        arguments, fixed, priors = (
-            super().arguments_named(names),
-            self.family.fixed,
-            self.family.priors,
-        )
-        if not fixed and not priors:
+        arguments = super().arguments_named(names)
+        if not self.family.fixed and not self.family.priors:
             return arguments
-        # A label such as ln_alphas[Skill] names a parent too.
-        bare = changed(self.family, **arguments | {"fixed": (), "priors": None})
-        twin = type(self)(bare, self.shape.renamed(names), self.ranked.renamed(names))
-        labels = dict(zip(map(squeezed, self.vector.labels), twin.vector.labels, strict=True))
-        return arguments | {
-            "fixed": [labels.get(squeezed(name), name) for name in names_in(fixed)],
-            "priors": priors
-            and {labels.get(squeezed(name), name): priors[name] for name in priors},
-        }
+        return arguments | self._with_labels(self._label_pairs(names))
+
+    def read_as(self, spellings: list[dict[Hashable, Hashable]]) -> Self:
+        if not spellings or not (self.family.fixed or self.family.priors):
+            return self
+        pairs = []
+        for names in spellings:
+            with suppress(LookupError):  # a user's code may look for a parent by its own name
+                pairs += [(alias, own) for own, alias in self._label_pairs(names)]
+        family = changed(self.family, **self._with_labels(pairs))
+        return type(self)(family, self.shape, self.ranked)
+
+    def _label_pairs(self, names: Mapping[Hashable, Hashable]) -> list[tuple[str, str]]:
+        """Pair each label, such as ln_alphas[Skill], with what it is under new names for the nodes."""
+        bare = changed(self.family, fixed=(), priors=None)
+        own = type(self)(bare, self.shape, self.ranked)
+        family = changed(bare, **own.arguments_named(names))
+        twin = type(self)(family, self.shape.renamed(names), self.ranked.renamed(names))
+        return list(zip(own.vector.labels, twin.vector.labels, strict=True))
+
+    def _with_labels(self, pairs: list[tuple[str, str]]) -> dict[str, Any]:
+        labels = {squeezed(old): new for old, new in pairs}
+        fixed, priors = names_in(self.family.fixed), self.family.priors
+        if isinstance(priors, Mapping):
+            priors = {labels.get(squeezed(name), name): priors[name] for name in priors}
+        return {"fixed": [labels.get(squeezed(name), name) for name in fixed], "priors": priors}
 
     def holding(self, labels: list[str]) -> Self:
         return type(self)(changed(self.family, fixed=labels, priors=None), self.shape, self.ranked)

@@ -156,7 +156,12 @@ class BuiltInFamily(Family):
         return cast(BoundByFormula, bind(self, shape, Scales(shape.scope))).rows(vector)
 
 
-def bind(family: Family, shape: TableShape, scales: Scales) -> BoundByLabel:
+def bind(
+    family: Family,
+    shape: TableShape,
+    scales: Scales,
+    aliases: Mapping[Hashable, Hashable] | None = None,
+) -> BoundByLabel:
     """Bind a family to a node, and check its arguments."""
     with blaming(family, shape):
         if family._bound_as is not BoundByTable and type(family).table is not BuiltInFamily.table:
@@ -164,9 +169,17 @@ def bind(family: Family, shape: TableShape, scales: Scales) -> BoundByLabel:
                 "it overrides table, but a built-in family has its own formula, which never calls "
                 "that. Subclass Family instead, and define parameters and table"
             )
-        bound = family._bound_as.of(family, shape, scales)
+        bound = family._bound_as.of(family, shape, scales).read_as(_spellings(aliases or {}))
         bound.check()
     return bound
+
+
+def _spellings(aliases: Mapping[Hashable, Hashable]) -> list[dict[Hashable, Hashable]]:
+    """Give each node its first alias, then each its second, and so on."""
+    by_node: dict[Hashable, list[Hashable]] = {}
+    for alias, node in aliases.items():
+        by_node.setdefault(node, []).append(alias)
+    return [dict(zip(by_node, row, strict=True)) for row in zip(*by_node.values(), strict=False)]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -174,13 +187,14 @@ class ChosenFamily:
     """An entry of an estimator's ``families``."""
 
     family: Family
+    aliases: Mapping[Hashable, Hashable] = dataclasses.field(default_factory=dict)
 
     @property
     def needs_scale(self) -> bool:
         return self.family._bound_as.needs_scale
 
     def bind(self, shape: TableShape, scales: Scales) -> BoundByLabel:
-        return bind(self.family, shape, scales)
+        return bind(_aliased(self.family, self.aliases), shape, scales, self.aliases)
 
 
 def chosen_families(template: Template, families: object) -> dict[Hashable, ChosenFamily]:
@@ -193,12 +207,13 @@ def chosen_families(template: Template, families: object) -> dict[Hashable, Chos
             raise InputError(
                 f"families[{shown(node)}] must be a family such as DiBello(), not {shown(family)}."
             )
-    return {node: ChosenFamily(_aliased(f, template.aliases(node))) for node, f in families.items()}
+    return {node: ChosenFamily(f, template.aliases(node)) for node, f in families.items()}
 
 
 def _aliased(family: Family, aliases: Mapping[Hashable, Hashable]) -> Family:
     if not aliases:
         return family
-    return changed(
-        family, **{name: with_keys(given, aliases) for name, given in vars(family).items()}
-    )
+    arguments = {name: with_keys(given, aliases) for name, given in vars(family).items()}
+    if family.parent_order:
+        arguments["parent_order"] = [aliases.get(node, node) for node in family.parent_order]
+    return changed(family, **arguments)
