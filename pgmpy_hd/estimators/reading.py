@@ -1,6 +1,6 @@
 """The first half of a fit: settling every node's states, and giving the cases to an engine."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
@@ -14,6 +14,7 @@ from pgmpy_hd.estimators.user_inference import engine_maker
 from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.inference.engine import Engine, EngineMaker, EngineOptions, Reader, Reading
 from pgmpy_hd.inference.local import FrameReader
+from pgmpy_hd.learning.pairing import with_paired_parents
 from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.networks.nodes import check_model_type
 from pgmpy_hd.networks.order import known_scales
@@ -31,9 +32,10 @@ READERS = [
 class ReadOptions:
     """The options of an estimator that bear on its cases."""
 
-    # These two are checked when they meet the model.
+    # These three are checked when they meet the model.
     state_names: Mapping[Hashable, Sequence[Hashable]] | None
     latent_card: Mapping[Hashable, int] | None
+    tied: Iterable[Iterable[Hashable]] | None
     engine: EngineOptions
     make_engine: EngineMaker
 
@@ -43,13 +45,14 @@ class ReadOptions:
         *,
         state_names: Any,
         latent_card: Any,
+        tied: Any,
         on_unknown: object,
         inference: object,
         n_jobs: object,
         memory_limit: object,
     ) -> "ReadOptions":
         engine = EngineOptions.checked(on_unknown, memory_limit, n_jobs)
-        return cls(state_names, latent_card, engine, engine_maker(inference))
+        return cls(state_names, latent_card, tied, engine, engine_maker(inference))
 
 
 def read(
@@ -58,6 +61,8 @@ def read(
     """Settle the states and code the cases. With ``signed``, weights may be negative."""
     check_model_type(model, DAG)
     template = template_of(model)
+    if groups := template.to_pair(options.tied):
+        template.model = with_paired_parents(template.model, groups)
     model = template.model
     reader = _reader(model, data, sample_weight, signed)
     given = template.shared(given_states(model, template.by_variable(options.state_names)))

@@ -31,6 +31,10 @@ class Template:
     def tied(self, option: Any) -> Any:
         return option
 
+    def to_pair(self, option: Any) -> list[list[Hashable]]:
+        """Give the groups of tied nodes whose parents are yet to be paired."""
+        return []
+
     def by_table(self, option: Any) -> Any:
         """Translate a mapping that says something of nodes' tables."""
         return option

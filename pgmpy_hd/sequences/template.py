@@ -6,6 +6,7 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 from pgmpy.base import DAG
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork, DynamicBayesianNetwork
@@ -17,7 +18,7 @@ from pgmpy_hd.networks.flat import cpds_of, declared_states
 from pgmpy_hd.networks.meaning import copy_meanings, meanings_of
 from pgmpy_hd.networks.network import Network
 from pgmpy_hd.networks.nodes import node_list
-from pgmpy_hd.networks.ties import declared_ties
+from pgmpy_hd.networks.ties import checked_ties, declared_ties
 from pgmpy_hd.tables.dirichlet_cpd import experience_of, relaid, renamed
 from pgmpy_hd.tables.parametric_cpd import family_of
 from pgmpy_hd.tables.shape import States, TableShape
@@ -97,8 +98,28 @@ class TwoSlices(Template):
         place = {node: number for number, node in enumerate(self.model)}
         return [sorted(group, key=place.__getitem__) for group in nx.connected_components(ties)]
 
+    def to_pair(self, option: Any) -> list[list[Hashable]]:
+        """A name's own two nodes agree already, and stay so if one name leads in both slices."""
+
+        def rank(node: Any) -> tuple[bool, int]:
+            return node[0] not in self._one_table, self._names.index(node[0])
+
+        groups: list[list[Any]] = checked_ties(self.model, self.tied(option))
+        return [sorted((n for n in g if n[1] == t), key=rank) for g in groups for t in (0, 1)]
+
     def by_table(self, option: Any) -> Any:
-        return self._spread(option, self._one_table)
+        if not isinstance(option, Mapping):
+            return option
+        spread = self._spread(option, self._one_table)
+        return {node: self._with_own_levels(node, value) for node, value in spread.items()}
+
+    def _with_own_levels(self, node: Hashable, value: Any) -> Any:
+        """A labelled frame, too, may call the parents by their names."""
+        if not isinstance(value, pd.DataFrame) or node not in self.model:
+            return value
+        aliases = self.aliases(node)
+        levels = [aliases.get(level, level) for level in value.index.names]
+        return value.set_axis(value.index.set_names(levels))
 
     def by_variable(self, option: Any) -> Any:
         return self._spread(option, set(self._names))
