@@ -173,7 +173,12 @@ class Estimator(Summaries, DiscreteParameterEstimator):
         )
         empty = Network() if isinstance(model, Network) else DiscreteBayesianNetwork()
         self._fitted = Fit(
-            problem, copy_structure(model, empty), point.values, point.source_counts, unsettled
+            problem,
+            copy_structure(model, empty),
+            point.values,
+            point.source_counts,
+            unsettled,
+            reading.template.nicknames,
         )
         self._posterior, self._engine = NormalPosterior(self._fitted), engine.unplanned()
         self._complete = not engine.unsettled().any()

@@ -173,7 +173,7 @@ class Summaries:
 
     def _read_options(self) -> ReadOptions:
         names = ("state_names", "latent_card", "on_unknown", "inference", "n_jobs", "memory_limit")
-        return ReadOptions.checked(tied=self.tied, **{name: getattr(self, name) for name in names})
+        return ReadOptions.checked(**{name: getattr(self, name) for name in (*names, "tied")})
 
     def _lazy_e_step(self, data: object, sample_weight: object) -> LazyEStep:
         def e_step() -> EStep:

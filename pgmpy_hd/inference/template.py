@@ -25,6 +25,11 @@ class Template:
         """A graph whose nodes are what the data's columns name."""
         return self.model
 
+    @property
+    def nicknames(self) -> dict[Hashable, Hashable]:
+        """Map each name that is no node, but stands for one table, to a node of that table."""
+        return {}
+
     def nodes(self, option: Any) -> Any:
         return option
 

@@ -73,6 +73,10 @@ class TwoSlices(Template):
         graph.latents = set(names_of(self.model.latents))
         return graph
 
+    @property
+    def nicknames(self) -> dict[Hashable, Hashable]:
+        return {name: (name, 0) for name in self._one_table}
+
     def nodes(self, option: Any) -> Any:
         if option is None:
             return None

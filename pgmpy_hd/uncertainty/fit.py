@@ -25,8 +25,11 @@ class Fit:
     values: Array
     counts: Array
     unsettled: Array  # by node: whether its counts are expected ones
+    nicknames: dict[Hashable, Hashable] | None = None  # see `Template.nicknames`
 
     def number(self, node: Hashable) -> int:
+        if self.nicknames and isinstance(node, Hashable):
+            node = self.nicknames.get(node, node)
         node_list(self.structure, [node], "node")
         return self.problem.network.number[node]
 

@@ -211,3 +211,10 @@ def test_a_frame_of_pseudo_counts_may_call_the_parents_by_their_names(levels):
         for given in (frame, counts.T)
     )
     assert labelled.log_likelihood_ == pytest.approx(plain.log_likelihood_)
+
+
+def test_a_name_with_one_table_has_a_summary():
+    estimator = fit(tutor(), nodes="X")
+    pd.testing.assert_frame_equal(estimator.table_summary("X"), estimator.table_summary(X0))
+    with pytest.raises(hd.InputError, match=r"'Z'.*\('Z', 0\), \('Z', 1\)"):
+        estimator.table_summary("Z")
