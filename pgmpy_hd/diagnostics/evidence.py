@@ -13,10 +13,11 @@ from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import MISSING
 from pgmpy_hd.cases.columns import match_columns
 from pgmpy_hd.diagnostics.quantities import Quantity
+from pgmpy_hd.diagnostics.static import check_static
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.estimators.answering import answering_options, answers_for
 from pgmpy_hd.inference.answers import Answers
-from pgmpy_hd.networks.nodes import check_model_type, node_list
+from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.networks.titles import Titles
 from pgmpy_hd.tables.labels import Labels
 from pgmpy_hd.tables.shape import States, flat_index
@@ -145,7 +146,7 @@ def one_case(
     options: dict[str, Any],
 ) -> tuple[Answers, dict[Hashable, Any]]:
     """Give the answers for one case, and its findings by node, in their order."""
-    check_model_type(model)
+    check_static(model, "Weighing findings")
     node_list(model, [target], "target")
     if not isinstance(case, Mapping | pd.Series):
         raise InputError(f"{argument} must map nodes to findings, not {shown(case)}.")

@@ -18,11 +18,12 @@ from pgmpy_hd.tables.shape import flat_index
 _SPELLED = ("string", "integer", "decimal", "date", "time", "datetime", "datetime64", "empty")
 
 
-def read_parquet(path: FilePath) -> pd.DataFrame:
+def read_parquet(path: FilePath, raw: bool = False) -> pd.DataFrame:
+    """With ``raw``, text stays text even where it spells a number."""
     parquet = import_extra("pyarrow.parquet", "parquet", "Reading a Parquet file")
     local = Path(path).resolve(strict=True)  # pyarrow would also follow a URL
     try:
-        return from_arrow(parquet.read_table(local))
+        return (_as_pandas if raw else from_arrow)(parquet.read_table(local))
     except (InputError, PermissionError):
         raise
     except (ValueError, OSError, NotImplementedError) as error:
@@ -38,6 +39,10 @@ def is_arrow(data: object) -> bool:
 
 
 def from_arrow(table: Any) -> pd.DataFrame:
+    return _as_read(_as_pandas(table))
+
+
+def _as_pandas(table: Any) -> pd.DataFrame:
     arrow = import_extra("pyarrow", "parquet", "A Polars or Arrow table")
     if hasattr(table, "collect"):
         table = table.collect()
@@ -48,7 +53,7 @@ def from_arrow(table: Any) -> pd.DataFrame:
     frame = table.to_pandas(types_mapper=nullable.get)
     if named := [name for name in frame.index.names if name is not None and name not in frame]:
         frame = frame.reset_index(named)
-    return _as_read(frame)
+    return frame
 
 
 def _as_read(frame: pd.DataFrame) -> pd.DataFrame:

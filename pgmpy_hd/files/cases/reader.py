@@ -67,7 +67,7 @@ def read_cases(
 def read_texts(path: FilePath, encoding: str, *, sheet: str | None) -> pd.DataFrame:
     """Read the rows that `read_cases` does, with every cell as the text that it was written as."""
     if suffix_of(path) == PARQUET_SUFFIX:
-        cells = read_parquet(path).astype(object)
+        cells = read_parquet(path, raw=True).astype(object)
         return cells.where(cells.notna(), "").map(str)
     columns = _columns(path, encoding, sheet, read_marks=False)
     return pd.concat([pd.Series(column.cells(), name=column.heading) for column in columns], axis=1)

@@ -15,6 +15,7 @@ from pandas.testing import assert_frame_equal
 import pgmpy_hd as hd
 from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.files.cases.grids import read_grid
+from pgmpy_hd.files.cases.reader import read_texts
 
 DAY = datetime.date(2020, 3, 1)
 COLUMNS = {
@@ -132,3 +133,9 @@ def test_a_missing_extra_is_named(monkeypatch, tmp_path, name, module, extra):
         hd.read_cases(name)
     with pytest.raises(hd.InputError, match="writes text"):
         hd.write_cases(TABLE, tmp_path / name)
+
+
+def test_the_texts_of_a_parquet_file_are_not_taken_for_numbers(tmp_path):
+    pl.DataFrame({"who": ["1.1", "1.10", "07", None]}).write_parquet(tmp_path / "a.parquet")
+    texts = read_texts(tmp_path / "a.parquet", "utf-8", sheet=None)
+    assert texts["who"].tolist() == ["1.1", "1.10", "07", ""]
