@@ -104,12 +104,12 @@ def knowledge_tracing() -> None:
 
 
 def srhs() -> None:
-    """Fit LMest's self-rated health of 7,074 people in 8 waves, with columns id and y."""
+    """Fit LMest's self-rated health of 7,074 people in 8 waves, with columns id and y (0 to 4)."""
     path = Path(os.environ.get("PGMPY_HD_REFERENCE", ""), "data", "races", "srhs.csv")
     if not path.exists():
         return say("skipped: PGMPY_HD_REFERENCE names no folder with data/races/srhs.csv")
     rows = pd.read_csv(path)
-    data = _frame(rows["y"].to_numpy() - 1, rows.groupby("id", sort=False).size().to_numpy())
+    data = _frame(rows["y"].to_numpy(), rows.groupby("id", sort=False).size().to_numpy())
     emissions = np.array([[8, 8, 2, 1, 1], [1, 4, 10, 4, 1], [1, 1, 2, 8, 8]]) / 20
     start = Tables(np.array([0.4, 0.3, 0.3]), 0.85 * np.eye(3) + 0.05, emissions)
     return _race("7,074 people, 3 states", start, data, 20)

@@ -179,7 +179,9 @@ def _cheapest(lengths: Array, n_states: int) -> tuple[float, int]:
 
 def _distinct(lefts: Array, rights: Array) -> tuple[Join, Array]:
     radix = int(rights.max()) + 1
-    places, keys = pd.factorize(lefts * radix + rights)
+    # Left alone, pandas sizes its hash table for all pairs, though few may be distinct.
+    most = min(len(lefts), (int(lefts.max()) + 1) * radix)
+    places, keys = pd.factorize(lefts * radix + rights, size_hint=most)
     return Join(*np.divmod(keys, radix)), places
 
 

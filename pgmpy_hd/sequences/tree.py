@@ -6,7 +6,7 @@ what was lost by no more than a known factor, and the tree gives no answer if th
 
 import numpy as np
 
-from pgmpy_hd.arrays import LOG_ZERO, Array
+from pgmpy_hd.arrays import LOG_ZERO, Array, safe_log
 from pgmpy_hd.sequences.products import FAINT, Join
 
 
@@ -17,11 +17,12 @@ class Tree:
     """
 
     def __init__(self, rounds: list[Join], roots: Array, n_matrices: int, n_states: int) -> None:
-        self._roots, self._identity = roots, np.eye(n_states)
+        self._roots, self._identity = roots, safe_log(np.eye(n_states))[None]
         self._rounds: list[tuple[Array, Array, int]] = []
         for join in rounds:
-            n_factors = n_matrices + 1  # the last is the identity
-            pairs = np.stack([join.lefts, join.rights])
+            # The last matrix of each round is the identity, which is its own square.
+            n_factors, pairs = n_matrices + 1, np.full((2, len(join) + 1), n_matrices)
+            pairs[:, :-1] = join.lefts, join.rights
             entries = np.arange(n_states**2)[:, None] * n_factors + pairs.ravel()
             self._rounds.append((pairs, entries.ravel(), n_factors))
             n_matrices = len(join)
@@ -34,21 +35,20 @@ class Tree:
 
     def expect(self, logs: Array, weights: Array | None) -> tuple[Array, Array] | None:
         """Give each sequence's log-likelihood and, under any weights, the count of each entry."""
-        n_states = len(self._identity)
-        by_entry = np.ascontiguousarray(logs.transpose(1, 2, 0))
+        n_states = logs.shape[1]
+        by_entry = np.concatenate([logs, self._identity]).transpose(1, 2, 0).copy()
         scales = by_entry.max(axis=(0, 1))
         leaves = matrices = np.exp(by_entry - scales)
         trail, margin = [], 1.0
         for pairs, _, _ in self._rounds:
-            factors = np.concatenate([matrices, self._identity[:, :, None]], axis=2).take(pairs, 2)
+            factors = matrices.take(pairs, axis=2)
             matrices = np.einsum("ijn,jkn->ikn", factors[:, :, 0], factors[:, :, 1])
             tops = np.maximum.reduce(matrices.reshape(n_states**2, -1))
             margin *= tops.min() / (2 * n_states)
             if not margin > FAINT:
                 return None
             matrices /= tops
-            left, right = np.concatenate([scales, [0.0]]).take(pairs)
-            scales = np.log(tops) + left + right
+            scales = np.log(tops) + scales[pairs[0]] + scales[pairs[1]]
             trail.append((factors, tops))
         likelihoods = matrices[0, 0, self._roots]
         if not margin * likelihoods.min() > FAINT:
@@ -64,5 +64,5 @@ class Tree:
             np.einsum("ikn,jkn->ijn", slopes, factors[:, :, 1], out=parts[:, :, 0])
             np.einsum("ijn,ikn->jkn", factors[:, :, 0], slopes, out=parts[:, :, 1])
             sums = np.bincount(entries, parts.ravel(), n_states**2 * n_factors)
-            slopes = sums.reshape(n_states, n_states, n_factors)[:, :, :-1]
-        return log_likelihoods, (leaves * slopes).transpose(2, 0, 1)
+            slopes = sums.reshape(n_states, n_states, n_factors)
+        return log_likelihoods, (leaves * slopes).transpose(2, 0, 1)[:-1]
