@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_hd.arrays import Array, ragged_range, safe_log, starts_of
-from pgmpy_hd.sequences.products import Factors, Join
+from pgmpy_hd.sequences.products import Factors, Join, scaled_products
 from pgmpy_hd.sequences.recursion import Recursion, Trail
 from pgmpy_hd.sequences.tree import Tree
 
@@ -21,8 +21,8 @@ from pgmpy_hd.sequences.tree import Tree
 _JOIN_NS, _STEP_NS = 70_000, 20_000  # NumPy's overhead for a round of pairs, and for a step
 _PRODUCT_NS, _MADE_NS, _TERM_NS = 150, 35, 0.3  # a product's own, an entry's, a multiplication's
 _VECTOR_NS, _STATE_NS, _READ_NS = 50, 20, 1.5  # a vector's own, a state's, an entry's that it meets
-_SCALED_NS, _SCALED_TERM_NS = 12, 1.2  # an entry's and a multiplication's, in a tree
-_PIECE_SHARE = 1 / 3  # of a product's cost, if there is no way back through it
+_SCALED_NS, _SCALED_TERM_NS = 22, 1.8  # an entry's and a multiplication's, in a tree
+_PIECE_SHARE = 1 / 8  # of a product's cost, if there is no way back through it
 _LEFT, _RIGHT = 2, 1  # the axis that a product sums over
 
 
@@ -85,7 +85,7 @@ class _LogChain:
         self._items, self._lengths = items, lengths
         piece_size = _cheapest(lengths, n_states)[1]
         n_pieces = int((-(-lengths // piece_size)).sum())
-        cut = piece_size < lengths.max() and kept + 5 * 8 * size * n_pieces <= memory_limit
+        cut = piece_size < lengths.max() and kept + 6 * 8 * size * n_pieces <= memory_limit
         self._pieces = _Pieces(items, lengths, piece_size, n_states) if cut else None
         self.n_bytes = kept + items.nbytes + (self._pieces or self._whole).n_bytes
 
@@ -143,10 +143,15 @@ class _Pieces:
 
     def across(self, matrices: Factors) -> Trail:
         products = matrices.logs[self._items[self._starts]]
-        for time in range(1, self._sizes.max()):
-            (running,) = (self._sizes > time).nonzero()
-            join = Join(running, self._items[self._starts[running] + time])
-            products[running] = join.multiply(Factors(products, _LEFT), matrices)
+        size, waiting = self._sizes.max(), np.ones(len(products), dtype=bool)
+        (full,) = (self._sizes == size).nonzero()
+        by_time = self._items[self._starts[full] + np.arange(size)[:, None]]
+        logs, exact = scaled_products(matrices.logs, by_time)
+        products[full[exact]], waiting[full[exact]] = logs[exact], False
+        for time in range(1, self._sizes[waiting].max(initial=0)):
+            (running,) = (waiting & (self._sizes > time)).nonzero()
+            join = Join(np.arange(len(running)), self._items[self._starts[running] + time])
+            products[running] = join.multiply(Factors(products[running], _LEFT), matrices)
         starts = _first_state(self._n_sequences, matrices)
         return self._across.forward(starts, Factors(products, _RIGHT), exact=True)
 

@@ -9,6 +9,7 @@ from pgmpy_hd.arrays import LOG_ZERO, Array
 # A scaled product below this may have lost terms to underflow, so it is redone in logarithms.
 # Dividing the largest weight, 1e100, by it still leaves room below a float's 1e308.
 FAINT = 1e-150
+_TINY = 1e-300  # keeps a zero from being a divisor, and is lost in anything that is not faint
 SLAB = 2**16  # entries at a time: temporaries stay in the cache
 
 
@@ -85,6 +86,24 @@ class Join:
         size = max(1, SLAB // right.logs[0].size)
         slabs = [slice(start, start + size) for start in range(0, len(self), size)]
         return [(slab, self.lefts[slab], self.rights[slab]) for slab in slabs]
+
+
+def scaled_products(logs: Array, by_time: Array) -> tuple[Array, Array]:
+    """Multiply the matrices that each column of ``by_time`` numbers, with one scale for each.
+
+    Give the products' logarithms, and mark as exact those that never had a faint entry.
+    """
+    tops = logs.max(axis=(1, 2), keepdims=True)
+    matrices = np.exp(logs - tops)
+    products, scales = matrices[by_time[0]], tops[by_time].sum(axis=0)
+    lowest = products.min(axis=(1, 2))
+    for items in by_time[1:]:
+        products = products @ matrices.take(items, axis=0)
+        np.minimum(lowest, products.min(axis=(1, 2)), out=lowest)
+        totals = products.sum(axis=(1, 2), keepdims=True) + _TINY
+        products *= 1 / totals
+        scales += np.log(totals)
+    return np.log(products + _TINY) + scales, lowest >= FAINT
 
 
 def exact_shares(totals: Array, terms: Array, rng: np.random.Generator | None) -> Array:

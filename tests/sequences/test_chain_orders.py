@@ -23,8 +23,8 @@ def problem(spread):
     """Matrix 0 starts a sequence, and matrix 1 ends it."""
     rng = np.random.default_rng(0)
     logs = -spread * rng.random((6, 3, 3))
-    logs[0, 1:] = logs[1, :, 1:] = logs[2:, 2, 0] = logs[3, :, 1] = LOG_ZERO
-    runs = [[0, *rng.integers(2, 6, n), 1] for n in (5, 0, 21, 0, 8)]
+    logs[0, 1:] = logs[1, :, 1:] = logs[2:4, 2, 0] = logs[3, :, 1] = LOG_ZERO
+    runs = [[0, *rng.integers(2, 6, n), 1] for n in (5, 0, 21, 0)] + [[0, 5, 5, 4, 5, 4, 5, 1]]
     plan = chain.Chain(np.concatenate(runs), np.array([len(run) for run in runs]), 3, 1e9)
     return plan, logs, runs, np.array([1.0, 2, 3, 4, 5]) * 1e6
 
