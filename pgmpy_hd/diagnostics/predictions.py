@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Iterator
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array
+from pgmpy_hd.cases.coded import MISSING
 from pgmpy_hd.cases.coding import code_cases, node_columns
 from pgmpy_hd.cases.columns import case_weights, check_absent_nodes
 from pgmpy_hd.diagnostics.static import check_static
@@ -16,7 +18,7 @@ from pgmpy_hd.errors import DataWarning, InputError, shown
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.networks.flat import FlatNetwork, declared_states
-from pgmpy_hd.networks.nodes import node_list
+from pgmpy_hd.networks.nodes import node_list, warn_of_observed_latents
 from pgmpy_hd.tables.shape import flat_index
 
 
@@ -115,6 +117,8 @@ def _tested(
     columns, on_unknown = node_columns(model, frame), options.get("on_unknown", "error")
     cases, doubts = code_cases(network, columns, frame.index, weights, on_unknown)
     doubts.warn()
+    observed = compress(network.nodes, (cases.codes != MISSING).any(axis=1))
+    warn_of_observed_latents(model, (node for node in observed if node not in names))
     for node, node_beliefs in _by_node(network, names, beliefs):
         actual = cases.codes[network.number[node]]
         known = (actual >= 0) & (weights > 0)
