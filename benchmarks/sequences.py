@@ -142,5 +142,6 @@ def million_slices(n_states: str) -> None:
     tracemalloc.start()
     limited = _fit(start, data, max_iter=3, memory_limit=limit)
     at_most("the fit's own peak over memory_limit", tracemalloc.get_traced_memory()[1] / limit, 1)
+    tracemalloc.stop()
     difference = limited.log_likelihood_ - estimator.log_likelihood_
     check_agreement("the log-likelihoods with and without that limit", difference, 1e-3)
