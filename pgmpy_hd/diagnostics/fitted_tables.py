@@ -31,6 +31,11 @@ def table_fit(estimator: Any) -> pd.DataFrame:
     fit = fit_of(estimator)
     network, rows = fit.problem.network, []
     for node, shape in enumerate(network.shapes):
+        if not shape.is_whole:
+            rows.append(
+                (np.nan, np.nan, 0, np.nan, "", "no test: the gate has no table; see node_fit")
+            )
+            continue
         counts, _, g_squared = _compared(fit, node)
         df, note = _degrees_of_freedom(fit, node, counts)
         worst = shape.row_name(int(g_squared.argmax())) if g_squared.max() > 1e-9 else ""
@@ -57,6 +62,7 @@ def row_fit(estimator: Any, node: Hashable) -> pd.DataFrame:
     """
     fit = fit_of(estimator)
     shape = fit.problem.network.shapes[fit.number(node)]
+    shape.check_whole()
     counts, fitted, g_squared = _compared(fit, fit.number(node))
     columns = [
         "cases",

@@ -48,6 +48,7 @@ def monotonicity_breaks(
         shape, table = network.shapes[network.number[node]], tables[network.number[node]]
         if not shape.parents:
             continue
+        shape.check_whole()
         ranked = _ranked(shape, table, highest_first, scales)
         order = MonotoneTables(ranked.cards, (1,) * len(shape.parents))
         margins = order.margins(table.rows.ravel()[ranked.cells_in(shape, "The table")][None])[0]

@@ -85,7 +85,7 @@ class MCMCEstimator(Estimator):
             import_extra(module, "mcmc", "MCMCEstimator")
         search, reading_options = self._search_options(), self._read_options()
         options = ChainOptions.checked(self.n_draws, self.n_warmup, self.n_chains)
-        reading = read(model, data, sample_weight, reading_options)
+        reading = read(model, data, sample_weight, reading_options, families=self.families)
         engine = reading.engine
         engine.check_can_draw()
         problem = self._problem(reading, keep_families=True)

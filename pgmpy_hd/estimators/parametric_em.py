@@ -61,7 +61,7 @@ class ParametricEMEstimator(PointEstimator):
 
     def _fit(self, model: DAG, data: object, sample_weight: object) -> None:
         options = self._search_options()
-        reading = read(model, data, sample_weight, self._read_options())
+        reading = read(model, data, sample_weight, self._read_options(), families=self.families)
         problem = self._problem(reading, keep_families=True)
         problem = with_zeros_opened(problem, reading.engine)
         run = search_by_em(problem, reading.engine, options)

@@ -11,6 +11,7 @@ from pgmpy_hd.cases.columns import check_absent_nodes
 from pgmpy_hd.cases.states import given_states, resolve_states
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.estimators.user_inference import engine_maker
+from pgmpy_hd.families.family import chosen_families
 from pgmpy_hd.files.cases.frames import as_frame
 from pgmpy_hd.inference.engine import Engine, EngineMaker, EngineOptions, Reader, Reading
 from pgmpy_hd.inference.local import FrameReader
@@ -56,7 +57,12 @@ class ReadOptions:
 
 
 def read(
-    model: DAG, data: object, sample_weight: object, options: ReadOptions, signed: bool = False
+    model: DAG,
+    data: object,
+    sample_weight: object,
+    options: ReadOptions,
+    signed: bool = False,
+    families: object = None,
 ) -> Reading:
     """Settle the states and code the cases. With ``signed``, weights may be negative."""
     check_model_type(model, DAG)
@@ -68,14 +74,21 @@ def read(
     given = template.shared(given_states(model, template.by_variable(options.state_names)))
     seen = reader.seen(given)
     latent_card = template.by_variable(options.latent_card)
-    network = FlatNetwork(model, resolve_states(model, given, seen, latent_card))
+    gates = {
+        n: family for n, family in chosen_families(template, families).items() if family.has_terms
+    }
+    network = FlatNetwork(model, resolve_states(model, given, seen, latent_card), gates)
+    ordered = {node: column.values for node, column in seen.items() if column.ordered}
+    scales = known_scales(network, ordered)
+    for node, shape in enumerate(network.shapes):
+        if not shape.is_whole and shape.variable in gates:
+            network.gates[node] = gates[shape.variable].bind(shape, scales).gate()
     engine = reader.engine(network, options.engine, options.make_engine)
     if not engine.tally.n_rows:
         raise InputError("There are no cases to learn from: the data have no row with a weight.")
     check_absent_nodes(template.named, reader.columns, learning=True)
     engine.tally.doubts.warn()
-    ordered = {node: column.values for node, column in seen.items() if column.ordered}
-    return Reading(network, engine, known_scales(network, ordered), template)
+    return Reading(network, engine, scales, template)
 
 
 def reread(

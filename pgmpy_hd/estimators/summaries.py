@@ -57,6 +57,7 @@ class Summaries:
         fit = self._checked_fit(level)
         number = fit.number(node)
         shape, place = fit.problem.network.shapes[number], fit.places.get(number)
+        shape.check_whole()
         if place is None:
             means = fit.problem.tables[number].rows.ravel()
             columns = {"mean": means, "sd": 0 * means, "lower": means, "upper": means}

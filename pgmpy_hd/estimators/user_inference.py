@@ -16,7 +16,7 @@ from pgmpy_hd.cases.likelihood import Likelihood
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.inference.engine import EngineMaker, EngineOptions
-from pgmpy_hd.inference.local import LocalEngine
+from pgmpy_hd.inference.local import LocalEngine, local_engine
 from pgmpy_hd.inference.queries import QueryEngine, VariableElimination
 from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.tables.shape import flat_index
@@ -26,7 +26,7 @@ def engine_maker(inference: object) -> EngineMaker:
     """Choose the engine that calls the methods which the class has of its own."""
     batch = BatchVariableElimination
     if inference is None:
-        return LocalEngine
+        return local_engine
     if not (isinstance(inference, type) and issubclass(inference, VariableElimination)):
         raise InputError(
             "inference must be the class BatchVariableElimination or VariableElimination, "
@@ -40,7 +40,7 @@ def engine_maker(inference: object) -> EngineMaker:
             _check_constructor(inference)
             return partial(SubclassEngine, inference)
         if inference.query is batch.query:
-            return LocalEngine
+            return local_engine
     _check_constructor(inference)
     return partial(QueryEngine, inference)
 
@@ -65,6 +65,7 @@ class SubclassEngine(LocalEngine):
         doubts: Doubts,
         options: EngineOptions,
     ) -> None:
+        network.check_whole()
         super().__init__(network, cases, doubts, options)
         self._inference = inference
 

@@ -14,6 +14,7 @@ from pgmpy_hd.families.values import changed, comparable, frozen, with_keys
 from pgmpy_hd.inference.template import Template
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.networks.order import Scales
+from pgmpy_hd.tables.gate_shape import gate_shape
 from pgmpy_hd.tables.parametric_cpd import ParametricCPD
 from pgmpy_hd.tables.shape import TableShape, checked_states
 
@@ -122,7 +123,8 @@ class Family:
             scope[node] = checked_states(node, getattr(given, "categories", given))
             if getattr(given, "ordered", False):
                 orders[node] = scope[node]
-        shape = TableShape(variable, scope.pop(variable), scope)
+        kind = gate_shape if self._bound_as.has_terms else TableShape
+        shape = kind(variable, scope.pop(variable), scope)
         cpd = bind(self, shape, Scales(orders, as_listed=True)).cpd()
         cpd.experience = experience
         return cpd
@@ -164,6 +166,8 @@ def bind(
 ) -> BoundByLabel:
     """Bind a family to a node, and check its arguments."""
     with blaming(family, shape):
+        if not family._bound_as.has_terms:
+            shape.check_whole()
         if family._bound_as is not BoundByTable and type(family).table is not BuiltInFamily.table:
             raise InputError(
                 "it overrides table, but a built-in family has its own formula, which never calls "
@@ -192,6 +196,10 @@ class ChosenFamily:
     @property
     def needs_scale(self) -> bool:
         return self.family._bound_as.needs_scale
+
+    @property
+    def has_terms(self) -> bool:
+        return self.family._bound_as.has_terms
 
     def bind(self, shape: TableShape, scales: Scales) -> BoundByLabel:
         return bind(_aliased(self.family, self.aliases), shape, scales, self.aliases)

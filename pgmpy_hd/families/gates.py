@@ -13,11 +13,10 @@ from pgmpy_hd.families.arguments import by_parent, per_parent, probability
 from pgmpy_hd.families.bound import BoundByFormula
 from pgmpy_hd.families.family import BuiltInFamily
 from pgmpy_hd.families.parameter import Parameter
+from pgmpy_hd.families.terms import NEAR_BOUND, BoundNoisyGate, Term
 from pgmpy_hd.learning.formula import Formula, log_one_minus_exp
 from pgmpy_hd.tables.labels import Labels
 from pgmpy_hd.tables.shape import TableShape
-
-_NEAR_BOUND = 1e-12  # a probability of exactly 0 or 1 could never move again
 
 
 class _BoundGate(BoundByFormula):
@@ -41,13 +40,27 @@ class _BoundGate(BoundByFormula):
         return tuple(ranks)
 
 
-class _BoundOr(_BoundGate):
+class _BoundOr(_BoundGate, BoundNoisyGate):
     conjunctive = False
     over_parents = ("strengths",)
 
-    @cached_property
-    def formula(self) -> Formula:
+    @property
+    def takes_lowest(self) -> bool:
+        return self.conjunctive
+
+    def table_formula(self) -> Formula:
         return _ProductFormula(self.least_ranks, self.conjunctive)
+
+    def terms(self) -> list[Term | None]:
+        n_values, terms = len(self.vector.values), list[Term | None]()
+        for place, (card, least) in enumerate(
+            zip(self.ranked.cards, self.least_ranks, strict=False)
+        ):
+            value = place if n_values > 2 else 0  # or all parents share one
+            acts = [(rank >= least) != self.conjunctive for rank in range(card)]
+            terms += [(n_values + value, value) if active else None for active in acts]
+        leak = (2 * n_values - 1, n_values - 1)
+        return [*terms, leak[::-1] if self.conjunctive else leak]
 
 
 class _BoundAnd(_BoundOr):
@@ -219,7 +232,7 @@ class _GuessAndSlipFormula(Formula):
         pooled = np.eye(2)[self._able(ranks)].T @ counts
         guesses, slips = pooled[:, 0, 1], pooled[:, 1, 0]
         estimates = ratio(np.column_stack([guesses, slips]), pooled.sum(axis=2), values)
-        return np.clip(estimates, _NEAR_BOUND, 1 - _NEAR_BOUND)
+        return np.clip(estimates, NEAR_BOUND, 1 - NEAR_BOUND)
 
     def _two_rows(self, values: Array) -> Array:
         guess, slip = values.T

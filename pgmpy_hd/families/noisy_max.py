@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,18 +9,31 @@ import numpy as np
 from pgmpy_hd.arrays import IMPOSSIBLE, LOG_ZERO, Array, ratio, safe_log, starts_of
 from pgmpy_hd.errors import shown
 from pgmpy_hd.families.arguments import by_parent, distribution, in_order, leaning, like
-from pgmpy_hd.families.bound import BoundByFormula
 from pgmpy_hd.families.declared import as_floats
 from pgmpy_hd.families.family import BuiltInFamily
 from pgmpy_hd.families.parameter import BuiltInParameter, Parameter
+from pgmpy_hd.families.terms import BoundNoisyGate, Term
 from pgmpy_hd.learning.formula import Formula, log_one_minus_exp
 from pgmpy_hd.tables.shape import States, TableShape
 
 
-class _BoundExtreme(BoundByFormula):
-    @cached_property
-    def formula(self) -> Formula:
-        return _MaxFormula(self.ranked.cards, self.family._mirrored)
+class _BoundExtreme(BoundNoisyGate):
+    @property
+    def takes_lowest(self) -> bool:
+        return bool(self.family._mirrored)
+
+    def table_formula(self) -> Formula:
+        return _MaxFormula(self.ranked.cards, self.takes_lowest)
+
+    def terms(self) -> list[Term | None]:
+        # The values list states and levels from the highest down.
+        places = np.arange(len(self.vector.values)).reshape(-1, len(self.ranked.states))
+        distributions = map(tuple, places[:, ::-1].tolist())
+        terms: list[Term | None] = []
+        for parent, active in self.family._active_states(self.ranked).items():
+            by_state = {state: next(distributions) for state in active}
+            terms += map(by_state.get, self.ranked.parents[parent])
+        return [*terms, next(distributions)]
 
     def as_given(self, estimates: dict[str, Any]) -> dict[str, Any]:
         rows, active = iter(estimates["distributions"]), self.family._active_states(self.ranked)

@@ -94,7 +94,7 @@ def _identical(cpd: TabularCPD, twin_cpd: TabularCPD, whole: bool) -> bool:
         twin_worth = experience_of(twin_cpd)
         if twin_worth is None or worth.tobytes() != twin_worth.tobytes():
             return False
-    return bool((cpd.values == twin_cpd.values).all())
+    return np.array_equal(rows_of(cpd), rows_of(twin_cpd))
 
 
 def _cells_in(
@@ -105,6 +105,8 @@ def _cells_in(
     places: dict[Hashable, list[int]],
 ) -> Array:
     """Give, as rows by states, the flat position of each of a table's cells in its twin's rows."""
+    if not shape.is_whole:  # only a .dne file holds a gate's terms, and it keeps their labels
+        return shape.cells_in(shape_of(twin_cpd), "The gate")
     twin_scope = [*twin_cpd.variables[1:], twin_cpd.variable]
     cards = [*twin_cpd.cardinality[1:], twin_cpd.cardinality[0]]
     cells = np.arange(twin_cpd.values.size).reshape(cards)

@@ -13,6 +13,7 @@ from pgmpy_hd.inference.chunks import CaseTooLargeError
 from pgmpy_hd.inference.elimination import Elimination
 from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.inference.findings import relevant_nodes
+from pgmpy_hd.inference.gates import elimination_type
 from pgmpy_hd.inference.left_out import (
     log_findings_of,
     softened,
@@ -40,7 +41,8 @@ class Answers:
 
     def _elimination(self, targets: list[int] | None = None, merge: bool = True) -> Elimination:
         memory_limit, n_jobs = self.options.memory_limit, self.options.n_jobs
-        return Elimination(self.network, self.cases, memory_limit, n_jobs, targets or (), merge)
+        kind = elimination_type(self.network)
+        return kind(self.network, self.cases, memory_limit, n_jobs, targets or (), merge)
 
     def log_likelihoods(self) -> Array:
         return self._elimination().log_likelihoods(self.log_tables, once=True)
@@ -84,6 +86,8 @@ class Answers:
 
     def _beliefs_of_few(self, targets: list[int]) -> list[Array]:
         """Give the beliefs of so few cases that they would not repay a plan."""
+        if self.network.gates:
+            return self._beliefs(targets)
         unsliced, memory_limit = Unsliced(self.network), self.options.memory_limit
         if not unsliced.cases_at_once(memory_limit):
             return self._beliefs(targets)
@@ -102,9 +106,13 @@ class Answers:
         n_passes = min(_PASSES, len(set(targets) & set(observed)))
         if not n_passes:
             return self.beliefs(targets)
-        unsliced = Unsliced(self.network)
-        is_quicker = unsliced.n_cells <= _CELLS_PER_NODE * n_passes * len(self.network.nodes)
-        if is_quicker and unsliced.cases_at_once(self.options.memory_limit):
+        unsliced = None if self.network.gates else Unsliced(self.network)
+        planned_cost = _CELLS_PER_NODE * n_passes * len(self.network.nodes)
+        if (
+            unsliced
+            and unsliced.n_cells <= planned_cost
+            and unsliced.cases_at_once(self.options.memory_limit)
+        ):
             beliefs, distorted = self._left_out_together(unsliced, targets, observed)
         else:
             beliefs, distorted = {}, np.isneginf(self.log_likelihoods())
@@ -166,12 +174,13 @@ class Answers:
 
     def drawn(self, rng: np.random.Generator) -> Array:
         """Give, as nodes by cases, the states of one joint draw for each case."""
-        network, elimination = self.network, self._elimination(merge=False)
+        network, gates = self.network, list(self.network.gates)  # these have no rows to draw from
+        elimination = self._elimination(gates, merge=False)
         self._refuse_impossible(elimination)
         states = elimination.completions(self.log_tables, rng)
         # A node with no finding at or below it depends on nothing but its parents.
-        barren = ~relevant_nodes(network, self.cases)
-        for node in network.order:
+        barren = ~relevant_nodes(network, self.cases, gates)
+        for node in (node for node in network.order if barren[node].any()):
             (cases,) = barren[node].nonzero()
             parents = states[list(network.scopes[node][:-1])][:, cases]
             rows = np.array(network.strides(node)[:-1], dtype=int) @ parents // network.cards[node]

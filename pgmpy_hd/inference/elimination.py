@@ -33,6 +33,10 @@ class Elimination:
         self.network, self.cases, self._targets = network, cases, targets
         self.memory_limit, self._n_jobs, self._merge = memory_limit, n_jobs, merge
 
+    def of_cases(self, cases: Cases) -> "Elimination":
+        """Give an elimination of other cases, for which only zero is impossible."""
+        return Elimination(self.network, cases, self.memory_limit)
+
     def observed_counts(self) -> Array:
         """Count, table by table, the cases that show the node and all its parents."""
         return self._observed

@@ -22,6 +22,7 @@ from pgmpy_hd.inference.engine import (
     Tally,
     check_whole_weights,
 )
+from pgmpy_hd.inference.gates import GateElimination
 from pgmpy_hd.inference.zeros import Blockage, find_blockage
 from pgmpy_hd.networks.flat import FlatNetwork
 
@@ -46,13 +47,23 @@ class LocalEngine(Elimination):
         return find_blockage(self, log_tables, openable)
 
     def unplanned(self) -> Engine:
-        return LocalEngine(self.network, self.cases, self.tally.doubts, self.options)
+        return local_engine(self.network, self.cases, self.tally.doubts, self.options)
 
     def local_cases(self) -> Cases:
         return self.cases
 
     def check_can_draw(self) -> None:
         check_whole_weights(self.cases)
+
+
+class GateEngine(GateElimination, LocalEngine):
+    """The same, for a network with wide gates."""
+
+
+def local_engine(
+    network: FlatNetwork, cases: Cases, doubts: Doubts, options: EngineOptions
+) -> LocalEngine:
+    return (GateEngine if network.gates else LocalEngine)(network, cases, doubts, options)
 
 
 class FrameReader(Reader):

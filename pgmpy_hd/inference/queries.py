@@ -38,6 +38,7 @@ class QueryEngine(LocalEngine):
         doubts: Doubts,
         options: EngineOptions,
     ) -> None:
+        network.check_whole()
         super().__init__(network, cases, doubts, options)
         self._inference = inference
 

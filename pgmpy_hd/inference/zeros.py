@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pgmpy_hd.arrays import IMPOSSIBLE, Array
-from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.inference.elimination import Elimination
-from pgmpy_hd.networks.flat import FlatNetwork
 
 # So low that only explanations with the fewest zeros get any count, yet far above LOG_ZERO.
 LOG_OPEN = -(2.0**20)
@@ -25,7 +23,7 @@ class Blockage:
 
 def find_blockage(elimination: Elimination, log_tables: Array, openable: Array) -> Blockage:
     """Find the ``openable`` zeros that block the cases that the tables make impossible."""
-    network, limit = elimination.network, elimination.memory_limit
+    network = elimination.network
     blockage = Blockage(np.zeros(network.size, dtype=bool))
     zeros = log_tables < IMPOSSIBLE
     if not zeros.any():
@@ -38,21 +36,20 @@ def find_blockage(elimination: Elimination, log_tables: Array, openable: Array) 
     cases = elimination.cases.take(np.flatnonzero(impossible))
     cases.weights[:] = 1
     log_tables = np.where(zeros & openable, LOG_OPEN, log_tables)
-    blocked = Elimination(network, cases, limit)
+    blocked = elimination.of_cases(cases)
     hopeless = np.flatnonzero(np.isneginf(blocked.log_likelihoods(log_tables)))
     if len(hopeless):
         fixed = zeros & ~openable
-        blockage.ruled_out = _explain(network, cases, hopeless[0], log_tables, fixed, limit)
+        blockage.ruled_out = _explain(blocked, hopeless[0], log_tables, fixed)
     else:
         blockage.cells = zeros & (blocked.expect(log_tables)[1] > 0)
         for case in range(min(len(cases), MAX_EXAMPLES)):
-            blockage.examples.append(_explain(network, cases, case, log_tables, zeros, limit))
+            blockage.examples.append(_explain(blocked, case, log_tables, zeros))
     return blockage
 
 
-def _explain(
-    network: FlatNetwork, cases: Cases, case: int, log_tables: Array, suspects: Array, limit: float
-) -> str:
-    counts = Elimination(network, cases.take(slice(case, case + 1)), limit).expect(log_tables)[1]
+def _explain(blocked: Elimination, case: int, log_tables: Array, suspects: Array) -> str:
+    network, cases = blocked.network, blocked.cases
+    counts = blocked.of_cases(cases.take(slice(case, case + 1))).expect(log_tables)[1]
     cell = int(np.argmax(counts * suspects))
     return f"{cases.name(case)} meets {network.cell_name(cell)} = 0"

@@ -17,8 +17,9 @@ from pgmpy_hd.learning.vector import ParameterVector
 from pgmpy_hd.networks.flat import ModelTable
 from pgmpy_hd.networks.order import Scales
 from pgmpy_hd.tables.dirichlet_cpd import experience_of
+from pgmpy_hd.tables.gate_shape import Gate
 from pgmpy_hd.tables.parametric_cpd import ParametricCPD
-from pgmpy_hd.tables.shape import States, TableShape
+from pgmpy_hd.tables.shape import States, TableShape, too_large
 from pgmpy_hd.tables.tabular import rows_of
 
 
@@ -27,6 +28,7 @@ class BoundFamily(ABC):
 
     kind: ClassVar[type[Block]]  # how its tables are learned
     needs_scale: ClassVar[bool] = False  # whether a latent parent's table must be held to fix it
+    has_terms: ClassVar[bool] = False  # whether it can do without a table, as a `GateShape` does
 
     def __init__(self, family: Any, shape: TableShape, ranked: TableShape) -> None:
         """``ranked`` is the shape as the family sees it, with all states from the lowest up."""
@@ -42,6 +44,14 @@ class BoundFamily(ABC):
         result = np.empty(rows.size)
         result[self.cells] = rows
         return result.reshape(rows.shape)
+
+    @property
+    def cpd_type(self) -> type[ParametricCPD]:
+        return ParametricCPD
+
+    def gate(self) -> Gate:
+        """Say how the terms combine, if it has terms."""
+        raise too_large(self.shape.variable, self.shape.cards)
 
     def error(self, cause: object) -> InputError:
         return family_error(self.family, self.shape.variable, cause)
@@ -98,6 +108,9 @@ class Unbound(Protocol):
 
     @property
     def needs_scale(self) -> bool: ...
+
+    @property
+    def has_terms(self) -> bool: ...
 
     def bind(self, shape: TableShape, scales: Scales) -> BoundFamily: ...
 

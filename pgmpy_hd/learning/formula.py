@@ -35,6 +35,10 @@ class Formula:
         """Give the log tables and their exact derivatives, on a last axis, if these are known."""
         return None
 
+    def gradient(self, values: Array, counts: Array, ranks: Array) -> Array | None:
+        """Differentiate counts times log tables, if that takes less work than all the scores."""
+        return None
+
     def closed_form(self, values: Array, counts: Array, ranks: Array) -> Array | None:
         """Give the maximum of each parameter on its own, if there is a formula for it."""
         return None

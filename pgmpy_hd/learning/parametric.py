@@ -59,6 +59,9 @@ class ParametricBlock(Block):
         target = self.batch.target(self._targets(counts))
         return self.batch.derivatives(self.by_group(values), target)
 
+    def gradient(self, values: Array, counts: Array) -> Array:
+        return self.batch.gradient(self.by_group(values), self.batch.target(self._targets(counts)))
+
     def log_tables(self, values: Array) -> Array:
         return self.batch.formula.log_tables(self.by_group(values), self.batch.ranks).ravel()
 
@@ -186,7 +189,7 @@ class _ParameterChart:
 
     def gradient(self, values: Array, counts: Array) -> Array:
         if self._centre is None:
-            return self._block.derivatives(values, counts)[1].ravel()
+            return self._block.gradient(values, counts).ravel()
         _, gradient, information = self._block.derivatives(self._centre, counts)
         shift = self._block.by_group(
             self.to_coordinates(values) - self.to_coordinates(self._centre)

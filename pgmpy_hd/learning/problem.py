@@ -44,8 +44,13 @@ class Problem:
         setters = self._scale_setters({**stored, **given}) - set(given)
         self.held = held_nodes(model, options.nodes, setters)
         if options.families is None:
-            _warn_of_dropped([node for node in stored if node not in self.held])
+            dropped = [node for node in stored if node not in self.held]
+            for node in dropped:
+                stored[node].shape.check_whole()
+            _warn_of_dropped(dropped)
             stored = {}
+        for node in self.held.keys() & given.keys():  # its terms would be read by the wrong gate
+            self.network.shapes[self.network.number[node]].check_whole()
         by_kind, doubts = defaultdict(list), list[str]()
         for group in tied_groups(model, options.tied, self.held):
             nodes = []

@@ -130,6 +130,13 @@ class Batch:
             information += (curvature[..., None] * jacobian).mT @ jacobian
         return total, gradient, information
 
+    def gradient(self, values: Array, target: Target) -> Array:
+        if self.exact_maximum and not self.priors:
+            slopes = self.formula.gradient(values, target.counts, target.ranks)
+            if slopes is not None:
+                return (slopes[:, None] @ self.transform.jacobian(values))[:, 0]
+        return self.derivatives(values, target)[1]
+
     def maximize(self, values: Array, counts: Array, thorough: bool) -> Array:
         """Take one step uphill, or with ``thorough`` go to the top."""
         if not self.transform.named:

@@ -55,7 +55,4 @@ def starts(
 
 
 def cells_by_state(network: FlatNetwork, node: int, child: int) -> Array:
-    span = network.span(child)
-    cells = np.arange(span.start, span.stop).reshape(network.shapes[child].cards)
-    axis = network.scopes[child].index(node)
-    return np.moveaxis(cells, axis, 0).reshape(network.cards[node], -1)
+    return network.offsets[child] + network.shapes[child].cells_by_state(network.nodes[node])

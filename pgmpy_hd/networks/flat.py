@@ -3,7 +3,7 @@
 import copy
 import itertools
 import math
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Container, Hashable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -16,8 +16,10 @@ from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.networks.meaning import copy_meanings, meaning_of, meanings_of, table_of
 from pgmpy_hd.tables.dirichlet_cpd import experience_of, relaid
+from pgmpy_hd.tables.gate_shape import Gate, gate_shape
+from pgmpy_hd.tables.parametric_cpd import bound_of
 from pgmpy_hd.tables.shape import States, TableShape
-from pgmpy_hd.tables.tabular import checked_rows, rows_of, shape_of, states_in
+from pgmpy_hd.tables.tabular import checked_rows, holds_table, rows_of, shape_of, states_in
 
 Graph = TypeVar("Graph", bound=nx.DiGraph)
 
@@ -75,19 +77,29 @@ class ModelTable:
 class FlatNetwork:
     """The structure of a model. A node is a number; a cell is a position in the flat vector."""
 
-    def __init__(self, model: nx.DiGraph, states: Mapping[Hashable, States]) -> None:
+    def __init__(
+        self, model: nx.DiGraph, states: Mapping[Hashable, States], gated: Container[Hashable] = ()
+    ) -> None:
+        """The ``gated`` nodes are about to get a noisy gate, which must be entered in `gates`."""
         self.nodes: list[Hashable] = list(model.nodes)
         self.number = {node: number for number, node in enumerate(self.nodes)}
         cpds = cpds_of(model)
-        self.shapes = [
-            TableShape(node, states[node], {p: states[p] for p in parents_of(model, node, cpds)})
-            for node in self.nodes
-        ]
+        # The nodes whose cells are not their table, but their terms.
+        self.gates: dict[int, Gate] = {
+            self.number[node]: bound_of(cpd).gate()
+            for node, cpd in cpds.items()
+            if not holds_table(cpd)
+        }
+        self.shapes: list[TableShape] = []
+        for number, node in enumerate(self.nodes):
+            kind = gate_shape if number in self.gates or node in gated else TableShape
+            parents = {parent: states[parent] for parent in parents_of(model, node, cpds)}
+            self.shapes.append(kind(node, states[node], parents))
         self.states = {shape.variable: shape.states for shape in self.shapes}
         self.meanings = {node: meaning_of(model, node, self.states[node]) for node in self.nodes}
         self.cards = np.array([len(shape.states) for shape in self.shapes])
         self.scopes = [tuple(self.number[node] for node in shape.scope) for shape in self.shapes]
-        self.offsets = np.cumsum([0] + [math.prod(shape.cards) for shape in self.shapes])
+        self.offsets = np.cumsum([0] + [shape.n_cells for shape in self.shapes])
         self.size = int(self.offsets[-1])
         self.children = [[self.number[c] for c in model.successors(node)] for node in self.nodes]
         try:
@@ -106,8 +118,23 @@ class FlatNetwork:
 
     def strides(self, node: int) -> list[int]:
         """Give the step through a node's table for each member of its scope."""
+        self.shapes[node].check_whole()
         cards = self.shapes[node].cards
         return [math.prod(cards[axis + 1 :]) for axis in range(len(cards))]
+
+    def check_whole(self) -> None:
+        """Refuse what needs every node's table, if a gate has none."""
+        for gate in self.gates:
+            self.shapes[gate].check_whole()
+
+    def rising(self, gate: int) -> list[int]:
+        """Give the positions of a gate's states, each of which prevails over those before it."""
+        return list(map(self.shapes[gate].states.index, self.gates[gate].rising))
+
+    def idle(self, gate: int) -> Array:
+        """Mark the terms of a gate that never raise it."""
+        idle, parents = self.gates[gate].idle, self.shapes[gate].parents
+        return np.array([s in idle[p] for p, states in parents.items() for s in states] + [False])
 
     def frames(self, flat: Array) -> dict[Hashable, pd.DataFrame]:
         """Label each node's part of a flat vector."""

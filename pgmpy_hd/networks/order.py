@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pgmpy_hd.errors import InputError, listed, shown
@@ -98,7 +98,7 @@ def ranked_shape(
             f"it needs to know which state of {listed(unknown)} is highest. Add "
             f"highest_first={example}, reordered so that each list starts with its highest state"
         )
-    return TableShape(shape.variable, ranked.pop(shape.variable), ranked)
+    return replace(shape, states=ranked.pop(shape.variable), parents=ranked)
 
 
 def scales_of(ranked: TableShape, skipped: set[Hashable]) -> HighestFirst:

@@ -14,7 +14,6 @@ from pgmpy_hd.networks.flat import copy_structure, cpds_of, parents_of
 from pgmpy_hd.networks.meaning import meaning_of, meanings_of
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.tables.dirichlet_cpd import relaid
-from pgmpy_hd.tables.shape import TableShape
 from pgmpy_hd.tables.tabular import is_placeholder, mark_placeholder, shape_of
 
 Item = TypeVar("Item")
@@ -104,7 +103,7 @@ def with_parent_orders(model: DAG, orders: Mapping[Hashable, Sequence[Hashable]]
 
 def with_parents(cpd: TabularCPD, parents: Sequence[Hashable]) -> TabularCPD:
     old = shape_of(cpd)
-    new = TableShape(old.variable, old.states, {parent: old.parents[parent] for parent in parents})
+    new = replace(old, parents={parent: old.parents[parent] for parent in parents})
     moved = relaid(cpd, old, new)
     for node in set(old.scope) - set(cpd.state_names):  # their states are named elsewhere
         del moved.state_names[node]

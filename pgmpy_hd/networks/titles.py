@@ -25,6 +25,7 @@ class Titles:
 
     def of_shape(self, shape: TableShape) -> TableShape:
         """Give the same layout under titles."""
+        shape.check_whole()
         scope = {
             self.nodes[node]: tuple(self.states[node][state] for state in states)
             for node, states in shape.scope.items()

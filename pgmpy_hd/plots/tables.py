@@ -47,6 +47,7 @@ def cell(
     fit = fit_of(estimator)
     number = fit.number(node)
     shape = fit.problem.network.shapes[number]
+    shape.check_whole()
     position = _position(shape, {**(given or {}), node: state})
     row, column = divmod(position, len(shape.states))
     titled = _titled(fit, shape)
@@ -166,6 +167,7 @@ def response_curves(estimator: Any, node: Hashable, parent: Hashable = None, ax:
     fit = fit_of(estimator)
     number, network = fit.number(node), fit.problem.network
     shape = network.shapes[number]
+    shape.check_whole()
     parent = next(iter(shape.parents), None) if parent is None else parent
     if parent not in shape.parents:
         raise InputError(

@@ -16,7 +16,7 @@ from pgmpy_hd.cases.doubts import Doubts
 from pgmpy_hd.cases.states import SeenValues
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.inference.engine import Engine, EngineMaker, EngineOptions, Reader
-from pgmpy_hd.inference.local import LocalEngine
+from pgmpy_hd.inference.local import local_engine
 from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.sequences.coded import Sequences
 from pgmpy_hd.sequences.engine import SequenceEngine
@@ -68,7 +68,7 @@ class SequenceReader(Reader):
 
     def engine(self, network: FlatNetwork, options: EngineOptions, make: EngineMaker) -> Engine:
         sequences, doubts = self.coded(network, options.on_unknown)
-        if make is LocalEngine:
+        if make is local_engine:
             return SequenceEngine(network, sequences, doubts, options)
         return make(network, self._static_cases(network, sequences), doubts, options)
 

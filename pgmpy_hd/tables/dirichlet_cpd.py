@@ -4,6 +4,7 @@ import copy
 import functools
 import html
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import pandas as pd
@@ -12,7 +13,7 @@ from pgmpy.utils import compat_fns
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.tables.shape import TableShape, product_index
+from pgmpy_hd.tables.shape import TableShape
 from pgmpy_hd.tables.tabular import checked_rows, rows_of, shape_of, tabular_arguments
 
 
@@ -108,7 +109,7 @@ class DirichletCPD(TabularCPD):
         """pandas.Series or None: The cases that each row is worth. Assign a number or a Series."""
         if self._experience is None:
             return None
-        index = product_index(shape_of(self).parents)
+        index = shape_of(self).row_index()
         return pd.Series(self._experience, index=index, name="experience", copy=True)
 
     @experience.setter
@@ -152,17 +153,19 @@ class DirichletCPD(TabularCPD):
         numpy.ndarray
             The values in the new order, as ``get_values`` gives them.
         """
+        reordered = self._with_parents(new_order)
+        if inplace:
+            self.__dict__.update(reordered.__dict__)
+        return reordered.get_values()
+
+    def _with_parents(self, new_order: Sequence[Hashable]) -> Self:
         old = shape_of(self)
         if len(new_order) != len(old.parents) or set(new_order) != set(old.parents):
             raise InputError(
                 f"new_order must list the parents of {shown(self.variable)}, "
                 f"[{listed(old.parents)}], not [{listed(new_order)}]."
             )
-        new = TableShape(old.variable, old.states, {p: old.parents[p] for p in new_order})
-        reordered = self._relaid(old, new)
-        if inplace:
-            self.__dict__.update(reordered.__dict__)
-        return reordered.get_values()
+        return self._relaid(old, replace(old, parents={p: old.parents[p] for p in new_order}))
 
     def _repr_html_(self) -> str:
         return as_html(self)

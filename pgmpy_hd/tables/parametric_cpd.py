@@ -22,6 +22,9 @@ class Bound(Protocol):
     family: Any
     shape: TableShape
 
+    @property
+    def cpd_type(self) -> type["ParametricCPD"]: ...
+
     def relaid(self, shape: TableShape) -> "Bound": ...
 
     def rebound(self, shape: TableShape) -> "Bound": ...
@@ -106,7 +109,7 @@ def parametric_cpd(
     learned_rows: Array | None = None,
     experts_weight: Array | None = None,
 ) -> ParametricCPD:
-    cpd = ParametricCPD._from_rows(bound.shape, rows, experience)
+    cpd = bound.cpd_type._from_rows(bound.shape, rows, experience)
     cpd._bound, cpd._family_rows, cpd._learned_rows = bound, rows_of(cpd), learned_rows
     cpd._experts_weight = experts_weight
     return cpd

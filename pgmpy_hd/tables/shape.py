@@ -1,10 +1,10 @@
 """The labels of one table, and frames in and out by those labels."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -30,18 +30,33 @@ def checked_states(node: Hashable, states: Iterable[Hashable]) -> States:
     return result
 
 
-def check_size(node: Hashable, cards: Iterable[int]) -> None:
-    """Refuse a table that is too large to hold, before anything is allocated."""
-    cards = list(cards)
-    cells = math.prod(cards)
-    if cells > MAX_CELLS:
-        size = f"{cells:,}" if cells < 10**30 else f"about 1e{math.log10(cells):.0f}"
-        raise InputError(
-            f"The table of {shown(node)} is too large: its {len(cards) - 1} parents give it "
-            f"{size} cells, and the limit is {MAX_CELLS:,}. Give it fewer parents or states."
+def is_too_large(cards: Sequence[int]) -> bool:
+    return math.prod(cards) > MAX_CELLS or len(cards) > MAX_PARENTS + 1
+
+
+def too_large(node: Hashable, cards: Sequence[int], is_gate: bool = False) -> InputError:
+    cells, n_parents = math.prod(cards), len(cards) - 1
+    advice = "Give it fewer parents or states, or a noisy gate, which needs no table."
+    if is_gate:
+        advice = (
+            "This needs the whole table, but the node holds only its family. Use the estimator's "
+            "summary, or beliefs and log_likelihood of BatchVariableElimination."
         )
-    if len(cards) > MAX_PARENTS + 1:
-        raise InputError(f"{shown(node)} has {len(cards) - 1} parents; the limit is {MAX_PARENTS}.")
+    if cells <= MAX_CELLS:
+        return InputError(
+            f"{shown(node)} has {n_parents} parents; the limit is {MAX_PARENTS}. {advice}"
+        )
+    size = f"{cells:,}" if cells < 10**30 else f"about 1e{math.log10(cells):.0f}"
+    return InputError(
+        f"The table of {shown(node)} is too large: its {n_parents} parents give it "
+        f"{size} cells, and the limit is {MAX_CELLS:,}. {advice}"
+    )
+
+
+def check_size(node: Hashable, cards: Sequence[int]) -> None:
+    """Refuse a table that is too large to hold, before anything is allocated."""
+    if is_too_large(cards):
+        raise too_large(node, cards)
 
 
 def as_amounts(values: Any, what: str) -> Array:
@@ -89,8 +104,14 @@ class TableShape:
     states: States
     parents: Mapping[Hashable, States]
 
+    is_whole: ClassVar[bool] = True  # whether it has a row for every combination of the parents
+
     def __post_init__(self) -> None:
         check_size(self.variable, self.cards)
+
+    def check_whole(self) -> None:
+        if not self.is_whole:
+            raise too_large(self.variable, self.cards, is_gate=True)
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame, variable: Hashable) -> "TableShape":
@@ -125,6 +146,10 @@ class TableShape:
     def n_rows(self) -> int:
         return math.prod(self.cards[:-1])
 
+    @property
+    def n_cells(self) -> int:
+        return self.n_rows * len(self.states)
+
     @cached_property
     def ranks(self) -> Array:
         """The position of each parent's state, as rows by parents."""
@@ -134,7 +159,7 @@ class TableShape:
 
     def renamed(self, names: Mapping[Hashable, Hashable]) -> "TableShape":
         parents = {names.get(parent, parent): states for parent, states in self.parents.items()}
-        return TableShape(names.get(self.variable, self.variable), self.states, parents)
+        return replace(self, variable=names.get(self.variable, self.variable), parents=parents)
 
     def row_name(self, row: int) -> str:
         """Spell a row as ``A=a, B=b``."""
@@ -148,9 +173,19 @@ class TableShape:
         given = f" | {self.row_name(row)}" if self.parents else ""
         return f"P({self.variable}={self.states[state]}{given})"
 
+    def cells_by_state(self, node: Hashable) -> Array:
+        """Give the cells under each state of the node or of a parent."""
+        cells = np.arange(self.n_cells).reshape(self.cards)
+        return np.moveaxis(cells, list(self.scope).index(node), 0).reshape(
+            len(self.scope[node]), -1
+        )
+
+    def row_index(self) -> pd.Index:
+        return product_index(self.parents)
+
     def frame(self, values: Array) -> pd.DataFrame:
         """Label an array of rows by states."""
-        index = product_index(self.parents)
+        index = self.row_index()
         return pd.DataFrame(values, index=index, columns=flat_index(self.states), copy=True)
 
     def values_of(self, frame: pd.DataFrame, what: str) -> Array:
@@ -178,6 +213,9 @@ class TableShape:
                 f"{what} has the parents [{listed(other.parents)}], but {shown(self.variable)} "
                 f"has the parents [{listed(self.parents)}] in the graph. Replace or remove that table."
             )
+        return self._cells_in(other, what)
+
+    def _cells_in(self, other: "TableShape", what: str) -> Array:
         theirs = other.scope
         cells = np.arange(math.prod(other.cards)).reshape(other.cards)
         cells = cells.transpose([list(theirs).index(node) for node in self.scope])

@@ -10,6 +10,7 @@ from pgmpy.utils import compat_fns
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.tables.gate_shape import GateShape
 from pgmpy_hd.tables.shape import States, TableShape, as_amounts, checked_states
 
 ROW_SUM_TOLERANCE = 0.0100001  # pgmpy's own
@@ -30,6 +31,11 @@ def states_in(cpd: TabularCPD, node: Hashable) -> States | None:
     return states
 
 
+def holds_table(cpd: TabularCPD | None) -> bool:
+    """Say whether a CPD has its values, and not just the terms of a wide gate."""
+    return not hasattr(cpd, "_terms")
+
+
 def shape_of(cpd: TabularCPD, unnamed: dict[Hashable, States] | None = None) -> TableShape:
     """Give a CPD's labels. States that it leaves unnamed come from ``unnamed``, or are numbered."""
     if cpd.variables[:1] != [cpd.variable]:
@@ -38,11 +44,14 @@ def shape_of(cpd: TabularCPD, unnamed: dict[Hashable, States] | None = None) -> 
     for node, card in zip(cpd.variables, cpd.cardinality, strict=True):
         known = (unnamed or {}).get(node, ())
         scope[node] = states_in(cpd, node) or (known if len(known) == card else tuple(range(card)))
-    return TableShape(cpd.variable, scope.pop(cpd.variable), scope)
+    kind = TableShape if holds_table(cpd) else GateShape
+    return kind(cpd.variable, scope.pop(cpd.variable), scope)
 
 
 def rows_of(cpd: TabularCPD) -> Array:
     """Copy a CPD's values as rows by states, whatever pgmpy's back end."""
+    if not holds_table(cpd):
+        return cpd._terms.copy()
     # pgmpy's conversion searches for torch on every call, which takes longer than all the rest.
     values = cpd.values if isinstance(cpd.values, np.ndarray) else compat_fns.to_numpy(cpd.values)
     values = np.array(values, dtype=float)
@@ -67,18 +76,21 @@ def trusted_cpd(kind: type[Table], shape: TableShape, rows: Array) -> Table:
     """Build a table from rows that are known to be sound. pgmpy's checks cost more than reading."""
     if config.BACKEND != "numpy":
         return kind(**tabular_arguments(shape, rows))
-    scope = {shape.variable: shape.states, **shape.parents}
-    cards = list(map(len, scope.values()))
     cpd = object.__new__(kind)
-    cpd.variable, cpd.variable_card = shape.variable, cards[0]
-    cpd.variables, cpd.cardinality = list(scope), np.array(cards)
-    cpd.values = np.array(rows.T, dtype=config.get_dtype(), order="C").reshape(cards)
+    set_labels(cpd, shape)
+    cpd.values = np.array(rows.T, dtype=config.get_dtype(), order="C").reshape(cpd.cardinality)
+    return cpd
+
+
+def set_labels(cpd: TabularCPD, shape: TableShape) -> None:
+    scope = {shape.variable: shape.states, **shape.parents}
+    cpd.variable, cpd.variable_card = shape.variable, len(shape.states)
+    cpd.variables, cpd.cardinality = list(scope), np.array(list(map(len, scope.values())))
     cpd.state_names, cpd.name_to_no, cpd.no_to_name = {}, {}, {}
     for node, states in scope.items():
         cpd.state_names[node] = list(states)
         cpd.name_to_no[node] = {state: place for place, state in enumerate(states)}
         cpd.no_to_name[node] = dict(enumerate(states))
-    return cpd
 
 
 def mark_placeholder(cpd: TabularCPD) -> None:

@@ -12,15 +12,16 @@ from pgmpy_hd.errors import InputError
 from pgmpy_hd.families.family import Family, bind
 from pgmpy_hd.files.dne import peanut
 from pgmpy_hd.files.dne.nodes import NodeFacts
-from pgmpy_hd.files.dne.own_field import FIELD, NotPortableError, from_json, to_json
+from pgmpy_hd.files.dne.own_field import FIELD, TERMS, NotPortableError, from_json, to_json
 from pgmpy_hd.files.dne.thetas import Levels, thetas_in
 from pgmpy_hd.files.dne.tree import Block
 from pgmpy_hd.networks.order import Scales
+from pgmpy_hd.tables.dirichlet_cpd import experience_of
 from pgmpy_hd.tables.parametric_cpd import ParametricCPD, bound_of, learned_rows_of, parametric_cpd
-from pgmpy_hd.tables.shape import TableShape
-from pgmpy_hd.tables.tabular import checked_rows, rows_of
+from pgmpy_hd.tables.shape import TableShape, as_amounts
+from pgmpy_hd.tables.tabular import checked_rows, rows_of, shape_of
 
-OWN_KEYS = ("family", "fitted", "learned_rows", "no_experience")
+OWN_KEYS = ("family", "fitted", "learned_rows", "no_experience", TERMS)
 _SEVEN_DIGITS = 2e-6  # Netica stores tables in single precision
 
 
@@ -97,9 +98,28 @@ def _own_cpd(entries: dict[str, Any], shape: TableShape, table: Array | None) ->
     return cpd
 
 
+def read_gate(entries: dict[str, Any], shape: TableShape) -> tuple[ParametricCPD, Array | None]:
+    """Give a gate that has no table, and its terms' experience."""
+    terms = entries[TERMS]
+    # No table is there to show whether values that go by position are still in their places.
+    if not isinstance(terms, dict) or terms.get("labels") != to_json(shape.scope):
+        raise InputError(f"its parents or states are no longer those that {FIELD} has for its gate")
+    cpd, experience = _own_cpd({"family": None} | entries, shape, None), terms.get("experience")
+    if experience is None:
+        return cpd, None
+    amounts = as_amounts(experience, "its experience")
+    if amounts.shape != (shape.n_rows,):
+        raise InputError(f"its experience needs {shape.n_rows} numbers, one for each term")
+    return cpd, amounts
+
+
 def own_entries(cpd: ParametricCPD) -> dict[str, Any]:
     """Spell a family for our own field. Raises NotPortableError if part of it is the user's own."""
     entries: dict[str, Any] = {"family": to_json(cpd.family)}
+    if not (shape := shape_of(cpd)).is_whole:
+        experience = experience_of(cpd)
+        entries[TERMS] = {"labels": to_json(shape.scope)}
+        entries[TERMS]["experience"] = None if experience is None else experience.tolist()
     if (learned_rows := learned_rows_of(cpd)) is not None:
         entries["fitted"] = True
         if cpd.family.priors:

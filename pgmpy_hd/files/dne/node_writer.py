@@ -111,7 +111,11 @@ class NodeWriter:
         if self.new_parents:
             self._write_parents()
         self._write_required(info)
-        self._write_table(cpd)
+        if self._shape.is_whole:
+            self._write_table(cpd)
+        else:
+            self._set(probs=None, functable=None, numcases=None)
+            self._write_family(cpd, None, same_experience=False)
         if meaning.base_experience != old.base_experience:
             self._set(ExperBase=repr(meaning.base_experience))
         if meaning.tie_id != old.tie_id:

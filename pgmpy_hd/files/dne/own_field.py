@@ -18,8 +18,9 @@ from pgmpy_hd.tables.labels import plain
 
 FIELD = "pgmpy_hd"
 VERSION = 2
-# These need version 2: a reader of version 1 would see values, and a static network.
-THETAS, TWO_SLICES = "thetas", "two_slices"
+# These need version 2: a reader of version 1 would see values, a static network, or no reason for
+# a table that is too large.
+THETAS, TWO_SLICES, TERMS = "thetas", "two_slices", "terms"
 _TEXTUAL: dict[str, tuple[Any, Any]] = {
     "timestamp": (datetime.datetime, pd.Timestamp),
     "date": (datetime.date, datetime.date.fromisoformat),
@@ -68,7 +69,7 @@ _DECODER = json.JSONDecoder(parse_int=_in_range(int), parse_float=_in_range(floa
 
 def own_text(content: dict[str, Any]) -> str | None:
     """Spell the field in the oldest version that can hold it."""
-    version = VERSION if content.keys() & {THETAS, TWO_SLICES} else 1
+    version = VERSION if content.keys() & {THETAS, TWO_SLICES, TERMS} else 1
     return json.dumps({"version": version, **dict(sorted(content.items()))}) if content else None
 
 

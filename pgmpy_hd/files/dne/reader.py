@@ -2,19 +2,21 @@
 
 import gc
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pgmpy_hd.errors import InputError, ModelWarning, abridged, warn
 from pgmpy_hd.files.dne.classes import Flattener
-from pgmpy_hd.files.dne.families import FamilyReader
+from pgmpy_hd.files.dne.families import FamilyReader, read_gate
 from pgmpy_hd.files.dne.graph import graph_nodes, structure
 from pgmpy_hd.files.dne.nodes import NodeFacts, kind_of
 from pgmpy_hd.files.dne.original import OriginalFile, OriginalNode
-from pgmpy_hd.files.dne.own_field import TWO_SLICES
+from pgmpy_hd.files.dne.own_field import TERMS, TWO_SLICES
 from pgmpy_hd.files.dne.parser import parse
 from pgmpy_hd.files.dne.tables import FileRows, read_experience, read_table
 from pgmpy_hd.files.dne.thetas import peanut_levels
@@ -25,7 +27,8 @@ from pgmpy_hd.networks.network import Network
 from pgmpy_hd.networks.order import Scales
 from pgmpy_hd.sequences.dynamic_network import as_users_model
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
-from pgmpy_hd.tables.shape import MAX_CELLS, TableShape, check_size
+from pgmpy_hd.tables.gate_shape import gate_shape
+from pgmpy_hd.tables.shape import MAX_CELLS, States, TableShape, check_size, is_too_large
 
 _NETA = "A binary .neta file cannot be read: open it in Netica and save it as a .dne file."
 
@@ -111,6 +114,9 @@ def _network(file: Block, rebuild: bool, notices: list[str]) -> Network:
     nodes, families = {}, FamilyReader(net.user_fields(), scales, rebuild)
     for node_id, node in facts.items():
         parents = {facts[parent].name: states[parent] for parent in node.parent_ids}
+        if _is_wide_gate(node, cards):
+            nodes[node.name] = _read_gate(node, states[node_id], parents)
+            continue
         shape = TableShape(node.name, states[node_id], parents)
         rows = FileRows(node.parent_ids, cards)
         nodes[node.name] = read = _read_node(node, shape, rows, families, notices)
@@ -122,9 +128,26 @@ def _network(file: Block, rebuild: bool, notices: list[str]) -> Network:
     return model
 
 
+def _is_wide_gate(facts: NodeFacts, cards: dict[str, int]) -> bool:
+    if TERMS not in facts.own_field:
+        return False
+    return is_too_large([*map(cards.__getitem__, set(facts.parent_ids)), len(facts.state_ids)])
+
+
+def _read_gate(facts: NodeFacts, states: States, parents: dict[Hashable, States]) -> OriginalNode:
+    try:
+        shape = gate_shape(facts.name, states, parents)
+        cpd, experience = read_gate(facts.own_field, shape)
+    except InputError as error:
+        raise facts.block.error(str(error)) from None
+    return OriginalNode(facts, shape, None, experience, np.zeros(shape.n_rows, dtype=bool), cpd)
+
+
 def _check_sizes(facts: dict[str, NodeFacts], cards: dict[str, int]) -> None:
     total = 0
     for node_id, node in facts.items():
+        if _is_wide_gate(node, cards):
+            continue
         scope = [cards[node] for node in (*node.parent_ids, node_id)]
         try:
             check_size(node.name, scope)

@@ -1,0 +1,98 @@
+"""The labels of a noisy gate whose table is too large to hold."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from pgmpy_hd.arrays import Array, spans_of
+from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.tables.shape import States, TableShape, flat_index, is_too_large
+
+MAX_GATE_PARENTS = 1000
+_LEAK = "(leak)"
+
+
+@dataclass(frozen=True)
+class Gate:
+    """How a gate's terms combine: the node takes the last of its ``rising`` states that any draws."""
+
+    rising: States
+    idle: Mapping[Hashable, States]  # by parent: the states that always draw the first
+
+
+@dataclass(frozen=True)
+class GateShape(TableShape):
+    """Its rows are the gate's terms: one for each state of each parent, and last the leak."""
+
+    is_whole: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        if len(self.parents) > MAX_GATE_PARENTS:
+            raise InputError(
+                f"{shown(self.variable)} has {len(self.parents):,} parents; the limit for a noisy "
+                f"gate is {MAX_GATE_PARENTS:,}."
+            )
+
+    @cached_property
+    def spans(self) -> dict[Hashable, slice]:
+        """The rows of each parent."""
+        return dict(zip(self.parents, spans_of(list(self.cards[:-1])), strict=True))
+
+    @property
+    def n_rows(self) -> int:
+        return sum(self.cards[:-1]) + 1
+
+    @cached_property
+    def ranks(self) -> Array:
+        """The number of each term, as a single column."""
+        return np.arange(self.n_rows)[:, None]
+
+    @cached_property
+    def _terms(self) -> list[tuple[Hashable, Hashable]]:
+        return [(p, state) for p, states in self.parents.items() for state in states] + [
+            (_LEAK, "")
+        ]
+
+    def row_name(self, row: int) -> str:
+        parent, state = self._terms[row]
+        return "the leak alone" if row == self.n_rows - 1 else f"{parent}={state} alone"
+
+    def row_index(self) -> pd.Index:
+        levels = [flat_index(labels) for labels in zip(*self._terms, strict=True)]
+        return pd.MultiIndex.from_arrays(levels, names=["parent", "state"])
+
+    def cells_by_state(self, node: Hashable) -> Array:
+        cells = np.arange(self.n_cells).reshape(self.n_rows, -1)
+        return cells.T if node == self.variable else cells[self.spans[node]]
+
+    def _cells_in(self, other: TableShape, what: str) -> Array:
+        assert isinstance(other, GateShape)
+        rows = [
+            other.spans[parent].start + place
+            for parent in self.parents
+            for place in self._match(parent, other.parents[parent], what)
+        ]
+        columns = self._match(self.variable, other.states, what)
+        return np.add.outer(np.array([*rows, len(rows)]) * len(columns), columns)
+
+    def _row_order(self, index: pd.Index, what: str) -> Array:
+        if len(index) == self.n_rows and index.nlevels == 2 and index.is_unique:
+            order = index.get_indexer(self.row_index())
+            if (order >= 0).all():
+                return order
+        raise InputError(
+            f"{what} needs a row for each of the gate's terms, indexed by (parent, state), and "
+            f"one for {shown(self._terms[-1])}."
+        )
+
+
+def gate_shape(
+    variable: Hashable, states: States, parents: Mapping[Hashable, States]
+) -> TableShape:
+    """Give the shape of a gate's whole table, or of its terms if that is too large."""
+    cards = [*map(len, parents.values()), len(states)]
+    return (GateShape if is_too_large(cards) else TableShape)(variable, states, parents)

@@ -1,0 +1,168 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from pgmpy.inference import VariableElimination
+from pgmpy.models import DiscreteBayesianNetwork
+from scipy import optimize
+
+import pgmpy_hd as hd
+from pgmpy_hd.tables import shape as shapes
+
+CAUSES = ["A", "B", "C", "D"]
+GATES = {
+    "or": (hd.NoisyOr([0.6, 0.5, 0.3, 0.2], 0.1, thresholds={"B": 1}), [1, 0]),
+    "shared": (hd.NoisyOr(0.4, 0.1), [0, 1]),
+    "and": (hd.NoisyAnd({"D": 0.9, "A": 0.6, "B": 0.7, "C": 0.8}, 0.1), [0, 1]),
+    "max": (hd.NoisyMax(), [1, 2, 0]),
+    "min": (hd.NoisyMin(), [0, 1, 2]),
+}
+
+
+def table(node, rows, **parents):
+    index = pd.Index(*parents.values(), name=next(iter(parents))) if parents else None
+    return hd.DirichletCPD.from_frame(pd.DataFrame(rows, index), node)
+
+
+def small(kind):
+    """A and B bear only on the gate; C has a child, and D a parent."""
+    family, states = GATES[kind]
+    edges = [(cause, "Y") for cause in CAUSES] + [("C", "D"), ("Y", "Z")]
+    model = DiscreteBayesianNetwork(edges)
+    model.add_cpds(
+        table("A", [[0.6, 0.4]]),
+        table("B", [[0.5, 0.3, 0.2]]),
+        table("C", [[0.7, 0.3]]),
+        table("D", [[0.8, 0.2], [0.3, 0.7]], C=[0, 1]),
+        table("Z", [[0.9, 0.1], [0.4, 0.6], [0.1, 0.9]][: len(states)], Y=states),
+        family.to_cpd("Y", states, {"A": [0, 1], "B": [0, 1, 2], "C": [0, 1], "D": [0, 1]}),
+    )
+    return model
+
+
+def gappy(model, n):
+    cases = model.simulate(n, seed=0, show_progress=False).astype(object)
+    cases = cases.mask(np.random.default_rng(0).random(cases.shape) < 0.15)
+    cases.loc[0, "A"], cases.loc[1, "Y"] = (hd.Likelihood({0: 0.2, 1: 0.7}) for _ in "AY")
+    return cases
+
+
+def fitted(model, cases, **options):
+    estimator = hd.ParametricEMEstimator(prior_type="none", show_progress=False, **options)
+    model.fit(cases, estimator=estimator)
+    return estimator
+
+
+@pytest.mark.parametrize("kind", GATES)
+def test_a_gate_answers_the_same_without_its_table(kind, monkeypatch):
+    whole = hd.BatchVariableElimination(small(kind))
+    cases = gappy(whole.model, 150)
+    questions = [
+        lambda engine: engine.log_likelihood(cases),
+        lambda engine: engine.beliefs(cases),
+        lambda engine: engine.beliefs(cases, ["C"]),
+        lambda engine: engine.leave_one_out(cases),
+        lambda engine: pd.concat([engine.expected_counts(cases)[node].stack() for node in "ABD"]),
+    ]
+    expected = [ask(whole) for ask in questions]
+    monkeypatch.setattr(shapes, "MAX_CELLS", 40)
+    wide = hd.BatchVariableElimination(small(kind))
+    with pytest.raises(hd.InputError, match="holds only its family"):
+        wide.model.get_cpds("Y").to_frame()
+    for ask, answer in zip(questions, expected, strict=True):
+        np.testing.assert_allclose(ask(wide), answer, atol=1e-10)
+
+
+@pytest.mark.filterwarnings("ignore::pgmpy_hd.EstimateWarning")
+@pytest.mark.parametrize("kind", GATES)
+def test_a_gate_is_fitted_the_same_without_its_table(kind, monkeypatch):
+    cases = gappy(small(kind), 4000)
+    whole = fitted(small(kind), cases, tol=1e-10)
+    expected = whole.summary()
+    monkeypatch.setattr(shapes, "MAX_CELLS", 40)
+    wide = fitted(small(kind), cases, tol=1e-10)
+    assert wide.log_likelihood_ == pytest.approx(whole.log_likelihood_, abs=1e-6)
+    assert wide.n_parameters_ == whole.n_parameters_
+    pd.testing.assert_frame_equal(wide.summary(), expected, atol=1e-4, rtol=0)
+
+
+def test_draws_follow_the_beliefs(monkeypatch):
+    cases = pd.DataFrame({"Z": [1] * 4000})
+    expected = hd.BatchVariableElimination(small("max")).beliefs(cases[:1]).iloc[0]
+    monkeypatch.setattr(shapes, "MAX_CELLS", 40)
+    engine = hd.BatchVariableElimination(small("max"))
+    drawn = engine.impute(cases, "draw", seed=0)
+    for (node, state), chance in expected.items():
+        assert (drawn[node] == state).mean() == pytest.approx(chance, abs=0.03)
+    with pytest.raises(hd.InputError, match="whole table of 'Y'"):
+        engine.impute(cases)
+
+
+@pytest.fixture(scope="module")
+def sixty():
+    rng = np.random.default_rng(0)
+    present = rng.random((3000, 60)) < 0.05
+    off = 0.95 * np.prod(1 - present * rng.uniform(0.2, 0.6, 60), axis=1)
+    cases = pd.DataFrame(present.astype(int)).add_prefix("X").assign(Y=(rng.random(3000) > off) * 1)
+    model = DiscreteBayesianNetwork([(cause, "Y") for cause in cases.columns[:-1]])
+    return model, cases, fitted(model, cases, families={"Y": hd.NoisyOr()})
+
+
+def test_sixty_parents_reach_the_maximum_that_scipy_finds(sixty):
+    model, cases, _ = sixty
+    design, on = cases.assign(Y=1).to_numpy(float), cases["Y"].to_numpy(bool)
+
+    def loss(rates):
+        total = design @ rates
+        value = np.where(on, -np.log(-np.expm1(-total)), total).sum()
+        return value, np.where(on, -1 / np.expm1(total), 1) @ design
+
+    best = optimize.minimize(loss, [0.3] * 61, jac=True, bounds=[(1e-9, None)] * 61, tol=1e-14)
+    family = model.get_cpds("Y").family
+    assert [*family.strengths, family.leak] == pytest.approx(-np.expm1(-best.x), abs=1e-4)
+
+
+def test_a_wide_gate_is_copied_reordered_and_saved(sixty, tmp_path):
+    model, cases, _ = sixty
+    expected = hd.BatchVariableElimination(model).log_likelihood(cases[:50])
+    twin = pickle.loads(pickle.dumps(model.copy()))
+    twin.get_cpds("Y").reorder_parents(list(cases.columns[-2::-1]))
+    hd.write_dne(twin, tmp_path / "gate.dne")
+    read = hd.read_dne(tmp_path / "gate.dne")
+    assert read.check_model()
+    np.testing.assert_allclose(
+        hd.BatchVariableElimination(read).log_likelihood(cases[:50]), expected
+    )
+    assert read.get_cpds("Y").experience["X7", 1] == pytest.approx(cases["X7"].sum())
+    text = (tmp_path / "gate.dne").read_text()
+    (tmp_path / "gate.dne").write_text(text.replace("(X59, X58,", "(X58, X59,"))
+    with pytest.raises(hd.InputError, match="no longer those"):
+        hd.read_dne(tmp_path / "gate.dne")
+
+
+def test_what_needs_the_whole_table_says_so(sixty, tmp_path):
+    model, cases, estimator = sixty
+    for need in (
+        lambda: model.get_cpds("Y").values,
+        lambda: model.get_cpds("Y").reduce([("X0", 0)]),
+        lambda: VariableElimination(model).query(["Y"]),
+        lambda: estimator.table_summary("Y"),
+        lambda: hd.HyperDirichletEstimator().fit(model, cases),
+        lambda: hd.ParametricEMEstimator({"Y": hd.DINA()}).fit(model, cases),
+        lambda: hd.ParametricEMEstimator(inference=VariableElimination).fit(model, cases),
+    ):
+        with pytest.raises(hd.InputError, match="table of 'Y' is too large"):
+            need()
+    with pytest.raises(hd.InputError, match="limit for a noisy gate is 1,000"):
+        hd.NoisyOr().to_cpd("Y", [0, 1], {parent: [0, 1] for parent in range(1001)})
+
+
+def test_an_impossible_case_names_its_term(monkeypatch):
+    monkeypatch.setattr(shapes, "MAX_CELLS", 40)
+    monkeypatch.setitem(GATES, "or", (hd.NoisyOr([1, 0.5, 0.3, 0.2], 0.1), [0, 1]))
+    case = pd.DataFrame({"A": [1], "B": 0, "C": 0, "D": 0, "Y": 0})
+    engine = hd.BatchVariableElimination(small("or"))
+    assert engine.log_likelihood(case)[0] == -np.inf
+    with pytest.raises(hd.InputError, match=r"P\(Y=0 \| A=1 alone\) = 0"):
+        engine.beliefs(case)
