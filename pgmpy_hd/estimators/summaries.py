@@ -11,7 +11,7 @@ from pgmpy_hd.checks import interval_level, whole_number
 from pgmpy_hd.errors import EstimateWarning, InputError, abridged, shown, warn
 from pgmpy_hd.estimators.reading import ReadOptions, reread
 from pgmpy_hd.inference.engine import Engine
-from pgmpy_hd.learning.em import EStep
+from pgmpy_hd.learning.joint_chart import EStep
 from pgmpy_hd.networks.flat import copy_structure
 from pgmpy_hd.sequences.dynamic_network import as_users_model
 from pgmpy_hd.tables.shape import flat_index, product_index

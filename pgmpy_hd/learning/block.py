@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 Bound = TypeVar("Bound")
 
+Solver = Callable[[Array], Array]
 # From values, counts, randomness and a rate of tuning (0 after the warm-up) to new values.
 Update = Callable[[Array, Array, np.random.Generator, float], Array]
 
@@ -79,6 +80,7 @@ class Chart(Protocol):
     """Coordinates without constraints for some of a block's values."""
 
     size: int
+    logits: Array  # marks the coordinates that are logs of ratios of probabilities
 
     def to_coordinates(self, values: Array) -> Array: ...
 
@@ -89,6 +91,9 @@ class Chart(Protocol):
 
     def complete_information(self, values: Array, counts: Array) -> Array:
         """Give the diagonal of the information that the counts would hold if they were observed."""
+
+    def ascent(self, values: Array, counts: Array) -> tuple[Array, Solver]:
+        """Give the gradient, and what divides a vector by all of that information."""
 
     def smoothed(self, centre: Array) -> "Chart":
         """Give the chart whose gradient can be differenced around these values."""
@@ -203,6 +208,10 @@ class Block(ABC):
     def hamiltonian_chart(self, values: Array, cells: Array) -> Chart | None:
         """Give the same, unless long steps would keep running into constraints."""
         return self.chart(values, cells)
+
+    def is_smooth(self) -> bool:
+        """Say whether the objective has neither kinks nor constraints in the chart."""
+        return True
 
     def repaired(self, draw: Array, counts: Array) -> Array:
         """Bring a draw from the normal approximation back within the constraints."""

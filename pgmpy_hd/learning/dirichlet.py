@@ -1,6 +1,7 @@
 """Free tables: a Dirichlet law on every row."""
 
 import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from pgmpy_hd.learning.block import (
     LearnedNode,
     Member,
     Slopes,
+    Solver,
     Update,
     shared_prior,
 )
@@ -168,6 +170,7 @@ class RowChart:
         largest_first = cells[np.lexsort((-values[cells], their_rows))]
         self._simplexes = Simplexes(largest_first, sizes, starts_of(sizes), LOWEST_LOG)
         self.size = self._simplexes.size
+        self.logits = np.ones(self.size, dtype=bool)
         possible = (block.given > 0) | (values > 0)
         self._stuck = (~moving & possible & (rows.sums(possible) > 1)) | pinned
 
@@ -184,6 +187,10 @@ class RowChart:
 
     def complete_information(self, values: Array, counts: Array) -> Array:
         return self._simplexes.information(values, self._alphas + counts)
+
+    def ascent(self, values: Array, counts: Array) -> tuple[Array, Solver]:
+        solve = partial(self._simplexes.solve, values, self._alphas + counts)
+        return self.gradient(values, counts), solve
 
     def smoothed(self, centre: Array) -> Self:
         return self

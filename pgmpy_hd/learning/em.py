@@ -1,4 +1,4 @@
-"""The EM loop, accelerated by squared extrapolation (SQUAREM)."""
+"""The EM loop, accelerated by squared extrapolation (SQUAREM) and then by quasi-Newton steps."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgmpy_hd.arrays import Array
+from pgmpy_hd.learning.joint_chart import EStep
 from pgmpy_hd.learning.parameters import Parameters
-
-EStep = Callable[[Array], tuple[float, Array]]
+from pgmpy_hd.learning.quasi_newton import QuasiNewton
 
 _QUIET_CYCLES = 3  # one small gain may only be a rejected extrapolation
 _CAP_FACTOR = 4.0  # by which the longest allowed step grows or shrinks (Varadhan and Roland 2008)
+_CRAWL = 12  # iterations before quasi-Newton steps; from 6 to 20 did alike on the benchmarks
+_PAUSE = 6  # iterations of EM after they have stalled
+_SHARES = (1.0, 0.25, 0.05)  # of a quasi-Newton step, tried in turn
 _ROUNDING = 4 * np.finfo(float).eps
 
 
@@ -65,7 +68,11 @@ class Climber:
             return point
 
         point, cap, quiet = self._evaluate(start, np.zeros(0)), 1.0, 0
+        crawls_at = _CRAWL if self.tol > 0 and self.parameters.is_smooth() else np.inf
         while len(history) < self.max_iter and quiet < _QUIET_CYCLES:
+            if len(history) >= crawls_at and not quiet:
+                point = self._stride(point, self.max_iter - len(history) - 1, record)
+                crawls_at = len(history) + _PAUSE
             origin = point
             # Before stopping, make sure that no family merely rests on a plateau.
             thorough = self.constant_counts or quiet == _QUIET_CYCLES - 1
@@ -78,6 +85,26 @@ class Climber:
             settled = self.tol > 0 and point.objective - origin.objective < max(self.tol, noise)
             quiet = quiet + 1 if settled else 0
         return Run(point, history, quiet == _QUIET_CYCLES)
+
+    def _stride(self, point: Point, budget: int, record: Callable[[Point], Point]) -> Point:
+        """Take quasi-Newton steps while they gain, in at most ``budget`` E-steps."""
+        steps, quiet = QuasiNewton(self.parameters, point.values, point.counts), 0
+        while quiet < _QUIET_CYCLES and budget >= len(_SHARES):
+            if not steps.aim(point.values, point.counts) > 0:
+                break
+            for share in _SHARES:
+                values = steps.tried(share, point.values)
+                if not self.parameters.legal(values):
+                    continue
+                trial, budget = self._evaluate(values, point.counts), budget - 1
+                if trial.objective > point.objective:
+                    break
+                record(point)
+            else:
+                break
+            quiet = quiet + 1 if trial.objective - point.objective < self.tol else 0
+            point = record(trial)
+        return point
 
     def _accelerate(
         self, origin: Point, first: Point, cap: float, record: Callable[[Point], Point]

@@ -101,6 +101,9 @@ class MonotoneBlock(DirichletBlock):
         pooled[groups, lower] = pooled[groups, upper] = True
         return RowChart(self, values, cells, pinned=pooled.ravel())
 
+    def is_smooth(self) -> bool:
+        return False
+
     def hamiltonian_chart(self, values: Array, cells: Array) -> None:
         return None
 

@@ -87,6 +87,9 @@ class Parameters:
         parts = zip(self.blocks, self.split(proposal), self.split(plain), strict=True)
         return joined([block.restrain(far, near) for block, far, near in parts])
 
+    def is_smooth(self) -> bool:
+        return all(block.is_smooth() for block in self.blocks)
+
     def legal(self, values: Array) -> bool:
         parts = zip(self.blocks, self.split(values), strict=True)
         return all(block.legal(part) for block, part in parts)

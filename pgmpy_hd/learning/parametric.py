@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri_exp
 
 from pgmpy_hd.arrays import Array, ratio
-from pgmpy_hd.learning.block import Block, Chart, Member, Slopes, Update
+from pgmpy_hd.learning.block import Block, Chart, Member, Slopes, Solver, Update
 from pgmpy_hd.learning.family_start import FamilyStart, Node, shared_start
 from pgmpy_hd.learning.priors import Prior
 from pgmpy_hd.learning.runaways import Runaway, running_off
@@ -21,6 +21,7 @@ from pgmpy_hd.tables.parametric_cpd import experts_weight_of, learned_rows_of, p
 _SCATTER = 0.5  # the standard deviation of a random start's coordinates
 _LANGEVIN_ACCEPTANCE = 0.57  # the best rate in many dimensions (Roberts and Rosenthal 1998)
 _LEAST_INFORMATION = 0.1  # keeps a step within about 3 along a flat direction
+_RIDGE = 1e-7  # lets the information be inverted where parameters repeat each other
 
 
 class ParametricBlock(Block):
@@ -131,6 +132,9 @@ class ParametricBlock(Block):
     def chart(self, values: Array, cells: Array) -> Chart:
         return _ParameterChart(self)
 
+    def is_smooth(self) -> bool:
+        return not self.batch.formula.kinked
+
     def proper(self) -> Self:
         twin = copy.copy(self)
         twin.batch = ProperBatch(self._firsts)
@@ -179,6 +183,7 @@ class _ParameterChart:
     def __init__(self, block: ParametricBlock, centre: Array | None = None) -> None:
         self._block, self._transform, self._centre = block, block.batch.transform, centre
         self.size = block.n_parameters
+        self.logits = np.tile(~self._transform.unbounded, len(block.groups))
 
     def to_coordinates(self, values: Array) -> Array:
         return self._transform.to_coordinates(self._block.by_group(values)).ravel()
@@ -198,6 +203,16 @@ class _ParameterChart:
 
     def complete_information(self, values: Array, counts: Array) -> Array:
         return np.einsum("nii->ni", self._block.derivatives(values, counts)[2]).ravel()
+
+    def ascent(self, values: Array, counts: Array) -> tuple[Array, Solver]:
+        _, gradient, information = self._block.derivatives(values, counts)
+        diagonal = np.einsum("nii->ni", information)
+        diagonal += _RIDGE * diagonal + _RIDGE**2
+
+        def solve(vector: Array) -> Array:
+            return np.linalg.solve(information, self._block.by_group(vector)[..., None]).ravel()
+
+        return gradient.ravel(), solve
 
     def smoothed(self, centre: Array) -> Chart:
         return _ParameterChart(self._block, centre) if self._block.batch.formula.kinked else self

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgmpy_hd.arrays import Array, floored_log, starts_of
+from pgmpy_hd.arrays import Array, floored_log, ratio, starts_of
 
 
 class Simplexes:
@@ -51,6 +51,15 @@ class Simplexes:
         """Give the diagonal of that sum's negative Hessian."""
         shares, totals = self._shares(values), self._by_group(np.add, counts[..., self.members])
         return (totals * shares * (1 - shares))[..., self._others]
+
+    def solve(self, values: Array, counts: Array, vector: Array) -> Array:
+        """Divide a vector by that sum's whole negative Hessian; 0 for a group without counts."""
+        spread = np.zeros(len(self.members))
+        spread[self._others] = vector
+        spread[self._references] = -self._by_group(np.add, spread)
+        expected = self._shares(values) * self._by_group(np.add, counts[self.members])
+        changes = ratio(spread, expected * (expected > 1e-200))
+        return (changes - changes[self._references])[self._others]
 
     def _shares(self, values: Array) -> Array:
         members = values[..., self.members]

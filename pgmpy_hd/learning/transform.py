@@ -1,5 +1,6 @@
 """Between a family's values, as they are named, and coordinates without constraints."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -44,10 +45,14 @@ class Transform:
         return np.isinf(np.subtract(self.upper, self.lower))[self.named]
 
     @cached_property
-    def _bounded(self) -> list[tuple[int, int, float, float]]:
-        """The coordinate, the parameter and the bounds of each scalar that has a bound."""
-        bounds = [(j, i, self.lower[i], self.upper[i]) for j, i in enumerate(self.scalars)]
-        return [(j, i, low, high) for j, i, low, high in bounds if low > -np.inf or high < np.inf]
+    def _bounded(self) -> list[tuple[Array, Array, float, float]]:
+        """For each pair of bounds that scalars have: their coordinates, their parameters, and it."""
+        by_bounds = defaultdict(list)
+        for coordinate, parameter in enumerate(self.scalars):
+            by_bounds[self.lower[parameter], self.upper[parameter]].append(coordinate)
+        by_bounds.pop((-np.inf, np.inf), None)
+        scalars = np.array(self.scalars)
+        return [(np.array(j), scalars[j], *bounds) for bounds, j in by_bounds.items()]
 
     @cached_property
     def _simplexes(self) -> Simplexes:
@@ -57,7 +62,8 @@ class Transform:
     @cached_property
     def _limits(self) -> Array:
         limits = np.full(len(self.scalars), _FAR)
-        limits[[j for j, *_ in self._bounded]] = _EDGE
+        for coordinates, *_ in self._bounded:
+            limits[coordinates] = _EDGE
         return limits
 
     def to_coordinates(self, values: Array) -> Array:
@@ -105,10 +111,10 @@ class Transform:
         total, gradient = np.zeros(len(values)), np.zeros((len(values), len(self.named)))
         for j, i, lower, upper in self._bounded:
             if lower > -np.inf:
-                total += floored_log(values[:, i] - lower)
+                total += floored_log(values[:, i] - lower).sum(axis=1)
                 gradient[:, j] += (upper - values[:, i]) / (upper - lower) if upper < np.inf else 1
             if upper < np.inf:
-                total += floored_log(upper - values[:, i])
+                total += floored_log(upper - values[:, i]).sum(axis=1)
                 gradient[:, j] -= (values[:, i] - lower) / (upper - lower) if lower > -np.inf else 1
         if self.distributions:
             simplexes = self._simplexes

@@ -38,7 +38,7 @@ class GateCPD(ParametricCPD):
     def reorder_parents(self, new_order: Any, inplace: bool = True) -> Any:
         if not inplace:
             self._refuse()
-        vars(self).update(vars(self._with_parents(new_order)))
+        self.__dict__.update(self._with_parents(new_order).__dict__)
 
     def normalize(self, inplace: bool = True) -> Self | None:
         return None if inplace else self.copy()

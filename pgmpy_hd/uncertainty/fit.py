@@ -9,7 +9,7 @@ import numpy as np
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.learning.em import EStep
+from pgmpy_hd.learning.joint_chart import EStep
 from pgmpy_hd.learning.parameters import Place
 from pgmpy_hd.learning.problem import Problem
 from pgmpy_hd.networks.nodes import node_list

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.learning.em import EStep
-from pgmpy_hd.uncertainty.joint_chart import JointChart
+from pgmpy_hd.learning.joint_chart import EStep, JointChart
 
 _ACCEPTANCE = 0.8  # Stan's default
 _MAX_LEAPS = 24  # bounds the cost of a step where the scale fits badly

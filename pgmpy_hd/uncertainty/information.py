@@ -3,8 +3,7 @@
 import numpy as np
 
 from pgmpy_hd.arrays import Array, ratio
-from pgmpy_hd.learning.em import EStep
-from pgmpy_hd.uncertainty.joint_chart import JointChart
+from pgmpy_hd.learning.joint_chart import EStep, JointChart
 
 MAX_PARAMETERS = 2000  # each costs two E-steps
 NEGLIGIBLE = 1e-3  # cases; a parameter that rests on fewer is on a boundary

@@ -8,6 +8,7 @@ from scipy import stats
 from pgmpy_hd.arrays import Array, ratio, spans_of
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.learning.block import Slopes
+from pgmpy_hd.learning.joint_chart import JointChart
 from pgmpy_hd.learning.parameters import Place
 from pgmpy_hd.learning.rows import DirichletRows
 from pgmpy_hd.learning.transform import Transform
@@ -19,7 +20,6 @@ from pgmpy_hd.uncertainty.information import (
     Normal,
     observed_information,
 )
-from pgmpy_hd.uncertainty.joint_chart import JointChart
 
 # An illegal draw is tried again, and after every twenty failures with half the spread.
 _SPREADS = np.repeat(0.5 ** np.arange(10), 20)

@@ -10,10 +10,10 @@ from pgmpy_hd.arrays import Array
 from pgmpy_hd.inference.engine import Engine
 from pgmpy_hd.learning.block import Update
 from pgmpy_hd.learning.em import Point
+from pgmpy_hd.learning.joint_chart import JointChart
 from pgmpy_hd.learning.parameters import Parameters
 from pgmpy_hd.uncertainty.hamiltonian import Hamiltonian
 from pgmpy_hd.uncertainty.information import observed_information
-from pgmpy_hd.uncertainty.joint_chart import JointChart
 
 MAX_HAMILTONIAN_SIZE = 600  # its scale costs two E-steps for each coordinate
 _MIXES_WELL = 0.3  # if the data hold this share of the information in every direction

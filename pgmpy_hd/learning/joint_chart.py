@@ -1,11 +1,14 @@
 """The coordinates of all blocks as one vector, with the objective's gradient there."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pgmpy_hd.arrays import Array, joined, spans_of
-from pgmpy_hd.learning.block import Chart
-from pgmpy_hd.learning.em import EStep
+from pgmpy_hd.learning.block import Chart, Solver
 from pgmpy_hd.learning.parameters import Parameters
+
+EStep = Callable[[Array], tuple[float, Array]]
 
 
 class JointChart:
@@ -16,6 +19,10 @@ class JointChart:
         sizes = [chart.size for chart in charts.values()]
         self.spans, self.size = dict(zip(charts, spans_of(sizes), strict=True)), sum(sizes)
         self.moving = {block: chart for block, chart in charts.items() if chart.size}
+
+    @property
+    def logits(self) -> Array:
+        return joined([chart.logits for chart in self.moving.values()]).astype(bool)
 
     def smoothed(self, centre: Array) -> "JointChart":
         """Give the chart from which to take a curvature."""
@@ -46,6 +53,13 @@ class JointChart:
     def complete_information(self, values: Array, counts: Array) -> Array:
         parts = self._each(values, counts)
         return joined([chart.complete_information(*numbers) for chart, *numbers in parts])
+
+    def ascent(self, values: Array, counts: Array) -> tuple[Array, Solver]:
+        """Give the gradient, and what divides a vector by the information that the counts hold."""
+        parts = [chart.ascent(*numbers) for chart, *numbers in self._each(values, counts)]
+        solvers = [(self.spans[b], solve) for b, (_, solve) in zip(self.moving, parts, strict=True)]
+        gradient = joined([gradient for gradient, _ in parts])
+        return gradient, lambda vector: joined([solve(vector[span]) for span, solve in solvers])
 
     def _each(self, values: Array, counts: Array) -> list[tuple[Chart, Array, Array]]:
         parts, pooled = self.parameters.split(values), self.parameters.pool(counts)
