@@ -28,6 +28,7 @@ BENCHMARKS = {
     "symbols": "sequences:many_symbols",
     **{f"states-{n}": f"sequences:many_states:{n}" for n in (8, 16)},
     **{f"million-{n}": f"sequences:million_slices:{n}" for n in (2, 16)},
+    **{f"gate-{n}": f"gates:wide_or:{n}" for n in (20, 200, 1000)},
     "read-cases": "files:case_file",
     "read-dne": "files:network_file",
     "spokes": "building:many_spokes",
