@@ -6,24 +6,19 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
-import numpy as np
-
-from pgmpy_hd.arrays import Array, safe_log, spans_of
-from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.arrays import Array, spans_of
+from pgmpy_hd.errors import InputError
 from pgmpy_hd.families.arguments import like, reordered
 from pgmpy_hd.families.declared import as_floats, names_in, parameter_vector, squeezed
 from pgmpy_hd.families.parameter import Parameter
-from pgmpy_hd.families.values import Estimate, as_estimate, changed, frozen, with_keys
+from pgmpy_hd.families.values import changed, frozen, with_keys
 from pgmpy_hd.learning.bound import BoundFamily, BoundParametric, family_error
-from pgmpy_hd.learning.formula import Formula
 from pgmpy_hd.learning.parametric import ParametricBlock
 from pgmpy_hd.learning.vector import ParameterVector
 from pgmpy_hd.networks.order import Scales, ranked_shape, scales_of
 from pgmpy_hd.tables.parametric_cpd import ParametricCPD, parametric_cpd
 from pgmpy_hd.tables.shape import States, TableShape
 from pgmpy_hd.tables.tabular import checked_rows
-
-_ROW_SUM_SLACK = 1e-6
 
 
 @contextmanager
@@ -176,67 +171,3 @@ class BoundByFormula(BoundByLabel, BoundParametric):
 
     def cpd(self, stored: Array | None = None) -> ParametricCPD:
         return parametric_cpd(self.with_values(self.vector.values), self.rows(self.vector.values))
-
-
-class BoundByTable(BoundByFormula):
-    """A user's family, which has nothing but `Family.parameters` and `Family.table`."""
-
-    @cached_property
-    def declared(self) -> Mapping[str, Parameter]:
-        parameters = dict(self.family.parameters(self.ranked))
-        for name, parameter in parameters.items():
-            if not isinstance(parameter, Parameter):
-                raise InputError(f"parameters must give a Parameter for {shown(name)}")
-            # ``parameters`` need not read the attributes in which a fit leaves its estimates.
-            if isinstance(estimate := getattr(self.family, name, None), Estimate):
-                parameters[name] = dataclasses.replace(parameter, value=estimate)
-        return parameters
-
-    @cached_property
-    def formula(self) -> Formula:
-        return _TableFormula(self)
-
-    def table(self, values: Array) -> Array:
-        ranked = self.ranked
-        table = np.asarray(self.family.table(self.arguments(values), ranked), dtype=float)
-        if table.shape != (ranked.n_rows, len(ranked.states)):
-            raise InputError(
-                f"table must give {ranked.n_rows} rows by {len(ranked.states)} states, "
-                f"not the shape {table.shape}"
-            )
-        return table
-
-    def check(self) -> None:
-        checked_rows(self.ranked, self.table(self.vector.values))
-        super().check()
-
-    def as_given(self, estimates: dict[str, Any]) -> dict[str, Any]:
-        return {name: as_estimate(value) for name, value in estimates.items()}
-
-    def renamed(self, names: Mapping[Hashable, Hashable]) -> Self:
-        with suppress(LookupError, ValueError):  # the user's code may look for a parent by name
-            twin = super().renamed(names)
-            if np.allclose(twin.table(twin.vector.values), self.table(self.vector.values)):
-                return twin
-        raise self.error("it gives another table when its node or parents get other names")
-
-    def arguments_for(self, shape: TableShape) -> dict[str, Any]:
-        # Nothing says which of its arguments run over the parents, so it keeps their order.
-        order = tuple(self.ranked.parents)
-        return {} if order == tuple(shape.parents) else {"parent_order": order}
-
-
-class _TableFormula(Formula):
-    """Calls a user's function for the whole table."""
-
-    def __init__(self, bound: BoundByTable) -> None:
-        self._bound = bound
-
-    def log_tables(self, values: Array, ranks: Array, softness: float = 0.0) -> Array:
-        cards = self._bound.ranked.cards[:-1]
-        rows = np.ravel_multi_index(tuple(ranks.T), cards) if cards else [0]
-        with np.errstate(all="ignore"):  # a trial step may overflow; it is then rejected
-            tables = np.stack([self._bound.table(vector)[rows] for vector in values])
-            # A trial step that leaves the distributions must not look like a gain.
-            proper = np.abs(tables.sum(axis=2, keepdims=True) - 1) < _ROW_SUM_SLACK
-            return safe_log(np.where(proper, tables, 0))

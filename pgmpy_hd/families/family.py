@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_hd.errors import InputError, shown
-from pgmpy_hd.families.bound import BoundByFormula, BoundByLabel, BoundByTable, blaming
+from pgmpy_hd.families.bound import BoundByFormula, BoundByLabel, blaming
+from pgmpy_hd.families.own import BoundByTable
 from pgmpy_hd.families.parameter import Parameter
 from pgmpy_hd.families.values import changed, comparable, frozen, with_keys
 from pgmpy_hd.inference.template import Template
@@ -91,6 +92,27 @@ class Family:
             Probabilities: a row for each row of ``shape.ranks``, a column for each state.
         """
         raise NotImplementedError(f"{type(self).__name__} must define table(self, values, shape).")
+
+    def table_derivatives(
+        self, values: Mapping[str, Any], shape: TableShape
+    ) -> Mapping[str, Any] | None:
+        """Differentiate the table. This is optional: without it, central differences are taken.
+
+        Before a fit it is compared with differences at one point near the start, and refused if
+        they disagree. The built-in families do not use it.
+
+        Parameters
+        ----------
+        values, shape
+            As in `table`.
+
+        Returns
+        -------
+        dict or None
+            From each name to the derivatives of the probabilities by that parameter: an array with
+            the table's axes and then the parameter's. Ignore bounds, and that a simplex sums to 1.
+        """
+        return None
 
     def to_cpd(
         self,
