@@ -22,6 +22,7 @@ from pgmpy_hd.families.monotone import Monotone as Monotone
 from pgmpy_hd.families.noisy_max import NoisyMax as NoisyMax
 from pgmpy_hd.families.noisy_max import NoisyMin as NoisyMin
 from pgmpy_hd.families.parameter import Parameter as Parameter
+from pgmpy_hd.families.regression import Regression as Regression
 from pgmpy_hd.files.cases.reader import read_cases as read_cases
 from pgmpy_hd.files.cases.writer import write_cases as write_cases
 from pgmpy_hd.files.dne.reader import read_dne as read_dne

@@ -42,6 +42,11 @@ def _dibello(states, structure, **truth):
     return states, hd.DiBello(**structure, **truth), hd.DiBello(**structure)
 
 
+def _regression(states, structure, **truth):
+    return states, hd.Regression(**structure | truth), hd.Regression(**structure)
+
+
+VALUED = {"thetas": {"S": [1.5, 0, -1]}}
 LEVELS = {"S": {"high": [0.6, 0.3, 0.1], "mid": [0.1, 0.4, 0.5]}, "T": {"yes": [0.2, 0.3, 0.5]}}
 CAPS = {"S": {"mid": [0.5, 0.4, 0.1], "low": [0.1, 0.3, 0.6]}, "T": {"no": [0.5, 0.3, 0.2]}}
 MIXED = {"rule": ["compensatory", "offset_conjunctive"], "q": [[True, True], [True, False]]}
@@ -82,6 +87,31 @@ FAMILIES = {
     "min": (THREE, hd.NoisyMin(CAPS, [0.8, 0.1, 0.1]), hd.NoisyMin()),
     "dina": (TWO, hd.DINA(0.3, 0.1), hd.DINA()),
     "dino": (TWO, hd.DINO(0.1, 0.3), hd.DINO()),
+    "logistic": _regression(TWO, {}, slopes=[-0.6, -1.4, 0.8], intercepts=0.5),
+    "interaction": _regression(
+        TWO, VALUED | {"order": 2}, slopes={"S": 0.9, "T=no": -0.5, "T=no:S": -0.6}, intercepts=0.2
+    ),
+    "ordinal": _regression(THREE, VALUED, slopes=[-0.8, 0.6], intercepts=[-0.9, 0.4]),
+    "adjacent": _regression(
+        THREE, VALUED | {"link": "partial_credit"}, slopes=[0.7, -0.4], intercepts=[0.3, -0.2]
+    ),
+    "multinomial": _regression(
+        THREE, VALUED | {"link": "nominal"}, slopes=[[0.7, -0.4], [-0.5, 0.3]], intercepts=[0.3, 0]
+    ),
+    "guessing": _regression(
+        TWO,
+        {"thetas": {"S": [2, 0, -3]}, "guess": 0.1},
+        slopes=[1.2, -1],
+        intercepts=0.3,
+        guess=0.2,
+    ),
+    "normal by group": _regression(
+        THREE,
+        {"link": "normal", "thetas": {"S": [1.5, 0, -1], "X": [1, 0, -1]}, "sd": {"T": [1, 1]}},
+        slopes=[0.4, -0.3],
+        intercepts=0.1,
+        sd={"T": [0.7, 0.9]},
+    ),
     "own family": (TWO, Ramp(0.2, (1.6, 0.7)), Ramp()),
 }
 

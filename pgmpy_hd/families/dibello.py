@@ -37,7 +37,7 @@ _MAX_LN_ALPHA = 30.0  # a step function already
 _REACH = {"ln_alphas": 4.0, "betas": 10.0}  # further out, every row is within 1e-6 of 0 or 1
 _SLOPE_AT_ZERO = (
     "The slope is at zero for {}: the node does not rise with that parent, and DiBello has no slope "
-    "below zero. The key may be reversed; if it is right, use a table that can fall."
+    "below zero. The key may be reversed; if it is right, use Regression, which can fall."
 )
 
 

@@ -22,6 +22,7 @@ class Scales:
     lowest_first: Mapping[Hashable, States] = field(default_factory=dict)
     levels: Mapping[Hashable, Mapping[Hashable, float]] = field(default_factory=dict)  # by state
     as_listed: bool = False  # whether text states are taken to be listed highest first
+    midpoints: Mapping[Hashable, Mapping[Hashable, float]] = field(default_factory=dict)  # of bins
 
     @classmethod
     def of(cls, meanings: Mapping[Hashable, Meaning], as_listed: bool = False) -> "Scales":

@@ -1,0 +1,165 @@
+"""The regression family: an intercept plus slopes times the parents' terms, through a link."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from pgmpy_hd.families import regression_formulas as formulas
+from pgmpy_hd.families.arguments import reordered
+from pgmpy_hd.families.bound import BoundByFormula
+from pgmpy_hd.families.family import BuiltInFamily
+from pgmpy_hd.families.parameter import Parameter
+from pgmpy_hd.families.regression_parameters import RegressionArguments
+from pgmpy_hd.families.regression_scales import settled, values_by_state
+from pgmpy_hd.families.regression_terms import Term, terms_of
+from pgmpy_hd.families.values import changed, with_keys
+from pgmpy_hd.networks.order import Scales, sorted_by
+from pgmpy_hd.tables.shape import States, TableShape
+
+
+class BoundRegression(BoundByFormula):
+    needs_scale = True
+
+    @classmethod
+    def of(cls, family: Any, shape: TableShape, scales: Scales) -> Self:
+        family, ranked = settled(family, shape, scales)
+        return cls(family, shape, ranked)
+
+    def thetas_of(self, parent: Hashable) -> dict[Hashable, float] | None:
+        if parent in self.family.nominal:
+            return None
+        return values_by_state(self.family.thetas, self.shape, parent)
+
+    def _by_rank(self, node: Hashable) -> tuple[float, ...]:
+        values = self.thetas_of(node)
+        return tuple(values[state] for state in self.ranked.scope[node]) if values else ()
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        values = {parent: v for parent in self.ranked.parents if (v := self._by_rank(parent))}
+        return terms_of(self.ranked, values, self.family.order)
+
+    @cached_property
+    def given(self) -> RegressionArguments:
+        return RegressionArguments(self.family, self.shape, self.ranked, self.terms)
+
+    @cached_property
+    def declared(self) -> Mapping[str, Parameter]:
+        return self.given.parameters()
+
+    @cached_property
+    def predictors(self) -> formulas.Predictors:
+        parents, n_slopes = list(self.ranked.parents), np.size(self.declared["slopes"].value)
+        n_predictors = len(self.given.entered)
+        places = np.arange(n_slopes).reshape(np.shape(self.declared["slopes"].value))
+        slopes = np.broadcast_to(places, (n_predictors, len(self.terms))).tolist()
+        intercepts = tuple(range(n_slopes, n_slopes + n_predictors))
+        return formulas.Predictors(
+            tuple(
+                tuple((parents.index(f.parent), f.by_rank) for f in t.factors) for t in self.terms
+            ),
+            tuple(map(tuple, slopes)),
+            intercepts if self.given.by_state else intercepts[::-1],
+        )
+
+    @cached_property
+    def formula(self) -> formulas.RegressionFormula:
+        link, predictors = self.family.link, self.predictors
+        if link == "normal":
+            sd_parent = next(map(list(self.ranked.parents).index, self.given.sd_parent), None)
+            return formulas.NormalOnGrid(predictors, self._by_rank(self.shape.variable), sd_parent)
+        if any(asymptotes := [name in self.declared for name in ("guess", "slip")]):
+            return formulas.BetweenAsymptotes(predictors, *asymptotes)
+        if len(self.ranked.states) == 2:
+            return formulas.Logistic(predictors)
+        if link == "graded_response":
+            return formulas.Graded(predictors)
+        return formulas.Softmax(predictors, adjacent=link == "partial_credit")
+
+    def as_given(self, estimates: dict[str, Any]) -> dict[str, Any]:
+        return self.given.as_given(estimates)
+
+    def known_orders(self) -> dict[Hashable, States]:
+        orders = {} if self.family.link == "nominal" else {self.shape.variable: self.ranked.states}
+        for parent, states in self.ranked.parents.items():
+            if (values := self._by_rank(parent)) and (order := sorted_by(states, values)):
+                orders[parent] = order
+        return orders
+
+    def arguments_for(self, shape: TableShape) -> dict[str, Any]:
+        arguments: dict[str, Any] = {
+            name: {n: reordered(v, self.shape.scope[n], shape.scope[n]) for n, v in given.items()}
+            for name in ("thetas", "sd")
+            if isinstance(given := getattr(self.family, name), Mapping)
+        }
+        if self.family.slopes is None or self.given.shares_slope:
+            return arguments
+        terms = self.of(changed(self.family, **arguments), shape, Scales()).terms
+        places = {term.label: place for place, term in enumerate(self.terms)}
+        slopes = np.array(self.declared["slopes"].value)[..., [places[t.label] for t in terms]]
+        return arguments | {"slopes": self.given.slopes_as_given(slopes, terms)}
+
+    def arguments_named(self, names: Mapping[Hashable, Hashable]) -> dict[str, Any]:
+        arguments = super().arguments_named(names)
+        if self.family.slopes is None or self.given.shares_slope:
+            return arguments
+        renamed = {n: with_keys(getattr(self.family, n), names) for n in ("thetas", "nominal")}
+        family = changed(self.family, **renamed)
+        terms = type(self)(family, self.shape.renamed(names), self.ranked.renamed(names)).terms
+        slopes = np.array(self.declared["slopes"].value)
+        return arguments | {"slopes": self.given.slopes_as_given(slopes, terms)}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Regression(BuiltInFamily):
+    """Logistic, ordinal, multinomial and normal regressions on the parents.
+
+    The predictor is an intercept plus slopes, of either sign, times the parents' terms. A parent
+    whose states are numbers, or that has values, bins or `thetas`, is one term: its value. Any
+    other has a 0-or-1 term for each state but its first, such as ``"Group=b"``.
+
+    Parameters
+    ----------
+    link : {"graded_response", "partial_credit", "nominal", "normal"}
+        The predictor is the log odds of a state or any higher one; of a state against the one
+        below; or of a state against the first. With two states these are one. Under "normal" it
+        is the mean of a normal density, which is taken at the node's own values.
+    slopes : float, list or dict, optional
+        A list over the terms, or a mapping from them. A single number is one shared parameter.
+        The nominal link takes a list or mapping of these, for each state but the first.
+    intercepts : float, list or dict, optional
+        One for each state but the lowest, from the highest down, or a mapping by state. Under the
+        nominal link a list follows the states after the first. The normal link has one.
+    nominal : list or dict, optional
+        Parents that get 0-or-1 terms although they have values. A mapping from a parent to all its
+        states also says which comes first.
+    order : int or "full", default 1
+        2 adds the products of pairs of parents' terms, such as ``"A:B"``, and so on.
+    guess, slip : float, optional
+        If given, the higher of two states has a probability from `guess` to 1 - `slip`.
+    sd : float or dict, optional
+        For the normal link: one number, or ``{parent: [one for each of its states]}``.
+    thetas : dict, optional
+        From a parent, or under the normal link the node, to the values of its states.
+    highest_first, fixed, priors
+        See `Family`.
+    """
+
+    link: str = "graded_response"
+    slopes: Any = None
+    intercepts: Any = None
+    _: KW_ONLY
+    nominal: Any = ()
+    order: int | str = 1
+    guess: float | None = None
+    slip: float | None = None
+    sd: Any = None
+    thetas: Any = None
+    _bound_as = BoundRegression
+
+    def parameters(self, shape: TableShape) -> Mapping[str, Parameter]:
+        """Declare the parameters for one node; see `Family.parameters`."""
+        return BoundRegression.of(self, shape, Scales(shape.scope)).declared

@@ -1,0 +1,199 @@
+"""The arithmetic of `Regression`. Values are the slopes, the intercepts, and then the link's own."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pgmpy_hd.arrays import LOG_ZERO, Array, safe_log
+from pgmpy_hd.learning.formula import Formula, log_one_minus_exp
+
+_LEAST_SD = 1e-12  # keeps the squares of standard scores finite
+_MAX_LOG_RATIO = 100.0  # keeps a derivative, and its square, finite
+
+Product = tuple[tuple[int, tuple[float, ...]], ...]  # for each factor: its parent, and by rank
+
+
+@dataclass(frozen=True)
+class Predictors:
+    """The linear predictors of a node, each with an intercept of its own."""
+
+    terms: tuple[Product, ...]
+    slopes: tuple[tuple[int, ...], ...]  # by predictor and term, the position among the values
+    intercepts: tuple[int, ...]
+
+    @cached_property
+    def size(self) -> int:
+        """The number of slopes and intercepts."""
+        return max(self.intercepts) + 1
+
+    @cached_property
+    def _positions(self) -> Array:
+        return np.array([(*s, i) for s, i in zip(self.slopes, self.intercepts, strict=True)])
+
+    def design(self, ranks: Array) -> Array:
+        """Give rows by terms, with a last column of ones."""
+        design = np.ones((len(ranks), len(self.terms) + 1))
+        for column, factors in zip(design.T, self.terms, strict=False):
+            for parent, by_rank in factors:
+                column *= np.array(by_rank)[ranks[:, parent]]
+        return design
+
+    def etas(self, values: Array, design: Array) -> Array:
+        """Give nodes by rows by predictors."""
+        return design @ values[:, self._positions].mT
+
+    def by_value(self, design: Array) -> Array:
+        """Differentiate the predictors: rows by predictors by slopes and intercepts."""
+        slopes = np.zeros((len(design), len(self.intercepts), self.size))
+        for predictor, positions in enumerate(self._positions):
+            np.add.at(slopes[:, predictor].T, positions, design.T)  # terms may share a slope
+        return slopes
+
+
+@dataclass(frozen=True)
+class RegressionFormula(Formula):
+    """A link turns the predictors, the lowest step's first, into a row."""
+
+    predictors: Predictors
+
+    def log_tables(self, values: Array, ranks: Array, softness: float = 0.0) -> Array:
+        etas = self.predictors.etas(values, self.predictors.design(ranks))
+        return self._logs(etas, values[:, self.predictors.size :], ranks)
+
+    def scores(self, values: Array, ranks: Array, softness: float = 0.0) -> tuple[Array, Array]:
+        design, own = self.predictors.design(ranks), values[:, self.predictors.size :]
+        etas = self.predictors.etas(values, design)
+        logs = self._logs(etas, own, ranks)
+        by_eta, *by_own = self._slopes(logs, etas, own, ranks)
+        by_value = self.predictors.by_value(design)
+        slopes = by_eta * by_value if etas.shape[-1] == 1 else by_eta @ by_value
+        return logs, np.concatenate([slopes, *by_own], axis=-1) if by_own else slopes
+
+    def _logs(self, etas: Array, own: Array, ranks: Array) -> Array:
+        raise NotImplementedError
+
+    def _slopes(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
+        """Differentiate the log tables by the predictors, and by the link's own values."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Logistic(RegressionFormula):
+    """Two states."""
+
+    def _logs(self, etas: Array, own: Array, ranks: Array) -> Array:
+        return np.concatenate(_log_curves(etas), axis=-1)
+
+    def _slopes(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
+        low, high = np.moveaxis(np.exp(logs), -1, 0)
+        return [np.stack([-high, low], axis=-1)[..., None]]
+
+
+@dataclass(frozen=True)
+class BetweenAsymptotes(RegressionFormula):
+    """Two states, of which the higher's probability runs from guess to 1 - slip."""
+
+    has_guess: bool
+    has_slip: bool
+
+    def _logs(self, etas: Array, own: Array, ranks: Array) -> Array:
+        (guess, slip), (unable, able) = self._asymptotes(own), np.exp(_log_curves(etas))
+        low, high = (1 - guess) * unable + slip * able, guess * unable + (1 - slip) * able
+        return safe_log(np.concatenate([low, high], axis=-1))
+
+    def _slopes(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
+        (guess, slip), (unable, able) = self._asymptotes(own), np.exp(_log_curves(etas))
+        by_high = np.exp(np.minimum(-logs, _MAX_LOG_RATIO)) * [-1, 1]
+        rises = [(1 - guess - slip) * unable * able]
+        rises += [unable] * self.has_guess + [-able] * self.has_slip
+        return [(by_high * rise)[..., None] for rise in rises]
+
+    def _asymptotes(self, own: Array) -> tuple[Array | float, Array | float]:
+        guess = own[:, :1, None] if self.has_guess else 0.0
+        return guess, own[:, -1:, None] if self.has_slip else 0.0
+
+
+@dataclass(frozen=True)
+class Graded(RegressionFormula):
+    """The steps share their slopes, so their curves cross only if the intercepts do."""
+
+    @property
+    def can_cross(self) -> bool:
+        return True
+
+    def _logs(self, etas: Array, own: Array, ranks: Array) -> Array:
+        cuts = np.maximum.accumulate(etas[..., ::-1], axis=-1)[..., ::-1]
+        below, above = _log_curves(cuts)
+        logs = np.zeros((*cuts.shape[:-1], cuts.shape[-1] + 1))
+        logs[..., :-1] += below
+        logs[..., 1:] += above
+        logs[..., 1:-1] += log_one_minus_exp(np.diff(cuts[:, :1]))
+        return np.maximum(logs, LOG_ZERO)
+
+    def _slopes(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
+        # Raising a step moves its density from the state below it to the state above.
+        log_densities, steps = np.add(*_log_curves(etas)), np.arange(etas.shape[-1])
+        slopes = np.zeros((*logs.shape, len(steps)))
+        for states, sign in (steps, -1), (steps + 1, 1):
+            log_ratios = np.minimum(log_densities - logs[..., states], _MAX_LOG_RATIO)
+            slopes[..., states, steps] = sign * np.exp(log_ratios)
+        return [slopes]
+
+
+@dataclass(frozen=True)
+class Softmax(RegressionFormula):
+    """Each predictor is the log odds of a state against the first, or against the one below."""
+
+    adjacent: bool
+
+    @cached_property
+    def _counted(self) -> Array:
+        """States by the predictors that add up to their log odds against the first."""
+        n = len(self.predictors.intercepts)
+        return np.tri(n + 1, n, -1) if self.adjacent else np.eye(n + 1, n, -1)
+
+    def _logs(self, etas: Array, own: Array, ranks: Array) -> Array:
+        return _normalised(etas @ self._counted.T)
+
+    def _slopes(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
+        return [self._counted - (np.exp(logs) @ self._counted)[..., None, :]]
+
+
+@dataclass(frozen=True)
+class NormalOnGrid(RegressionFormula):
+    """The normal density at the node's values, with one sd or one for each state of a parent."""
+
+    grid: tuple[float, ...]
+    sd_parent: int | None
+
+    def _logs(self, etas: Array, own: Array, ranks: Array) -> Array:
+        standard, _ = self._standard(etas, own, ranks)
+        return np.maximum(_normalised(-(standard**2) / 2), LOG_ZERO)
+
+    def _slopes(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
+        (standard, sds), rows = self._standard(etas, own, ranks), np.exp(logs)
+
+        def centred(slopes: Array) -> Array:
+            return (slopes - (rows * slopes).sum(axis=-1, keepdims=True))[..., None]
+
+        in_group = np.eye(own.shape[1])[self._groups(ranks), None]
+        return [centred(standard / sds), centred(standard**2 / sds) * in_group]
+
+    def _groups(self, ranks: Array) -> Array:
+        return np.zeros(len(ranks), int) if self.sd_parent is None else ranks[:, self.sd_parent]
+
+    def _standard(self, etas: Array, own: Array, ranks: Array) -> tuple[Array, Array]:
+        sds = np.maximum(own[:, self._groups(ranks), None], _LEAST_SD)
+        return (np.array(self.grid) - etas) / sds, sds
+
+
+def _log_curves(etas: Array) -> tuple[Array, Array]:
+    """Give the logarithms of 1 - logistic and of logistic."""
+    shared = np.log1p(np.exp(-np.abs(etas)))
+    return -np.maximum(etas, 0) - shared, np.minimum(etas, 0) - shared
+
+
+def _normalised(logs: Array) -> Array:
+    logs = logs - logs.max(axis=-1, keepdims=True)
+    return logs - np.log(np.exp(logs).sum(axis=-1, keepdims=True))

@@ -1,0 +1,97 @@
+"""Which nodes of a regression's table count by their values, and in which order the others come."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.families.arguments import by_parent, in_order, number
+from pgmpy_hd.families.values import changed
+from pgmpy_hd.networks.order import Scales, ranked_shape, scales_of
+from pgmpy_hd.tables.labels import as_quantity, permutation
+from pgmpy_hd.tables.shape import States, TableShape
+
+LINKS = ("graded_response", "partial_credit", "nominal", "normal")
+
+
+def settled(family: Any, shape: TableShape, scales: Scales) -> tuple[Any, TableShape]:
+    """Give the ranked shape, and the family with all that it needs to rank any layout alike."""
+    if not isinstance(family.link, str) or family.link not in LINKS:
+        raise InputError(f"link must be one of {listed(LINKS)}, not {shown(family.link)}")
+    if len(shape.states) < 2:
+        raise InputError("the node needs at least two states")
+    nominal = _nominal_orders(family.nominal, shape)
+    thetas = _thetas(family, shape, scales, nominal)
+    ranked = {}
+    for node, states in shape.scope.items():
+        values = None if node in nominal else values_by_state(thetas, shape, node)
+        if node == shape.variable and family.link != "normal":
+            ranked[node] = _own_order(family, shape, scales)
+        elif values:
+            ranked[node] = tuple(sorted(states, key=values.__getitem__))
+        elif node == shape.variable:
+            raise InputError(
+                'link="normal" needs a number for each of the node\'s states. Use numbers as '
+                f"states, or add thetas={{{shown(node)}: [...]}}"
+            )
+        else:
+            ranked[node] = nominal.setdefault(node, states)
+    own = replace(shape, states=ranked.pop(shape.variable), parents={})
+    remembered = {"highest_first": scales_of(own, set()), "thetas": thetas or None}
+    return changed(family, nominal=nominal or (), **remembered), replace(own, parents=ranked)
+
+
+def values_by_state(thetas: Any, shape: TableShape, node: Hashable) -> dict[Hashable, float] | None:
+    states = shape.scope[node]
+    values = (thetas or {}).get(node) or [as_quantity(state) for state in states]
+    return None if None in values else dict(zip(states, map(float, values), strict=True))  # type: ignore[arg-type]
+
+
+def _own_order(family: Any, shape: TableShape, scales: Scales) -> States:
+    node, alone = shape.variable, replace(shape, parents={})
+    if family.link != "nominal":
+        return ranked_shape(alone, family.highest_first, scales, set()).states
+    if len(shape.states) > 2:  # two states are ranked as under the other links, where that is known
+        scales = Scales({node: shape.states})
+    return ranked_shape(alone, family.highest_first, scales, {node}).states
+
+
+def _nominal_orders(nominal: Any, shape: TableShape) -> dict[Hashable, States]:
+    if not isinstance(nominal, Mapping):
+        is_list = isinstance(nominal, tuple | frozenset) and nominal not in shape.parents
+        names = nominal if is_list else () if nominal is None else [nominal]
+        for name in names:
+            if name not in shape.parents:
+                raise InputError(
+                    f"nominal names {shown(name)}, which is none of the parents "
+                    f"[{listed(shape.parents)}]"
+                )
+        return {parent: states for parent, states in shape.parents.items() if parent in names}
+    orders = {}
+    for parent, given in by_parent(nominal, shape, "nominal").items():
+        states = shape.parents[parent]
+        order = permutation(given, states) if isinstance(given, tuple) else None
+        if order is None:
+            raise InputError(
+                f"nominal[{shown(parent)}] must list the states [{listed(states)}] in some order, "
+                f"not {shown(given)}"
+            )
+        orders[parent] = tuple(states[position] for position in order)
+    return orders
+
+
+def _thetas(
+    family: Any, shape: TableShape, scales: Scales, nominal: Mapping[Hashable, States]
+) -> dict[Hashable, list[float]]:
+    """Give, in the order of their states, the values that are given or that the model knows."""
+    valued = shape.scope if family.link == "normal" else shape.parents
+    given = by_parent(family.thetas, replace(shape, parents=valued), "thetas")
+    if both := [parent for parent in given if parent in nominal]:
+        raise InputError(f"{listed(both)} cannot both be nominal and have thetas")
+    known = {**scales.midpoints, **scales.levels, **given}
+    thetas = {}
+    for node, states in valued.items():
+        if node in known and node not in nominal:
+            name = f"thetas[{shown(node)}]"
+            thetas[node] = [number(v, name) for v in in_order(known[node], states, name, "states")]
+    return thetas
