@@ -16,12 +16,12 @@ from pgmpy_hd.errors import InputError, noting_warnings
 from pgmpy_hd.estimators.summaries import Summaries
 from pgmpy_hd.families.family import chosen_families
 from pgmpy_hd.inference.engine import Reading
-from pgmpy_hd.learning.em import Run
 from pgmpy_hd.learning.groups import ties_in
 from pgmpy_hd.learning.options import SearchOptions, TableOptions
 from pgmpy_hd.learning.pairing import with_paired_parents
 from pgmpy_hd.learning.priors import Prior
 from pgmpy_hd.learning.problem import Problem
+from pgmpy_hd.learning.race import Found
 from pgmpy_hd.networks.flat import copy_structure
 from pgmpy_hd.networks.network import Network
 from pgmpy_hd.uncertainty.exact import log_evidence_ratio
@@ -55,8 +55,8 @@ OPTIONS_DOC = """\
         EM stops when three cycles in a row gain less than this in the total objective. With 0 it
         runs exactly `max_iter` iterations.
     n_init : int or "auto", default "auto"
-        The number of starts. "auto" is ten if a latent node's states must be told apart at
-        random, and otherwise one.
+        The number of starts. "auto" is one, unless the tables do not tell a latent node's states
+        apart: then twelve, and more while the best maximum has been reached only once.
     seed : int or None, default 0
         The same seed gives the same result.
     on_unknown : {"error", "missing", "clip"}, default "error"
@@ -92,7 +92,10 @@ ATTRIBUTES_DOC = """\
     converged_ : bool
     n_iter_ : int
     history_ : pandas.DataFrame
-        The ``objective`` and ``log_likelihood`` after each iteration of the best start."""
+        The ``objective`` and ``log_likelihood`` after each iteration of the best start.
+    starts_ : pandas.DataFrame
+        The ``objective``, ``log_likelihood`` and ``n_iter`` at which each start of EM ended or was
+        dropped."""
 
 
 def documented(cls: Any) -> Any:
@@ -164,7 +167,7 @@ class Estimator(Summaries, DiscreteParameterEstimator):
         nodes, tied = template.nodes(self.nodes), template.tied(self.tied)
         return Problem(model, reading, TableOptions(prior, nodes, tied, families))
 
-    def _report(self, reading: Reading, problem: Problem, run: Run, unsettled: Array) -> None:
+    def _report(self, reading: Reading, problem: Problem, run: Found, unsettled: Array) -> None:
         """Publish a fit. Nothing is set before this, so a failed fit leaves no trace."""
         network, point = problem.network, run.point
         model, engine = reading.template.model, reading.engine
@@ -195,6 +198,9 @@ class Estimator(Summaries, DiscreteParameterEstimator):
         self.n_iter_ = len(run.history)
         iterations = pd.RangeIndex(1, self.n_iter_ + 1, name="iteration")
         self.history_ = pd.DataFrame(run.history, iterations, ["objective", "log_likelihood"])
+        ends = [(end.objective, end.log_likelihood, end.n_iter) for end in run.ends]
+        starts = pd.RangeIndex(1, len(ends) + 1, name="start")
+        self.starts_ = pd.DataFrame(ends, starts, ["objective", "log_likelihood", "n_iter"])
         self._is_fitted = True
 
 

@@ -11,7 +11,8 @@ from pgmpy_hd.estimators.reading import read
 from pgmpy_hd.extras import import_extra
 from pgmpy_hd.families.family import Family
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT
-from pgmpy_hd.learning.em import Point, Run
+from pgmpy_hd.learning.em import Point
+from pgmpy_hd.learning.race import Found
 from pgmpy_hd.learning.search import climb, with_zeros_opened
 from pgmpy_hd.uncertainty.chains import ChainOptions, check_mixing, run_chains
 from pgmpy_hd.uncertainty.drawn import DrawnPosterior, means_of
@@ -90,13 +91,15 @@ class MCMCEstimator(Estimator):
         engine.check_can_draw()
         problem = self._problem(reading, keep_families=True)
         problem = with_zeros_opened(problem, engine).proper()
-        mode = climb(problem, engine, search).point
+        found = climb(problem, engine, search)
+        mode = found.point
         draws, history = run_chains(problem, engine, mode, options, search, reading_options.engine)
         converged = check_mixing(problem, draws)
         means = means_of(draws)
         log_tables, log_prior = problem.parameters.evaluate(means)
         log_likelihood, counts = engine.expect(log_tables)
         point = Point(means, log_likelihood + log_prior, log_likelihood, counts, counts)
-        self._report(reading, problem, Run(point, history, converged), engine.unsettled())
+        run = Found(point, history, converged, found.ends)
+        self._report(reading, problem, run, engine.unsettled())
         posterior = DrawnPosterior(self._fitted, draws)
         self._posterior, self.draws_ = posterior, posterior.dataset()

@@ -1,6 +1,6 @@
 """The EM loop, accelerated by squared extrapolation (SQUAREM) and then by quasi-Newton steps."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,15 +48,6 @@ class Climber:
     tol: float
     constant_counts: bool  # then one thorough M-step is all there is to do
     on_iteration: Callable[[float], None]
-
-    def best_of(self, starts: Iterable[Array]) -> Run:
-        best = None
-        for run in map(self.climb, starts):
-            # An earlier start keeps its labels unless a later one is clearly better.
-            if best is None or run.point.objective > best.point.objective + self._margin(best):
-                best = run
-        assert best is not None
-        return best
 
     def climb(self, start: Array) -> Run:
         """Run EM. The result always comes from an M-step, so it equals prior plus counts."""
@@ -137,6 +128,3 @@ class Climber:
         log_tables, log_prior = self.parameters.evaluate(values)
         log_likelihood, counts = self.e_step(log_tables)
         return Point(values, log_likelihood + log_prior, log_likelihood, counts, source_counts)
-
-    def _margin(self, run: Run) -> float:
-        return max(100 * self.tol, 1e3 * _ROUNDING * abs(run.point.objective))

@@ -1,5 +1,7 @@
 """Finding the point estimate: by EM from one or more starts, or by counting."""
 
+from dataclasses import replace
+
 import numpy as np
 from tqdm.auto import tqdm
 
@@ -8,19 +10,25 @@ from pgmpy_hd.errors import ConvergenceWarning, DataWarning, InputError, ModelWa
 from pgmpy_hd.inference.chunks import CaseTooLargeError
 from pgmpy_hd.inference.engine import Engine
 from pgmpy_hd.inference.zeros import Blockage
-from pgmpy_hd.learning.em import Climber, Point, Run
+from pgmpy_hd.learning.em import Climber, Point
+from pgmpy_hd.learning.guides import Guide
 from pgmpy_hd.learning.options import SearchOptions
 from pgmpy_hd.learning.problem import Problem
-from pgmpy_hd.learning.starts import starts, symmetric_cells
+from pgmpy_hd.learning.race import End, Found, Race
+from pgmpy_hd.learning.starts import informed_starts, symmetries, symmetry_breaking_starts
+
+_SAME_MAXIMUM = 0.01  # in the objective: a likelihood ratio of 1.01, which changes no conclusion
 
 
-def search_by_em(problem: Problem, engine: Engine, options: SearchOptions) -> Run:
+def search_by_em(problem: Problem, engine: Engine, options: SearchOptions) -> Found:
     run = climb(problem, engine, options)
     if not run.converged:
         advice = "Raise max_iter." if options.tol else "With tol=0 it never does."
         warn(
             f"EM did not converge within max_iter={options.max_iter}. {advice}", ConvergenceWarning
         )
+    if run.unrepeated:
+        _warn_of_lone_maximum(run.ends)
     return run
 
 
@@ -33,15 +41,22 @@ def with_zeros_opened(problem: Problem, engine: Engine) -> Problem:
     return problem.opened(blockage.cells)
 
 
-def climb(problem: Problem, engine: Engine, options: SearchOptions) -> Run:
+def climb(problem: Problem, engine: Engine, options: SearchOptions) -> Found:
     parameters, tally = problem.parameters, problem.tally
     unsettled = problem.cells_of(engine.unsettled())
     constant = not parameters.learns_any(unsettled)
     tables = parameters.tables(parameters.start)
-    symmetric = symmetric_cells(problem.network, problem.variables, tables, tally.has_finding)
+    symmetric, blank = symmetries(problem.network, problem.variables, tables, tally.has_finding)
+    guide = Guide(problem.network, blank, tally.has_finding)
     rng = np.random.default_rng(options.seed)
+    if parameters.learns_any(symmetric):
+        starts = symmetry_breaking_starts(parameters, symmetric, guide, rng)
+        n_starts = options.n_init
+    else:
+        starts, n_starts = informed_starts(parameters, unsettled, rng), options.n_init or 1
     # Tiny weights shrink every gain, which must not pass for convergence.
-    tol = options.tol * min(1.0, tally.total_weight / tally.n_rows)
+    scale = min(1.0, tally.total_weight / tally.n_rows)
+    tol = options.tol * scale
     with tqdm(desc="EM", disable=constant or not options.show_progress) as bar:
 
         def on_iteration(objective: float) -> None:
@@ -49,10 +64,11 @@ def climb(problem: Problem, engine: Engine, options: SearchOptions) -> Run:
             bar.update()
 
         climber = Climber(engine.expect, parameters, options.max_iter, tol, constant, on_iteration)
-        return climber.best_of(starts(parameters, symmetric, unsettled, options.n_init, rng))
+        found = Race(climber, _SAME_MAXIMUM * scale).best_of(starts, n_starts)
+    return replace(found, point=guide.relabeled(found.point, parameters))
 
 
-def search_by_counting(problem: Problem, engine: Engine) -> Run:
+def search_by_counting(problem: Problem, engine: Engine) -> Found:
     parameters = problem.parameters
     counts = engine.observed_counts()
     _check_unlearning(problem, counts)
@@ -67,7 +83,8 @@ def search_by_counting(problem: Problem, engine: Engine) -> Run:
     if blockage is not None:
         _warn_of_opening(blockage.cells & (counts > 0), blockage)
     point = Point(values, log_likelihood + log_prior, log_likelihood, counts, counts)
-    return Run(point, [(point.objective, log_likelihood)], True)
+    history = [(point.objective, log_likelihood)]
+    return Found(point, history, True, [End(point.objective, log_likelihood, 1, True)])
 
 
 def _check_unlearning(problem: Problem, counts: Array) -> None:
@@ -94,6 +111,16 @@ def _blockage(problem: Problem, engine: Engine) -> Blockage | None:
             "Correct the case or the table, or learn that table as a free one."
         )
     return blockage if blockage.cells.any() else None
+
+
+def _warn_of_lone_maximum(ends: list[End]) -> None:
+    best, second, *rest = sorted((end.objective for end in ends if end.converged), reverse=True)
+    warn(
+        f"The best maximum was reached only once: of {len(ends)} starts, {len(rest) + 2} ran to "
+        f"convergence, and the next best ended {best - second:.3g} lower. There may be a higher one. "
+        "See starts_, and raise n_init.",
+        ConvergenceWarning,
+    )
 
 
 def _warn_of_opening(cells: Array, blockage: Blockage) -> None:

@@ -1,20 +1,27 @@
 """Where EM starts. A start that is symmetric in a latent node's states would never leave them so."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
 
-from pgmpy_hd.arrays import Array
+from pgmpy_hd.arrays import Array, ratio
+from pgmpy_hd.learning.guides import Guide, cells_by_state
 from pgmpy_hd.learning.parameters import Parameters
 from pgmpy_hd.networks.flat import FlatNetwork
 
-AUTO_STARTS = 10
+# The random share of a guided start. On the fraction subtraction data, 0 and 1 both end lower.
+_RANDOM_SHARE = 0.3
+_UNGUIDED_EVERY = 3  # some starts ignore the skills' direction, as items need not share one
 
 
-def symmetric_cells(
+def symmetries(
     network: FlatNetwork, variables: list[list[int]], tables: Array, has_finding: Array
-) -> Array:
-    """Mark the cells under those states of latent nodes that nothing tells apart."""
+) -> tuple[Array, list[list[int]]]:
+    """Mark the cells under those states of latent nodes that nothing tells apart.
+
+    Also list the variables whose states are all alike.
+    """
     variable_of = {node: variable for variable in variables for node in variable}
     informed, waiting = has_finding.copy(), np.flatnonzero(has_finding).tolist()
     while waiting:
@@ -22,7 +29,7 @@ def symmetric_cells(
             if not informed[parent]:
                 informed[variable_of[parent]] = True
                 waiting += variable_of[parent]
-    cells = np.zeros(network.size, dtype=bool)
+    cells, blank = np.zeros(network.size, dtype=bool), set()
     for node in np.flatnonzero(informed & ~has_finding).tolist():
         children = tuple(child for child in network.children[node] if informed[child])
         # That a state tends to last into the next slice does not tell it from the others.
@@ -33,26 +40,36 @@ def symmetric_cells(
                 tables[by_state].round(9), axis=0, return_inverse=True, return_counts=True
             )
             cells[by_state[sizes[kinds.ravel()] > 1]] = True
-    return cells
+            if len(sizes) == 1 < len(by_state):
+                blank.add(node)
+    return cells, [variable for variable in variables if blank.intersection(variable)]
 
 
-def starts(
-    parameters: Parameters,
-    symmetric: Array,
-    unsettled: Array,
-    n_init: int | None,
-    rng: np.random.Generator,
+def symmetry_breaking_starts(
+    parameters: Parameters, symmetric: Array, guide: Guide, rng: np.random.Generator
 ) -> Iterator[Array]:
-    """Yield the starts. An informative one comes first and unchanged, so states keep their meaning."""
-    if parameters.learns_any(symmetric):
-        for _ in range(n_init or AUTO_STARTS):
+    """Yield starts without end, the first of them guided if the graph gives any guidance."""
+    plain, n_values = parameters.plain_values(), len(parameters.start)
+    free = symmetric & (plain >= 0)
+    n_tied = np.bincount(plain[free], minlength=n_values)
+    leaning = ratio(np.bincount(plain[free], guide.leaning()[free], n_values), n_tied, 0.0)
+    # Scattering no cell only makes the rows sum to 1, so it needs none of the seed's draws.
+    nowhere, spare = np.zeros_like(symmetric), np.random.default_rng(0)
+    centre = parameters.scatter(parameters.start * np.exp(leaning), nowhere, spare)
+    for number in itertools.count(1):
+        guided = number % _UNGUIDED_EVERY > 0 if guide.has_skills else number == 1
+        if guided and leaning.any():
+            scattered = parameters.scatter(centre, symmetric, rng)
+            near = centre + _RANDOM_SHARE * (scattered - centre)
+            yield np.where(np.isin(np.arange(n_values), plain), near, scattered)
+        else:
             yield parameters.scatter(parameters.start, symmetric, rng)
-        return
+
+
+def informed_starts(
+    parameters: Parameters, unsettled: Array, rng: np.random.Generator
+) -> Iterator[Array]:
+    """Yield the model's own start first and unchanged, so that states keep their meaning."""
     yield parameters.start
-    if parameters.learns_any(unsettled):
-        for _ in range((n_init or 1) - 1):
-            yield parameters.scatter(parameters.start, unsettled, rng)
-
-
-def cells_by_state(network: FlatNetwork, node: int, child: int) -> Array:
-    return network.offsets[child] + network.shapes[child].cells_by_state(network.nodes[node])
+    while parameters.learns_any(unsettled):
+        yield parameters.scatter(parameters.start, unsettled, rng)

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from pgmpy_hd.arrays import Array
+from pgmpy_hd.learning.guides import cells_by_state
 from pgmpy_hd.learning.parameters import Parameters
-from pgmpy_hd.learning.starts import cells_by_state
 from pgmpy_hd.networks.flat import FlatNetwork
 
 
