@@ -46,7 +46,7 @@ class BoundByTable(BoundByFormula):
 
     def table(self, values: Array) -> Array:
         ranked = self.ranked
-        table = np.asarray(self.family.table(self.arguments(values), ranked), dtype=float)
+        table = np.array(self.family.table(self.arguments(values), ranked), dtype=float)
         if table.shape != (ranked.n_rows, len(ranked.states)):
             raise InputError(
                 f"table must give {ranked.n_rows} rows by {len(ranked.states)} states, "

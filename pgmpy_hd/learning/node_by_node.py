@@ -6,8 +6,8 @@ Each node's own is called, and the batch shares all the arithmetic around the ca
 
 import copy
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Protocol, Self, cast
+from collections.abc import Callable, Iterator, Sequence
+from typing import Generic, Protocol, Self, TypeVar, cast
 
 import numpy as np
 
@@ -23,9 +23,12 @@ from pgmpy_hd.learning.weak_priors import ProperBatch
 from pgmpy_hd.tables.shape import TableShape
 
 _ROW_SUM_SLACK = 1e-6
+_REMEMBERED_CELLS = 2**13  # 64 kB for each node and function
+
+Answer = TypeVar("Answer", bound=Array | None)
 
 
-class TableFunction(Parameterized, Protocol):
+class TableFunction(Protocol):
     ranked: TableShape
 
     def table(self, values: Array) -> Array: ...
@@ -72,12 +75,41 @@ class TableFormula(Formula):
         return (logs, scores) if np.isfinite(scores).all() else None
 
 
+class _Remembered(Generic[Answer]):
+    """Keeps a function's latest answers: standard errors move one node at a time, but ask all."""
+
+    def __init__(self, function: Callable[[Array], Answer], most: int) -> None:
+        self._function, self._most = function, most
+        self._answers: dict[bytes, Answer] = {}
+
+    def __call__(self, values: Array) -> Answer:
+        key, answers = values.tobytes(), self._answers
+        if key in answers:
+            return answers[key]
+        answer = self._function(values)
+        if len(answers) >= self._most:
+            answers = self._answers = {}
+        if self._most:
+            answers[key] = answer
+        return answer
+
+
+class _RememberingFunction:
+    def __init__(self, function: TableFunction, n_parameters: int) -> None:
+        self.ranked = function.ranked
+        most = _REMEMBERED_CELLS // (self.ranked.n_rows * len(self.ranked.states))
+        for_differences = 2 * n_parameters + 1
+        self.table = _Remembered(function.table, min(most, 2 * for_differences))
+        self.table_derivatives = _Remembered(function.table_derivatives, int(n_parameters <= most))
+
+
 class _NodeBatch(Batch):
     formula: TableFormula
 
     def __init__(self, families: Sequence[Parameterized]) -> None:
         super().__init__(families)
-        self.formula = TableFormula(cast(Sequence[TableFunction], families))
+        functions, size = cast(Sequence[TableFunction], families), len(self.transform.lower)
+        self.formula = TableFormula([_RememberingFunction(own, size) for own in functions])
 
     def serving(self, nodes: Array) -> Self:
         """Give the batch for values that have a row for just these nodes."""
