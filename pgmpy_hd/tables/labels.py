@@ -23,7 +23,9 @@ def as_number(label: object) -> float | None:
         if not _NUMBER.fullmatch(text):
             return None
         number = float(text)
-    elif isinstance(label, Integral | np.bool_):
+    elif isinstance(label, float):  # asking the abstract classes below takes far longer
+        number = float(label)
+    elif isinstance(label, (int, Integral, np.bool_)):
         return int(label)
     elif isinstance(label, Real):
         # Going through text keeps a 32-bit 0.1 equal to 0.1.
