@@ -1,0 +1,131 @@
+"""Whole fits of item response models on real data, to the same maximum as mirt and CDM."""
+
+import itertools
+import os
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pgmpy.models import DiscreteBayesianNetwork
+
+import pgmpy_hd as hd
+from benchmarks.harness import check_agreement, compare, say, timed
+from benchmarks.rpeer import r_version, run_r
+
+TARGET = 5
+SAME_MAXIMUM = 0.01
+GRID = np.linspace(-6, 6, 61)  # mirt's for one trait
+BIFACTOR_GRID = np.linspace(-6, 6, 15)  # on its default of 31 points mirt takes minutes
+
+# The peer is timed at the loosest stopping rule, in powers of ten, that ends at our maximum. If it
+# has not got there by `tightest`, it is timed as it stands.
+_RACE = """
+for (tol in 10^-(3:{tightest})) {{
+  used <- system.time(found <- suppressWarnings(suppressMessages(fit(tol))))
+  if (found > {goal}) break
+}}
+report(found, used[["user.self"]] + used[["sys.self"]], tol)
+"""
+_MIRT = """
+suppressMessages(library(mirt))
+y <- read.csv("answers.csv")
+fit <- function(tol) {{
+  model <- {call}, TOL = tol, verbose = FALSE, technical = list(NCYCLES = 5000))
+  extract.mirt(model, "logLik")
+}}
+invisible(suppressWarnings(suppressMessages(fit(1))))  # loads the code
+"""
+_CDM = """
+suppressMessages(library(CDM))
+y <- read.csv("answers.csv")
+q <- read.csv("{q}", row.names = 1)
+fit <- function(tol) {{
+  gdina(y, q, rule = "ACDM", linkfct = "logit", reduced.skillspace = FALSE, calc.se = FALSE,
+        conv.crit = tol, dev.crit = tol, maxit = 6000, progress = FALSE)$loglike
+}}
+invisible(fit(1))  # loads the code
+"""
+
+
+def _reference(name: str) -> Path:
+    path = Path(os.environ.get("PGMPY_HD_REFERENCE", ""), "data", name)
+    if not path.exists():
+        say(f"skipped: PGMPY_HD_REFERENCE names no folder with data/{name}")
+        raise SystemExit(0)
+    return path.resolve()
+
+
+def _race(
+    model: DiscreteBayesianNetwork, families: dict, data: pd.DataFrame, package: str, script: str
+) -> None:
+    estimator = hd.ParametricEMEstimator(families, prior_type="none", show_progress=False)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", hd.ConvergenceWarning)  # the maxima are compared below
+        ours, _ = timed(lambda: estimator.fit(model, data), 2, time.process_time)
+    reached = estimator.log_likelihood_
+    say(f"log-likelihood {reached:.4f}, after {estimator.n_iter_} iterations")
+    if not (peer := r_version(package)):
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        data.to_csv(Path(folder, "answers.csv"), index=False)
+        race = _RACE.format(goal=reached - SAME_MAXIMUM, tightest=6)
+        found, theirs, tol = run_r(script + race, Path(folder))
+    say(f"{peer} reaches {found:.4f} with a tolerance of {tol:g}")
+    compare("the whole fit, CPU time", ours, peer, theirs, TARGET)
+    check_agreement("our maximum and the higher of the two", max(found - reached, 0), SAME_MAXIMUM)
+
+
+def _traits(edges: list[tuple[str, str]], grid: np.ndarray) -> DiscreteBayesianNetwork:
+    """Build a network whose parents are standard normal traits on a grid."""
+    traits = dict.fromkeys(trait for trait, _ in edges)
+    model = DiscreteBayesianNetwork(edges, latents=set(traits))
+    normal = hd.Regression("normal", intercepts=0, sd=1, fixed=["intercepts", "sd"])
+    model.add_cpds(*(normal.to_cpd(trait, grid) for trait in traits))
+    return model
+
+
+def one_trait(name: str, itemtype: str) -> None:
+    data = pd.read_csv(_reference(f"races/{name}.csv"))
+    model = _traits([("Theta", item) for item in data], GRID)
+    family = hd.Regression(guess=0.15 if itemtype == "3PL" else None)
+    script = _MIRT.format(call=f'mirt(y, 1, "{itemtype}"')
+    _race(model, dict.fromkeys(data, family), data, "mirt", script)
+
+
+def two_groups() -> None:
+    data = pd.read_csv(_reference("races/fims.csv"))
+    items = data.columns.drop("group")
+    edges = [("group", "Theta"), *(("Theta", item) for item in items)]
+    model = DiscreteBayesianNetwork(edges, latents={"Theta"})
+    by_group = hd.Regression(
+        "normal", nominal=["group"], sd={"group": [1, 1]}, fixed=["intercepts", "sd[group=1]"]
+    )
+    model.add_cpds(by_group.to_cpd("Theta", GRID, {"group": [1, 2]}))
+    call = (
+        "multipleGroup(y[names(y) != 'group'], 1, group = factor(y$group), "
+        'invariance = c("slopes", "intercepts", "free_means", "free_var")'
+    )
+    # Our log-likelihood includes that of the groups, which mirt takes as given.
+    groups = " + sum(table(y$group) * log(prop.table(table(y$group))))"
+    script = _MIRT.format(call=call).replace('"logLik")', '"logLik")' + groups)
+    _race(model, dict.fromkeys(items, hd.Regression()), data, "mirt", script)
+
+
+def bifactor() -> None:
+    """Fit a general trait and one for each of the questionnaire's three scales."""
+    data = pd.read_csv(_reference("races/students.csv"))
+    edges = [(trait, item) for item in data for trait in ("General", item[:-1])]
+    script = _MIRT.format(call=f"bfactor(y, rep(1:3, c(5, 4, 4)), quadpts = {len(BIFACTOR_GRID)}")
+    _race(_traits(edges, BIFACTOR_GRID), dict.fromkeys(data, hd.Regression()), data, "mirt", script)
+
+
+def ecpe_additive() -> None:
+    q_path = _reference("fits/ecpe_q.csv")
+    data, q = pd.read_csv(_reference("fits/ecpe.csv")), pd.read_csv(q_path, index_col=0)
+    needs = [(skill, item) for skill in q for item in data.columns[q[skill] == 1]]
+    model = DiscreteBayesianNetwork([*itertools.combinations(q.columns, 2), *needs], set(q.columns))
+    script = _CDM.format(q=q_path.as_posix())
+    _race(model, dict.fromkeys(data, hd.Regression()), data, "CDM", script)
