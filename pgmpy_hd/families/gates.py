@@ -187,7 +187,10 @@ class _ProductFormula(Formula):
     conjunctive: bool
 
     def log_tables(self, values: Array, ranks: Array, softness: float = 0.0) -> Array:
-        return self._logs(safe_log(self._factors(values)) @ self._powers(values, ranks).T)
+        logs, active = safe_log(self._factors(values)), self._active(ranks)
+        by_parent = np.broadcast_to(logs[:, :-1], (len(logs), active.shape[1]))
+        # Unlike a matrix product, this makes no copy of the marks as floats.
+        return self._logs(logs[:, -1:] + np.einsum("np,rp->nr", by_parent, active))
 
     def scores(self, values: Array, ranks: Array, softness: float = 0.0) -> tuple[Array, Array]:
         factors, powers = self._factors(values), self._powers(values, ranks)
@@ -208,10 +211,13 @@ class _ProductFormula(Formula):
     def _factors(self, values: Array) -> Array:
         return np.where(self._complemented(values), 1 - values, values)
 
+    def _active(self, ranks: Array) -> Array:
+        present = ranks >= np.array(self.least_ranks, dtype=ranks.dtype)
+        return ~present if self.conjunctive else present
+
     def _powers(self, values: Array, ranks: Array) -> Array:
         """Give how often each factor enters each row."""
-        active = (ranks >= self.least_ranks) != self.conjunctive
-        shared = values.shape[1] == 2
+        active, shared = self._active(ranks), values.shape[1] == 2
         return np.column_stack([active.sum(axis=1) if shared else active, np.ones(len(ranks))])
 
 

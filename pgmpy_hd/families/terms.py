@@ -74,8 +74,8 @@ class _TermsFormula(Formula):
     def _entries(self, values: Array) -> Array:
         return np.hstack([values, 1 - values, np.broadcast_to([0, 1], (len(values), 2))])
 
-    def _by_value(self, counts: Array, ranks: Array, n_values: int) -> tuple[Array, Array]:
-        """Sum the counts of the cells that are each value, and of those that are its complement."""
+    def tallies(self, values: Array, counts: Array, ranks: Array) -> tuple[Array, Array]:
+        n_values = values.shape[1]
         size = 2 * n_values + 2
         sources = self._sources[ranks[:, 0]].ravel() % size
         sums = np.array([np.bincount(sources, cells.ravel(), size) for cells in counts])
@@ -93,13 +93,9 @@ class _TermsFormula(Formula):
         slopes[:, rows, states, places] = ratio(1 - 2 * complemented, cells)
         return self.log_tables(values, ranks), slopes
 
-    def gradient(self, values: Array, counts: Array, ranks: Array) -> Array:
-        direct, complements = self._by_value(counts, ranks, values.shape[1])
-        return ratio(direct, values) - ratio(complements, 1 - values)
-
     def closed_form(self, values: Array, counts: Array, ranks: Array) -> Array | None:
         if not self.has_closed_form:
             return None
         row_totals = np.broadcast_to(counts.sum(axis=2, keepdims=True), counts.shape)
-        hits, trials = (self._by_value(c, ranks, values.shape[1])[0] for c in (counts, row_totals))
+        hits, trials = (self.tallies(values, c, ranks)[0] for c in (counts, row_totals))
         return np.clip(ratio(hits, trials, values), NEAR_BOUND, 1 - NEAR_BOUND)

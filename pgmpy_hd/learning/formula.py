@@ -35,8 +35,8 @@ class Formula:
         """Give the log tables and their exact derivatives, on a last axis, if these are known."""
         return None
 
-    def gradient(self, values: Array, counts: Array, ranks: Array) -> Array | None:
-        """Differentiate counts times log tables, if that takes less work than all the scores."""
+    def tallies(self, values: Array, counts: Array, ranks: Array) -> tuple[Array, Array] | None:
+        """Give the counts of each value and of its complement, if every cell is just one of those."""
         return None
 
     def closed_form(self, values: Array, counts: Array, ranks: Array) -> Array | None:

@@ -21,7 +21,6 @@ from pgmpy_hd.tables.parametric_cpd import experts_weight_of, learned_rows_of, p
 _SCATTER = 0.5  # the standard deviation of a random start's coordinates
 _LANGEVIN_ACCEPTANCE = 0.57  # the best rate in many dimensions (Roberts and Rosenthal 1998)
 _LEAST_INFORMATION = 0.1  # keeps a step within about 3 along a flat direction
-_RIDGE = 1e-7  # lets the information be inverted where parameters repeat each other
 
 
 class ParametricBlock(Block):
@@ -60,8 +59,10 @@ class ParametricBlock(Block):
         target = self.batch.target(self._targets(counts))
         return self.batch.derivatives(self.by_group(values), target)
 
-    def gradient(self, values: Array, counts: Array) -> Array:
-        return self.batch.gradient(self.by_group(values), self.batch.target(self._targets(counts)))
+    def ascent(self, values: Array, counts: Array) -> tuple[Array, Solver]:
+        target = self.batch.target(self._targets(counts))
+        gradient, solve = self.batch.ascent(self.by_group(values), target)
+        return gradient.ravel(), lambda vector: solve(self.by_group(vector)).ravel()
 
     def log_tables(self, values: Array) -> Array:
         return self.batch.formula.log_tables(self.by_group(values), self.batch.ranks).ravel()
@@ -194,7 +195,7 @@ class _ParameterChart:
 
     def gradient(self, values: Array, counts: Array) -> Array:
         if self._centre is None:
-            return self._block.gradient(values, counts).ravel()
+            return self.ascent(values, counts)[0]
         _, gradient, information = self._block.derivatives(self._centre, counts)
         shift = self._block.by_group(
             self.to_coordinates(values) - self.to_coordinates(self._centre)
@@ -205,14 +206,7 @@ class _ParameterChart:
         return np.einsum("nii->ni", self._block.derivatives(values, counts)[2]).ravel()
 
     def ascent(self, values: Array, counts: Array) -> tuple[Array, Solver]:
-        _, gradient, information = self._block.derivatives(values, counts)
-        diagonal = np.einsum("nii->ni", information)
-        diagonal += _RIDGE * diagonal + _RIDGE**2
-
-        def solve(vector: Array) -> Array:
-            return np.linalg.solve(information, self._block.by_group(vector)[..., None]).ravel()
-
-        return gradient.ravel(), solve
+        return self._block.ascent(values, counts)
 
     def smoothed(self, centre: Array) -> Chart:
         return _ParameterChart(self._block, centre) if self._block.batch.formula.kinked else self

@@ -1,6 +1,6 @@
 """From counts to parameters, by Fisher scoring, for a batch of nodes of one shape."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,7 @@ _HALVINGS = 30
 _NO_GAIN = 1e-15  # per case: rounding
 _ENOUGH = 0.1  # the share of its promised gain that a step must deliver (Armijo's rule)
 _COOLING = (0.1, 1e-2, 1e-3, 1e-4, 1e-5, 0.0)
+_RIDGE = 1e-7  # lets the information be inverted where parameters repeat each other
 _CELLS_AT_ONCE = 2**22  # 32 MB of derivatives
 
 
@@ -130,12 +131,15 @@ class Batch:
             information += (curvature[..., None] * jacobian).mT @ jacobian
         return total, gradient, information
 
-    def gradient(self, values: Array, target: Target) -> Array:
-        if self.exact_maximum and not self.priors:
-            slopes = self.formula.gradient(values, target.counts, target.ranks)
-            if slopes is not None:
-                return (slopes[:, None] @ self.transform.jacobian(values))[:, 0]
-        return self.derivatives(values, target)[1]
+    def ascent(self, values: Array, target: Target) -> tuple[Array, Callable[[Array], Array]]:
+        """Give the gradient, and what divides by the information, both as nodes by coordinates."""
+        tallies = self.formula.tallies(values, target.counts, target.ranks)
+        if tallies and self.exact_maximum and not self.priors:
+            return self.transform.ascent(values, *tallies)
+        _, gradient, information = self.derivatives(values, target)
+        diagonal = np.einsum("nii->ni", information)
+        diagonal += _RIDGE * diagonal + _RIDGE**2
+        return gradient, lambda vector: np.linalg.solve(information, vector[..., None])[..., 0]
 
     def maximize(self, values: Array, counts: Array, thorough: bool) -> Array:
         """Take one step uphill, or with ``thorough`` go to the top."""

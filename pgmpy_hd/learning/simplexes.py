@@ -54,12 +54,12 @@ class Simplexes:
 
     def solve(self, values: Array, counts: Array, vector: Array) -> Array:
         """Divide a vector by that sum's whole negative Hessian; 0 for a group without counts."""
-        spread = np.zeros(len(self.members))
-        spread[self._others] = vector
-        spread[self._references] = -self._by_group(np.add, spread)
-        expected = self._shares(values) * self._by_group(np.add, counts[self.members])
+        spread = np.zeros((*vector.shape[:-1], len(self.members)))
+        spread[..., self._others] = vector
+        spread[..., self._references] = -self._by_group(np.add, spread)
+        expected = self._shares(values) * self._by_group(np.add, counts[..., self.members])
         changes = ratio(spread, expected * (expected > 1e-200))
-        return (changes - changes[self._references])[self._others]
+        return (changes - changes[..., self._references])[..., self._others]
 
     def _shares(self, values: Array) -> Array:
         members = values[..., self.members]

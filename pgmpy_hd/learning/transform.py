@@ -1,13 +1,14 @@
 """Between a family's values, as they are named, and coordinates without constraints."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.special import expit
 
-from pgmpy_hd.arrays import Array, floored_log
+from pgmpy_hd.arrays import Array, floored_log, ratio
 from pgmpy_hd.learning.simplexes import Simplexes
 
 _EDGE = 27.0  # as a logit, it keeps a probability about 2e-12 from 0 and 1
@@ -105,6 +106,24 @@ class Transform:
             members = self._simplexes.members
             slopes[:, members, len(self.scalars) :] = self._simplexes.slopes(values, members)
         return slopes
+
+    def ascent(
+        self, values: Array, hits: Array, misses: Array
+    ) -> tuple[Array, Callable[[Array], Array]]:
+        """Give the gradient of counted probabilities, and what divides by their information."""
+        scalars = list(self.scalars)
+        chances, trials = values[:, scalars], (hits + misses)[:, scalars]
+        gradients = [hits[:, scalars] - chances * trials]
+        if self.distributions:
+            gradients.append(self._simplexes.gradient(values, hits))
+
+        def solve(vector: Array) -> Array:
+            parts = [ratio(vector[:, : len(scalars)], trials * chances * (1 - chances))]
+            if self.distributions:
+                parts.append(self._simplexes.solve(values, hits, vector[:, len(scalars) :]))
+            return np.hstack(parts)
+
+        return np.hstack(gradients), solve
 
     def log_volume(self, values: Array) -> tuple[Array, Array]:
         """Give the log-determinant of the map, up to a constant, and its gradient."""
