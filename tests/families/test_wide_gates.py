@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -166,3 +167,10 @@ def test_an_impossible_case_names_its_term(monkeypatch):
     assert engine.log_likelihood(case)[0] == -np.inf
     with pytest.raises(hd.InputError, match=r"P\(Y=0 \| A=1 alone\) = 0"):
         engine.beliefs(case)
+
+
+def test_a_gate_of_format_2_opens_whole():
+    model = hd.read_dne(Path(__file__).parents[1] / "fixtures/format-2-gate.dne")
+    assert (model.get_cpds("Y").experience == 4).all()
+    (total,) = hd.BatchVariableElimination(model).log_likelihood(pd.DataFrame({"Y": [0]}))
+    assert np.exp(total) == pytest.approx(0.875 * (1 - 0.1 * 0.25) ** 26)
