@@ -1,6 +1,7 @@
 """The estimator for parametric tables."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from pgmpy.base import DAG
@@ -10,6 +11,7 @@ from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.estimators.reading import read
 from pgmpy_hd.families.family import Family
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT
+from pgmpy_hd.learning.orientation import oriented
 from pgmpy_hd.learning.runaways import warn_of_runaways
 from pgmpy_hd.learning.search import search_by_em, with_zeros_opened
 
@@ -65,5 +67,6 @@ class ParametricEMEstimator(PointEstimator):
         problem = self._problem(reading, keep_families=True)
         problem = with_zeros_opened(problem, reading.engine)
         run = search_by_em(problem, reading.engine, options)
+        run = replace(run, point=oriented(problem, run.point))
         warn_of_runaways(problem.runaways(run.point.values, run.point.source_counts))
         self._report(reading, problem, run, reading.engine.unsettled())

@@ -58,6 +58,11 @@ class BoundByLabel(BoundFamily):
         """Give the nodes whose order does not matter."""
         return set() if family.ordered else set(shape.scope)
 
+    @staticmethod
+    def aliased(family: Any, aliases: Mapping[Hashable, Hashable]) -> dict[str, Any]:
+        """Give the arguments that call nodes by their aliases elsewhere than in keys, restated."""
+        return {}
+
     def check(self) -> None:
         """Raise an InputError unless the arguments suit the node."""
 

@@ -246,4 +246,4 @@ def _aliased(family: Family, aliases: Mapping[Hashable, Hashable]) -> Family:
     arguments = {name: with_keys(given, aliases) for name, given in vars(family).items()}
     if family.parent_order:
         arguments["parent_order"] = [aliases.get(node, node) for node in family.parent_order]
-    return changed(family, **arguments)
+    return changed(family, **arguments | family._bound_as.aliased(family, aliases))

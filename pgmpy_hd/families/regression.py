@@ -7,17 +7,26 @@ from typing import Any, Self
 
 import numpy as np
 
+from pgmpy_hd.arrays import Array
+from pgmpy_hd.errors import listed, shown
 from pgmpy_hd.families import regression_formulas as formulas
 from pgmpy_hd.families.arguments import reordered
 from pgmpy_hd.families.bound import BoundByFormula
 from pgmpy_hd.families.family import BuiltInFamily
 from pgmpy_hd.families.parameter import Parameter
 from pgmpy_hd.families.regression_parameters import RegressionArguments
-from pgmpy_hd.families.regression_scales import settled, values_by_state
-from pgmpy_hd.families.regression_terms import Term, terms_of
+from pgmpy_hd.families.regression_scales import nominal_names, settled, values_by_state
+from pgmpy_hd.families.regression_terms import Term, terms_of, with_parents_named
 from pgmpy_hd.families.values import changed, with_keys
+from pgmpy_hd.learning.block import Trend
 from pgmpy_hd.networks.order import Scales, sorted_by
 from pgmpy_hd.tables.shape import States, TableShape
+
+_SEPARATED = (
+    "Estimates run off to infinity for {}: these terms predict a state without fail (separation). "
+    "Drop the term or merge its states; or give the node a prior: experience, or "
+    'priors={{"slopes": scipy.stats.norm(0, 2.5)}} in its family, without prior_type="none".'
+)
 
 
 class BoundRegression(BoundByFormula):
@@ -27,6 +36,15 @@ class BoundRegression(BoundByFormula):
     def of(cls, family: Any, shape: TableShape, scales: Scales) -> Self:
         family, ranked = settled(family, shape, scales)
         return cls(family, shape, ranked)
+
+    @staticmethod
+    def aliased(family: Any, aliases: Mapping[Hashable, Hashable]) -> dict[str, Any]:
+        arguments = {"slopes": with_parents_named(family.slopes, aliases)}
+        if not isinstance(family.nominal, Mapping):
+            arguments["nominal"] = [
+                aliases.get(n, n) for n in nominal_names(family.nominal, aliases)
+            ]
+        return arguments
 
     def thetas_of(self, parent: Hashable) -> dict[Hashable, float] | None:
         if parent in self.family.nominal:
@@ -44,7 +62,9 @@ class BoundRegression(BoundByFormula):
 
     @cached_property
     def given(self) -> RegressionArguments:
-        return RegressionArguments(self.family, self.shape, self.ranked, self.terms)
+        grid = self._by_rank(self.shape.variable) if self.family.link == "normal" else None
+        usual = formulas.usual_normal(grid) if grid else (0.0, 1.0)
+        return RegressionArguments(self.family, self.shape, self.ranked, self.terms, usual)
 
     @cached_property
     def declared(self) -> Mapping[str, Parameter]:
@@ -81,6 +101,49 @@ class BoundRegression(BoundByFormula):
 
     def as_given(self, estimates: dict[str, Any]) -> dict[str, Any]:
         return self.given.as_given(estimates)
+
+    def runaway_cause(self, running: dict[str, float], experienced: bool) -> str | None:
+        if any(label.startswith("slopes") for label in running):
+            return _SEPARATED
+        return super().runaway_cause(running, experienced)
+
+    def check_tie(self, first: Self) -> None:
+        pairs = zip(self.ranked.parents.items(), first.ranked.parents.values(), strict=False)
+        for (parent, states), theirs in pairs:
+            if parent in self.family.nominal and states != theirs and set(states) == set(theirs):
+                raise self.error(
+                    f"it is tied to {shown(first.shape.variable)}, whose parent has the states of "
+                    f"{shown(parent)} in another order. Add nominal={{{shown(parent)}: "
+                    f"[{listed(theirs)}]}}"
+                )
+
+    def trend(self, values: Array, parent: Hashable) -> Trend | None:
+        own = [i for i, t in enumerate(self.terms) if [f.parent for f in t.factors] == [parent]]
+        if len(own) != 1:  # three classes or more have no direction
+            return None
+        places = {slopes[own[0]] for slopes in self.predictors.slopes}
+        return Trend(float(values[list(places)].sum()), self.ranked.parents[parent])
+
+    def turned(self, values: Array, nodes: set[Hashable]) -> Array:
+        positions = self.predictors.positions
+        coefficients = values[positions]  # by predictor: the slopes, and then the intercept
+        columns = {term.factors: column for column, term in enumerate(self.terms)} | {(): -1}
+        for node in nodes:
+            for column, term in enumerate(self.terms):
+                for factor in (f for f in term.factors if f.parent == node):
+                    # x becomes (lowest + highest) - x.
+                    rest = columns[tuple(f for f in term.factors if f is not factor)]
+                    ends = factor.by_rank[0] + factor.by_rank[-1]
+                    coefficients[:, rest] += ends * coefficients[:, column]
+                    coefficients[:, column] *= -1
+        if self.shape.variable in nodes:
+            coefficients = -coefficients[::-1]
+            if self.family.link == "normal":
+                grid = self._by_rank(self.shape.variable)
+                coefficients[:, -1] += grid[0] + grid[-1]
+        turned = values.copy()
+        turned[positions] = coefficients
+        return turned
 
     def known_orders(self) -> dict[Hashable, States]:
         orders = {} if self.family.link == "nominal" else {self.shape.variable: self.ranked.states}

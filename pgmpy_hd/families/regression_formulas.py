@@ -9,6 +9,8 @@ from pgmpy_hd.arrays import LOG_ZERO, Array, safe_log
 from pgmpy_hd.learning.formula import Formula, log_one_minus_exp
 
 _LEAST_SD = 1e-12  # keeps the squares of standard scores finite
+_STANDARD_GRID = 12.0  # twice as wide as the usual grid of a standard normal trait
+_DESIGN_AT_ONCE = 2**22  # 32 MB
 _MAX_LOG_RATIO = 100.0  # keeps a derivative, and its square, finite
 
 Product = tuple[tuple[int, tuple[float, ...]], ...]  # for each factor: its parent, and by rank
@@ -28,7 +30,7 @@ class Predictors:
         return max(self.intercepts) + 1
 
     @cached_property
-    def _positions(self) -> Array:
+    def positions(self) -> Array:
         return np.array([(*s, i) for s, i in zip(self.slopes, self.intercepts, strict=True)])
 
     def design(self, ranks: Array) -> Array:
@@ -39,14 +41,26 @@ class Predictors:
                 column *= np.array(by_rank)[ranks[:, parent]]
         return design
 
+    def mean_squares(self) -> Array:
+        """Average the products of the predictors' derivatives, over all rows and predictors."""
+        factors = [*map(dict, self.terms), {}]
+        by_term = np.ones((len(factors), len(factors)))
+        for parent, n in {p: len(by_rank) for f in factors for p, by_rank in f.items()}.items():
+            by_state = np.array([term.get(parent, (1.0,) * n) for term in factors])
+            by_term *= by_state @ by_state.T / n  # over the rows, the parents are independent
+        squares = np.zeros((self.size, self.size))
+        for positions in self.positions:
+            np.add.at(squares, np.ix_(positions, positions), by_term)
+        return squares / len(self.intercepts)
+
     def etas(self, values: Array, design: Array) -> Array:
         """Give nodes by rows by predictors."""
-        return design @ values[:, self._positions].mT
+        return design @ values[:, self.positions].mT
 
     def by_value(self, design: Array) -> Array:
         """Differentiate the predictors: rows by predictors by slopes and intercepts."""
         slopes = np.zeros((len(design), len(self.intercepts), self.size))
-        for predictor, positions in enumerate(self._positions):
+        for predictor, positions in enumerate(self.positions):
             np.add.at(slopes[:, predictor].T, positions, design.T)  # terms may share a slope
         return slopes
 
@@ -57,8 +71,21 @@ class RegressionFormula(Formula):
 
     predictors: Predictors
 
+    @property
+    def unit(self) -> float:
+        """A change of a predictor that changes a row markedly."""
+        return 1.0
+
+    def mean_squares(self, size: int) -> Array:
+        squares, n = np.eye(size), self.predictors.size
+        squares[:n, :n] = self.predictors.mean_squares() / self.unit**2
+        return squares
+
     def log_tables(self, values: Array, ranks: Array, softness: float = 0.0) -> Array:
-        etas = self.predictors.etas(values, self.predictors.design(ranks))
+        predictors = self.predictors
+        stride = max(1, _DESIGN_AT_ONCE // predictors.size)
+        designs = (predictors.design(ranks[i : i + stride]) for i in range(0, len(ranks), stride))
+        etas = np.concatenate([predictors.etas(values, design) for design in designs], axis=1)
         return self._logs(etas, values[:, self.predictors.size :], ranks)
 
     def scores(self, values: Array, ranks: Array, softness: float = 0.0) -> tuple[Array, Array]:
@@ -167,6 +194,10 @@ class NormalOnGrid(RegressionFormula):
     grid: tuple[float, ...]
     sd_parent: int | None
 
+    @property
+    def unit(self) -> float:
+        return usual_normal(self.grid)[1]
+
     def _logs(self, etas: Array, own: Array, ranks: Array) -> Array:
         standard, _ = self._standard(etas, own, ranks)
         return np.maximum(_normalised(-(standard**2) / 2), LOG_ZERO)
@@ -186,6 +217,14 @@ class NormalOnGrid(RegressionFormula):
     def _standard(self, etas: Array, own: Array, ranks: Array) -> tuple[Array, Array]:
         sds = np.maximum(own[:, self._groups(ranks), None], _LEAST_SD)
         return (np.array(self.grid) - etas) / sds, sds
+
+
+def usual_normal(grid: tuple[float, ...]) -> tuple[float, float]:
+    """Give a mean and an sd that suit rising values: the standard ones, if these do."""
+    low, high = grid[0], grid[-1]
+    if low == high or (-_STANDARD_GRID <= low <= -1 and 1 <= high <= _STANDARD_GRID):
+        return 0.0, 1.0
+    return (low + high) / 2, (high - low) / 4
 
 
 def _log_curves(etas: Array) -> tuple[Array, Array]:

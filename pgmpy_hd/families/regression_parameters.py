@@ -27,6 +27,7 @@ class RegressionArguments:
     shape: TableShape
     ranked: TableShape
     terms: list[Term]
+    usual: tuple[float, float]  # the default intercept and sd of the normal link, else 0 and 1
 
     @cached_property
     def by_state(self) -> bool:
@@ -128,12 +129,14 @@ class RegressionArguments:
         factor, *others = term.factors
         if others or (factor.marked and (len(factor.by_rank) > 2 or self.family.link == "normal")):
             return 0.0
-        return _WIDEST / max(_WIDEST, *map(abs, factor.by_rank))
+        return self.usual[1] * _WIDEST / max(_WIDEST, *map(abs, factor.by_rank))
 
     def _intercepts(self) -> BuiltInParameter:
         given, link, n = self.family.intercepts, self.family.link, len(self.entered)
         graded = link == "graded_response"
-        default = logit(np.arange(1, n + 1) / (n + 1)) + 0.0 if graded else np.zeros(n)
+        default = (
+            logit(np.arange(1, n + 1) / (n + 1)) + 0.0 if graded else np.full(n, self.usual[0])
+        )
         labels = [""] if link == "normal" else list(map(str, self.entered))
         if given is None:
             return BuiltInParameter(default, labels=labels, default=default, given=False)
@@ -150,7 +153,7 @@ class RegressionArguments:
 
     def _sd(self) -> BuiltInParameter:
         given, labels = self.family.sd, None
-        sds: Any = 1.0
+        sds: Any = self.usual[1]
         for parent in self.sd_parent:
             name, states = f"sd[{shown(parent)}]", self.shape.parents[parent]
             entries = dict(
@@ -162,4 +165,6 @@ class RegressionArguments:
             sds = number(given, "sd")
         if np.min(sds) <= 0:
             raise InputError(f"sd must be above 0, not {shown(given)}")
-        return BuiltInParameter(sds, 0, labels=labels, default=1, given=given is not None)
+        return BuiltInParameter(
+            sds, 0, labels=labels, default=self.usual[1], given=given is not None
+        )

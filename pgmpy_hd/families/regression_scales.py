@@ -1,12 +1,16 @@
 """Which nodes of a regression's table count by their values, and in which order the others come."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Container, Hashable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.families.arguments import by_parent, in_order, number
 from pgmpy_hd.families.values import changed
+from pgmpy_hd.networks.bins import rising_intervals
+from pgmpy_hd.networks.info import NodeInfo
+from pgmpy_hd.networks.meaning import Meaning
 from pgmpy_hd.networks.order import Scales, ranked_shape, scales_of
 from pgmpy_hd.tables.labels import as_quantity, permutation
 from pgmpy_hd.tables.shape import States, TableShape
@@ -43,8 +47,14 @@ def settled(family: Any, shape: TableShape, scales: Scales) -> tuple[Any, TableS
 
 def values_by_state(thetas: Any, shape: TableShape, node: Hashable) -> dict[Hashable, float] | None:
     states = shape.scope[node]
-    values = (thetas or {}).get(node) or [as_quantity(state) for state in states]
-    return None if None in values else dict(zip(states, map(float, values), strict=True))  # type: ignore[arg-type]
+    values: Any = (thetas or {}).get(node) or _quantities(states)
+    return None if None in values else dict(zip(states, map(float, values), strict=True))
+
+
+@lru_cache(64)
+def _quantities(states: States) -> tuple[float | None, ...]:
+    """Read a grid once for all the items under it."""
+    return tuple(map(as_quantity, states))
 
 
 def _own_order(family: Any, shape: TableShape, scales: Scales) -> States:
@@ -56,10 +66,17 @@ def _own_order(family: Any, shape: TableShape, scales: Scales) -> States:
     return ranked_shape(alone, family.highest_first, scales, {node}).states
 
 
+def nominal_names(nominal: Any, nodes: Container[Hashable]) -> list[Hashable]:
+    """Read a list of nodes, or one alone."""
+    if nominal is None:
+        return []
+    is_list = isinstance(nominal, tuple | frozenset) and nominal not in nodes
+    return list(nominal) if is_list else [nominal]
+
+
 def _nominal_orders(nominal: Any, shape: TableShape) -> dict[Hashable, States]:
     if not isinstance(nominal, Mapping):
-        is_list = isinstance(nominal, tuple | frozenset) and nominal not in shape.parents
-        names = nominal if is_list else () if nominal is None else [nominal]
+        names = nominal_names(nominal, shape.parents)
         for name in names:
             if name not in shape.parents:
                 raise InputError(
@@ -88,7 +105,9 @@ def _thetas(
     given = by_parent(family.thetas, replace(shape, parents=valued), "thetas")
     if both := [parent for parent in given if parent in nominal]:
         raise InputError(f"{listed(both)} cannot both be nominal and have thetas")
-    known = {**scales.midpoints, **scales.levels, **given}
+    intervals = {node: states for node, states in valued.items() if rising_intervals(states[:1])}
+    spelled = Scales.of({node: Meaning(NodeInfo(states)) for node, states in intervals.items()})
+    known = {**spelled.midpoints, **scales.midpoints, **scales.levels, **given}
     thetas = {}
     for node, states in valued.items():
         if node in known and node not in nominal:

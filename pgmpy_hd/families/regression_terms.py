@@ -81,6 +81,28 @@ def terms_of(
     return terms
 
 
+def with_parents_named(slopes: Any, names: Mapping[Hashable, Hashable]) -> Any:
+    """Rename the parents in the keys of a mapping of slopes, or of one for each state."""
+    by_text = {str(old): str(new) for old, new in names.items()}
+
+    def renamed(key: Hashable) -> Hashable:
+        if key in names or not isinstance(key, str):
+            return names.get(key, key)
+        factors = [factor.partition("=") for factor in key.split(":")]
+        return ":".join(
+            by_text.get(name.strip(), name) + is_ + state for name, is_, state in factors
+        )
+
+    if isinstance(slopes, tuple):
+        return [with_parents_named(row, names) for row in slopes]
+    if not isinstance(slopes, Mapping):
+        return slopes
+    return {
+        key if isinstance(item, tuple | Mapping) else renamed(key): with_parents_named(item, names)
+        for key, item in slopes.items()
+    }
+
+
 def by_term(value: Any, terms: list[Term]) -> list[float]:
     """Read a list of slopes, or a mapping from the terms."""
     if isinstance(value, Mapping):

@@ -5,7 +5,7 @@ is learned: the cells themselves, or a family's parameters. Counts come by cell.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
 
@@ -20,7 +20,7 @@ from pgmpy_hd.learning.runaways import Runaway
 from pgmpy_hd.networks.flat import ModelTable
 from pgmpy_hd.networks.order import by_spelling
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD
-from pgmpy_hd.tables.shape import TableShape
+from pgmpy_hd.tables.shape import States, TableShape
 
 if TYPE_CHECKING:
     from pgmpy_hd.learning.bound import BoundFamily
@@ -74,6 +74,14 @@ class Slopes:
 
     by_coordinate: Array
     stuck: Array | bool = False  # marks those that lie on a boundary, and so cannot follow
+
+
+@dataclass(frozen=True)
+class Trend:
+    """How a node goes with one parent, if its slopes may have either sign."""
+
+    slope: float
+    states: States  # the parent's, along which the slope runs
 
 
 class Chart(Protocol):
@@ -133,6 +141,13 @@ class Block(ABC):
     def log_prior(self, values: Array) -> float:
         """Give the part of the log prior that is not pseudo-counts."""
         return 0.0
+
+    def trend(self, member: Member, values: Array, parent: Hashable) -> Trend | None:
+        return None
+
+    def turned(self, member: Member, values: Array, nodes: set[Hashable]) -> Array | None:
+        """Give a member's parameters for the reverse order of some nodes' states, if it has any."""
+        return None
 
     def legal(self, values: Array) -> bool:
         """Say whether a step may end at these values."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from pgmpy_hd.arrays import IMPOSSIBLE, Array
 from pgmpy_hd.errors import InputError, shown
-from pgmpy_hd.learning.block import Block, LearnedNode
+from pgmpy_hd.learning.block import Block, LearnedNode, Trend
 from pgmpy_hd.learning.formula import Formula
 from pgmpy_hd.learning.priors import Prior
 from pgmpy_hd.learning.runaways import TO_INFINITY, warn_of_runaways
@@ -152,6 +152,16 @@ class BoundParametric(BoundFamily):
     def runaway_cause(self, running: dict[str, float], experienced: bool) -> str | None:
         """Give the warning for the parameters, by label, that the counts do not hold back, if any is due."""
         return TO_INFINITY
+
+    def trend(self, values: Array, parent: Hashable) -> Trend | None:
+        return None
+
+    def turned(self, values: Array, nodes: set[Hashable]) -> Array:
+        """Give the values that come nearest to this table with some nodes' states reversed."""
+        return values
+
+    def check_tie(self, first: Self) -> None:
+        """Raise an InputError if it would pair states otherwise than by label with this family."""
 
     def ranked_logs(self, values: Array) -> Array:
         return self.formula.log_tables(values[None], self.ranked.ranks)[0]

@@ -38,6 +38,7 @@ def shared_start(group: list[Node], prior: Prior) -> FamilyStart:
     starts = [_start(node, prior) for node in group]
     first, values = group[0].family, starts[0].values
     for node, start in zip(group[1:], starts[1:], strict=True):
+        node.family.check_tie(first)
         if not (
             _alike(node.family, first, values) and np.allclose(start.values, values, atol=ROUNDING)
         ):

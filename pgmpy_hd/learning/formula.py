@@ -26,6 +26,10 @@ class Formula:
         """Whether some values empty a state, so that fits must keep away from them."""
         return False
 
+    def mean_squares(self, size: int) -> Array | None:
+        """Give the quadratic form of how far a step in the values goes, if their units differ."""
+        return None
+
     def log_tables(self, values: Array, ranks: Array, softness: float = 0.0) -> Array:
         raise NotImplementedError
 

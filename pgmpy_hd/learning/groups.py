@@ -27,7 +27,7 @@ def held_nodes(model: nx.DiGraph, nodes: Any, scale_setters: set[Hashable]) -> d
         if reason := held_because(model, node):
             held[node] = reason
         elif node in scale_setters:
-            held[node] = "it sets the scale of its DiBello children"
+            held[node] = "it sets the scale of its DiBello or Regression children"
     return held
 
 

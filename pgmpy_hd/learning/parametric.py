@@ -2,6 +2,7 @@
 
 import copy
 from collections import defaultdict
+from collections.abc import Hashable
 from itertools import compress
 from typing import Self
 
@@ -9,7 +10,7 @@ import numpy as np
 from scipy.special import ndtri_exp
 
 from pgmpy_hd.arrays import Array, ratio
-from pgmpy_hd.learning.block import Block, Chart, Member, Slopes, Solver, Update
+from pgmpy_hd.learning.block import Block, Chart, Member, Slopes, Solver, Trend, Update
 from pgmpy_hd.learning.family_start import FamilyStart, Node, shared_start
 from pgmpy_hd.learning.priors import Prior
 from pgmpy_hd.learning.runaways import Runaway, running_off
@@ -69,6 +70,14 @@ class ParametricBlock(Block):
 
     def log_prior(self, values: Array) -> float:
         return float(self.batch.log_prior(self.by_group(values), self.batch.nodes).sum())
+
+    def trend(self, member: Member, values: Array, parent: Hashable) -> Trend | None:
+        return self._families[member.node].trend(values[member.values], parent)
+
+    def turned(self, member: Member, values: Array, nodes: set[Hashable]) -> Array:
+        own, transform = values[member.values], self.batch.transform
+        turned = self._families[member.node].turned(own, nodes)
+        return np.where(transform.movable, np.clip(turned, transform.lower, transform.upper), own)
 
     def legal(self, values: Array) -> bool:
         return bool(self.batch.legal(self.by_group(values)).all())

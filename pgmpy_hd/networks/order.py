@@ -8,6 +8,7 @@ from typing import Any
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.networks.bins import rising_intervals
 from pgmpy_hd.networks.flat import FlatNetwork
+from pgmpy_hd.networks.info import state_values
 from pgmpy_hd.networks.meaning import Meaning
 from pgmpy_hd.tables.labels import Labels, as_number, as_quantity, permutation
 from pgmpy_hd.tables.shape import States, TableShape
@@ -27,7 +28,7 @@ class Scales:
     @classmethod
     def of(cls, meanings: Mapping[Hashable, Meaning], as_listed: bool = False) -> "Scales":
         """Collect what the nodes' values say. Thresholds give only an order."""
-        orders, levels = {}, {}
+        orders, levels, midpoints = {}, {}, {}
         for node, meaning in meanings.items():
             info = meaning.info
             if info.values:
@@ -39,7 +40,11 @@ class Scales:
                 orders[node] = info.states if rising else info.states[::-1]
             elif intervals := rising_intervals(info.states):
                 orders[node] = tuple(intervals)
-        return cls(orders, levels, as_listed)
+            if node in orders and not info.values:
+                middles = state_values(info, info.states).tolist()
+                if sorted_by(info.states, middles):  # two open bins have only their one threshold
+                    midpoints[node] = dict(zip(info.states, middles, strict=True))
+        return cls(orders, levels, as_listed, midpoints)
 
 
 def known_scales(network: FlatNetwork, ordered: Mapping[Hashable, list[Hashable]]) -> Scales:
@@ -49,7 +54,7 @@ def known_scales(network: FlatNetwork, ordered: Mapping[Hashable, list[Hashable]
         states = network.states[node]
         if order := sorted_by(states, list(map(Labels(categories).find, states))):
             orders[node] = order
-    return Scales({**orders, **declared.lowest_first}, declared.levels)
+    return replace(declared, lowest_first={**orders, **declared.lowest_first})
 
 
 def sorted_labels(labels: Iterable[Hashable]) -> States:

@@ -108,6 +108,7 @@ FAMILIES = [
     hd.NoisyMax(),
     hd.NoisyMin(),
     hd.Monotone(),
+    hd.Regression(order=2),
 ]
 
 
@@ -218,3 +219,10 @@ def test_a_name_with_one_table_has_a_summary():
     pd.testing.assert_frame_equal(estimator.table_summary("X"), estimator.table_summary(X0))
     with pytest.raises(hd.InputError, match=r"'Z'.*\('Z', 0\), \('Z', 1\)"):
         estimator.table_summary("Z")
+
+
+def test_a_regression_may_call_its_parents_by_name():
+    family = hd.Regression(slopes={"U": 0.5, "Z=1": 1.5}, nominal=["Z"], fixed=["slopes[Z=1]"])
+    for table in fit(tutor(KINDS[0]), families={"X": family}, tol=0.01).parameters_:
+        if table.variable in (X0, X1):
+            assert table.family.slopes[f"{('Z', table.variable[1])}=1"] == 1.5
