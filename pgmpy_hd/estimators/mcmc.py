@@ -12,6 +12,7 @@ from pgmpy_hd.extras import import_extra
 from pgmpy_hd.families.family import Family
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT
 from pgmpy_hd.learning.em import Point
+from pgmpy_hd.learning.orientation import oriented
 from pgmpy_hd.learning.race import Found
 from pgmpy_hd.learning.search import climb, with_zeros_opened
 from pgmpy_hd.uncertainty.chains import ChainOptions, check_mixing, run_chains
@@ -92,7 +93,7 @@ class MCMCEstimator(Estimator):
         problem = self._problem(reading, keep_families=True)
         problem = with_zeros_opened(problem, engine).proper()
         found = climb(problem, engine, search)
-        mode = found.point
+        mode = oriented(problem, found.point)
         draws, history = run_chains(problem, engine, mode, options, search, reading_options.engine)
         converged = check_mixing(problem, draws)
         means = means_of(draws)

@@ -113,8 +113,9 @@ class Logistic(RegressionFormula):
         return np.concatenate(_log_curves(etas), axis=-1)
 
     def _slopes(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
-        low, high = np.moveaxis(np.exp(logs), -1, 0)
-        return [np.stack([-high, low], axis=-1)[..., None]]
+        slopes = np.exp(logs[..., ::-1, None])  # each state's is the other's probability
+        slopes[..., 0, :] *= -1
+        return [slopes]
 
 
 @dataclass(frozen=True)
@@ -149,8 +150,14 @@ class Graded(RegressionFormula):
     def can_cross(self) -> bool:
         return True
 
+    def uncrossed(self, values: Array, ranks: Array) -> Array:
+        intercepts = values[:, self.predictors.intercepts]
+        return (intercepts[:, :-1] > intercepts[:, 1:]).all(axis=1)
+
     def _logs(self, etas: Array, own: Array, ranks: Array) -> Array:
-        cuts = np.maximum.accumulate(etas[..., ::-1], axis=-1)[..., ::-1]
+        cuts = etas
+        if (etas[:, 0, :-1] < etas[:, 0, 1:]).any():  # the lower curve is raised to the higher
+            cuts = np.maximum.accumulate(etas[..., ::-1], axis=-1)[..., ::-1]
         below, above = _log_curves(cuts)
         logs = np.zeros((*cuts.shape[:-1], cuts.shape[-1] + 1))
         logs[..., :-1] += below

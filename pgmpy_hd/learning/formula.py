@@ -26,6 +26,10 @@ class Formula:
         """Whether some values empty a state, so that fits must keep away from them."""
         return False
 
+    def uncrossed(self, values: Array, ranks: Array) -> Array:
+        """Mark the nodes whose values empty no state."""
+        return self.log_tables(values, ranks).min(axis=(1, 2)) > IMPOSSIBLE
+
     def mean_squares(self, size: int) -> Array | None:
         """Give the quadratic form of how far a step in the values goes, if their units differ."""
         return None

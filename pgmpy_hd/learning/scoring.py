@@ -96,7 +96,7 @@ class Batch:
     def legal(self, values: Array) -> Array:
         if not self.formula.can_cross:
             return np.ones(len(values), dtype=bool)
-        return self.formula.log_tables(values, self.ranks).min(axis=(1, 2)) > IMPOSSIBLE
+        return self.formula.uncrossed(values, self.ranks)
 
     def objective(self, values: Array, target: Target, softness: float = 0.0) -> Array:
         logs = self.formula.log_tables(values, target.ranks, softness)

@@ -72,7 +72,8 @@ def test_scikit_learns_regressions_in_any_units(n_states, origin, unit):
     expected = np.column_stack([theirs.coef_, theirs.intercept_])
     expected = expected if n_states == 2 else expected[1:] - expected[0]
     model = network([("X", "Y"), ("G", "Y")])
-    ml(model, data.assign(X=origin + unit * data["X"]), families={"Y": hd.Regression("nominal")})
+    data["X"] = origin + unit * data["X"]
+    ml(model, data, families={"Y": hd.Regression("nominal")}, state_names={"X": data["X"].unique()})
     table = model.get_cpds("Y")
     table.reorder_parents(["X", "G"])
     ours = np.column_stack([np.atleast_2d(table.family.slopes), table.family.intercepts])
@@ -198,14 +199,31 @@ def test_too_many_cells_or_terms_are_refused():
 
 
 @pytest.mark.filterwarnings("ignore:Estimates run off to infinity for 'Item.12'")
-@pytest.mark.parametrize("race", ["sat12_2pl", "sat12_3pl", "students_graded", "fims_multigroup"])
+@pytest.mark.parametrize("race", ["sat12_2pl", "sat12_3pl", "students_graded"])
 def test_mirts_maxima(reference, race):
     theirs = json.loads((reference / "races" / f"{race}.json").read_text())
     model, data = getattr(regression_races, race)(reference / "races")
-    ours, sizes = ml(model, data), data.get("group", pd.Series([1])).value_counts()
-    gap = ours.log_likelihood_ - sizes @ np.log(sizes / sizes.sum()) - theirs["log_likelihood"]
+    ours = ml(model, data)
+    gap = ours.log_likelihood_ - theirs["log_likelihood"]
     assert -0.01 < gap < (np.inf if theirs["is_lower_bound"] else 0.01)
-    assert ours.n_parameters_ - (len(sizes) - 1) == theirs["n_parameters"]
+    assert ours.n_parameters_ == theirs["n_parameters"]
+
+
+def test_mirts_two_groups(reference):
+    """mirt takes a group's moments for its normal's, though the grid cuts that off at 3.2 sds."""
+    theirs = json.loads((reference / "races" / "fims_multigroup.json").read_text())
+    model, data = regression_races.fims_multigroup(reference / "races")
+    sizes = data["group"].value_counts()
+    with_groups = theirs["log_likelihood"] + sizes @ np.log(sizes / sizes.sum())
+    mean, sd = theirs["group_2"]["mean"], theirs["group_2"]["variance"] ** 0.5
+    held = hd.Regression(
+        "normal", mean, nominal="group", sd={"group": [1, sd]}, fixed=["slopes", "intercepts", "sd"]
+    )
+    at_theirs = ml(model.copy(), data, families={"theta": held})
+    assert_allclose(at_theirs.log_likelihood_, with_groups, rtol=0, atol=0.01)
+    ours = ml(model, data)
+    assert ours.log_likelihood_ > at_theirs.log_likelihood_
+    assert ours.n_parameters_ == theirs["n_parameters"] + 1  # the groups' shares
 
 
 def test_mirts_standard_errors(reference):
@@ -214,4 +232,4 @@ def test_mirts_standard_errors(reference):
     for item, estimates in theirs.items():
         ours = summary.loc[item].loc[["slopes[theta]", "intercepts[1]"]]
         assert_allclose(ours["estimate"], [estimates["a1"], estimates["d"]], atol=2e-3)
-        assert_allclose(ours["se"], [estimates["se"]["a1"], estimates["se"]["d"]], rtol=0.01)
+        assert_allclose(ours["sd"], [estimates["se"]["a1"], estimates["se"]["d"]], rtol=0.01)
