@@ -74,7 +74,7 @@ class RegressionFormula(Formula):
     @property
     def unit(self) -> float:
         """A change of a predictor that changes a row markedly."""
-        return 1.0
+        return 3.0  # as a logit, it takes a half to 95%
 
     def mean_squares(self, size: int) -> Array:
         squares, n = np.eye(size), self.predictors.size
@@ -152,7 +152,7 @@ class Graded(RegressionFormula):
 
     def uncrossed(self, values: Array, ranks: Array) -> Array:
         intercepts = values[:, self.predictors.intercepts]
-        return (intercepts[:, :-1] > intercepts[:, 1:]).all(axis=1)
+        return np.asarray((intercepts[:, :-1] > intercepts[:, 1:]).all(axis=1))
 
     def _logs(self, etas: Array, own: Array, ranks: Array) -> Array:
         cuts = etas

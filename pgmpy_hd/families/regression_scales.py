@@ -41,7 +41,8 @@ def settled(family: Any, shape: TableShape, scales: Scales) -> tuple[Any, TableS
         else:
             ranked[node] = nominal.setdefault(node, states)
     own = replace(shape, states=ranked.pop(shape.variable), parents={})
-    remembered = {"highest_first": scales_of(own, set()), "thetas": thetas or None}
+    order = None if family.link == "normal" else scales_of(own, set())
+    remembered = {"highest_first": order, "thetas": thetas or None}
     return changed(family, nominal=nominal or (), **remembered), replace(own, parents=ranked)
 
 

@@ -233,3 +233,14 @@ def test_mirts_standard_errors(reference):
         ours = summary.loc[item].loc[["slopes[theta]", "intercepts[1]"]]
         assert_allclose(ours["estimate"], [estimates["a1"], estimates["d"]], atol=2e-3)
         assert_allclose(ours["sd"], [estimates["se"]["a1"], estimates["se"]["d"]], rtol=0.01)
+
+
+def test_response_curves_follow_a_falling_slope():
+    figure = pytest.importorskip("matplotlib.figure").Figure()
+    model = trait_model([-0.8, 1.2, 1.5, 2.0])
+    estimator = ml(model, simulate(model, 500, np.random.default_rng(0)).drop(columns="T"))
+    hd.plots.response_curves(estimator, "I0", "T", ax=figure.subplots())
+    lowest = model.get_cpds("I0").to_frame()[0].to_numpy()
+    curves = [line.get_ydata() for line in figure.axes[0].lines]
+    assert lowest[0] < lowest[-1]
+    assert any(len(curve) == len(GRID) and np.allclose(curve, lowest) for curve in curves)
