@@ -12,10 +12,9 @@ from pgmpy_hd.learning.em import Climber, Run
 AUTO_STARTS = 12  # miss a maximum that one start in three finds less than once in a hundred fits
 _MOST_STARTS = 3 * AUTO_STARTS
 _BUDGET = 1.5 * AUTO_STARTS  # no start is added once the iterations of so many whole ones are spent
-_CHECKS = (20, 80)  # the iterations at which a start may be dropped
-# On the latent class and diagnostic data tried, what a good start still gained after a check was
-# seldom more than twice what it had gained in the later half of its iterations.
-_HOPE = 3.0
+_CHECKS = (40, 120)  # when a start may be dropped; a pause any earlier delays quasi-Newton steps
+# A start is hopeless if so many times its gain in the later half of its iterations would not do.
+_HOPE = 3.0  # on the fraction subtraction data, the best starts went on to gain under twice as much
 _CLEAR_GAIN = 100  # times tol: what EM may still have had to gain when it stopped
 _ROUNDING = 1e-12  # of an objective
 
