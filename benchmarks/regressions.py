@@ -1,6 +1,7 @@
 """Whole fits of item response models on real data, to the same maximum as mirt and CDM."""
 
 import itertools
+import json
 import os
 import tempfile
 import time
@@ -20,14 +21,15 @@ SAME_MAXIMUM = 0.01
 GRID = np.linspace(-6, 6, 61)  # mirt's for one trait
 BIFACTOR_GRID = np.linspace(-6, 6, 15)  # on its default of 31 points mirt takes minutes
 
-# The peer is timed at the loosest stopping rule, in powers of ten, that ends at our maximum. If it
-# has not got there by `tightest`, it is timed as it stands.
+# The peer is timed at the loosest stopping rule, in powers of ten, that ends at the maximum. If it
+# is still short after `patience` seconds, or at the last rule, it is timed as it stands.
 _RACE = """
-for (tol in 10^-(3:{tightest})) {{
+for (tol in 10^-(3:6)) {{
   used <- system.time(found <- suppressWarnings(suppressMessages(fit(tol))))
-  if (found > {goal}) break
+  seconds <- used[["user.self"]] + used[["sys.self"]]
+  if (found > {goal} || seconds > {patience}) break
 }}
-report(found, used[["user.self"]] + used[["sys.self"]], tol)
+report(found, seconds, tol)
 """
 _MIRT = """
 suppressMessages(library(mirt))
@@ -59,11 +61,16 @@ def _reference(name: str) -> Path:
 
 
 def _race(
-    model: DiscreteBayesianNetwork, families: dict, data: pd.DataFrame, package: str, script: str
+    model: DiscreteBayesianNetwork,
+    families: dict,
+    data: pd.DataFrame,
+    package: str,
+    script: str,
+    peers_best: float = np.inf,
 ) -> None:
     estimator = hd.ParametricEMEstimator(families, prior_type="none", show_progress=False)
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", hd.ConvergenceWarning)  # the maxima are compared below
+        warnings.simplefilter("ignore", hd.EstimateWarning)  # one 3PL item has no finite maximum
         ours, _ = timed(lambda: estimator.fit(model, data), 2, time.process_time)
     reached = estimator.log_likelihood_
     say(f"log-likelihood {reached:.4f}, after {estimator.n_iter_} iterations")
@@ -71,7 +78,8 @@ def _race(
         return
     with tempfile.TemporaryDirectory() as folder:
         data.to_csv(Path(folder, "answers.csv"), index=False)
-        race = _RACE.format(goal=reached - SAME_MAXIMUM, tightest=6)
+        goal = min(reached, peers_best) - SAME_MAXIMUM
+        race = _RACE.format(goal=goal, patience=2 * TARGET * ours)
         found, theirs, tol = run_r(script + race, Path(folder))
     say(f"{peer} reaches {found:.4f} with a tolerance of {tol:g}")
     compare("the whole fit, CPU time", ours, peer, theirs, TARGET)
@@ -109,9 +117,15 @@ def two_groups() -> None:
         'invariance = c("slopes", "intercepts", "free_means", "free_var")'
     )
     # Our log-likelihood includes that of the groups, which mirt takes as given.
-    groups = " + sum(table(y$group) * log(prop.table(table(y$group))))"
-    script = _MIRT.format(call=call).replace('"logLik")', '"logLik")' + groups)
-    _race(model, dict.fromkeys(items, hd.Regression()), data, "mirt", script)
+    sizes = data["group"].value_counts()
+    of_groups = float(sizes @ np.log(sizes / len(data)))
+    script = (
+        _MIRT.format(call=call) + f"given <- fit; fit <- function(tol) given(tol) + {of_groups}"
+    )
+    # mirt settles 0.08 below our maximum, so it need only reach its own.
+    stored = json.loads(_reference("races/fims_multigroup.json").read_text())
+    families = dict.fromkeys(items, hd.Regression())
+    _race(model, families, data, "mirt", script, stored["log_likelihood"] + of_groups)
 
 
 def bifactor() -> None:
