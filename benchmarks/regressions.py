@@ -35,7 +35,7 @@ _MIRT = """
 suppressMessages(library(mirt))
 y <- read.csv("answers.csv")
 fit <- function(tol) {{
-  model <- {call}, TOL = tol, verbose = FALSE, technical = list(NCYCLES = 5000))
+  model <- {call}, TOL = tol, verbose = FALSE)
   extract.mirt(model, "logLik")
 }}
 invisible(suppressWarnings(suppressMessages(fit(1))))  # loads the code
