@@ -183,7 +183,8 @@ class Estimator(Summaries, DiscreteParameterEstimator):
             unsettled,
             reading.template.nicknames,
         )
-        self._posterior, self._engine = NormalPosterior(self._fitted), engine.unplanned()
+        self._posterior = NormalPosterior(self._fitted, self._search_options().show_progress)
+        self._engine = engine.unplanned()
         self._complete = not engine.unsettled().any()
         self.state_names_ = {node: list(states) for node, states in network.states.items()}
         self.counts_ = network.frames(point.source_counts)

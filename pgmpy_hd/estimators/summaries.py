@@ -11,11 +11,10 @@ from pgmpy_hd.checks import interval_level, whole_number
 from pgmpy_hd.errors import EstimateWarning, InputError, abridged, shown, warn
 from pgmpy_hd.estimators.reading import ReadOptions, reread
 from pgmpy_hd.inference.engine import Engine
-from pgmpy_hd.learning.joint_chart import EStep
 from pgmpy_hd.networks.flat import copy_structure
 from pgmpy_hd.sequences.dynamic_network import as_users_model
 from pgmpy_hd.tables.shape import flat_index, product_index
-from pgmpy_hd.uncertainty.fit import Fit, LazyEStep, Posterior
+from pgmpy_hd.uncertainty.fit import Fit, LazyEngine, Posterior
 
 _MAX_COVARIANCE = 10_000
 
@@ -63,7 +62,7 @@ class Summaries:
             columns = {"mean": means, "sd": 0 * means, "lower": means, "upper": means}
             columns |= dict.fromkeys(self._extra_columns, np.nan * means)
         else:
-            columns = self._posterior.cells(place, level, self._lazy_e_step(data, sample_weight))
+            columns = self._posterior.cells(place, level, self._lazy_engine(data, sample_weight))
         frame = pd.DataFrame(columns, product_index(shape.scope))
         _warn_of_unknown(
             [shape.cell_name(cell) for cell in np.flatnonzero(frame["sd"].isna()).tolist()]
@@ -88,12 +87,12 @@ class Summaries:
             adds ``r_hat`` and ``ess``. A fixed parameter has an ``sd`` of 0, and one on a boundary
             or not identified has NaN. ``attrs["held"]`` lists the nodes that were not learned.
         """
-        fit, e_step = self._checked_fit(level), self._lazy_e_step(data, sample_weight)
+        fit, get_engine = self._checked_fit(level), self._lazy_engine(data, sample_weight)
         names = ["estimate", "sd", "lower", "upper", *self._extra_columns]
         labels, rows = [], [np.zeros((0, len(names)))]
         for node, place in fit.places.items():
             if place.member.parameters:
-                columns = self._posterior.parameters(place, level, e_step)
+                columns = self._posterior.parameters(place, level, get_engine)
                 rows.append(np.column_stack([columns[name] for name in names]))
                 labels += [
                     (fit.problem.network.nodes[node], label) for label in place.member.parameters
@@ -131,7 +130,7 @@ class Summaries:
             if place.first and (independent := place.block.independent_values(member)):
                 chosen.append((place, member.values[independent]))
                 labels += [(member.shape.variable, member.label(value)) for value in independent]
-        values = self._posterior.covariance(chosen, self._lazy_e_step(data, sample_weight))
+        values = self._posterior.covariance(chosen, self._lazy_engine(data, sample_weight))
         index = _parameter_index(labels)
         _warn_of_unknown(
             [f"{label} of {shown(node)}" for node, label in index[np.isnan(values.diagonal())]]
@@ -156,8 +155,8 @@ class Summaries:
             Their learned tables have no experience. What has no standard error stays at its estimate.
         """
         fit, rng = self._checked_fit(), np.random.default_rng(seed)
-        models, e_step = [], self._lazy_e_step(data, sample_weight)
-        for values in self._posterior.draws(whole_number(n, "n", 0), rng, e_step):
+        models, get_engine = [], self._lazy_engine(data, sample_weight)
+        for values in self._posterior.draws(whole_number(n, "n", 0), rng, get_engine):
             model = copy_structure(fit.structure, type(fit.structure)())
             model.cpds = fit.problem.drawn_cpds(values)
             models.append(as_users_model(model))
@@ -176,15 +175,15 @@ class Summaries:
         names = ("state_names", "latent_card", "on_unknown", "inference", "n_jobs", "memory_limit")
         return ReadOptions.checked(**{name: getattr(self, name) for name in (*names, "tied")})
 
-    def _lazy_e_step(self, data: object, sample_weight: object) -> LazyEStep:
-        def e_step() -> EStep:
+    def _lazy_engine(self, data: object, sample_weight: object) -> LazyEngine:
+        def get_engine() -> Engine:
             fit = self._fitted
             if data is None:
                 if self._engine is None:
                     raise InputError(
                         "A pickled estimator holds no cases, and this needs them: pass data=."
                     )
-                return self._engine.unplanned().expect
+                return self._engine.unplanned()
             engine = reread(
                 fit.structure, fit.problem.network, data, sample_weight, self._read_options()
             )
@@ -193,9 +192,9 @@ class Summaries:
                 raise InputError(
                     "data= and sample_weight= must be those of the fit, but their likelihood differs."
                 )
-            return engine.expect
+            return engine
 
-        return e_step
+        return get_engine
 
 
 def _parameter_index(labels: list[tuple[Hashable, str]]) -> pd.MultiIndex:

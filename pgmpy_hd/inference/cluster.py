@@ -154,6 +154,9 @@ class ClusterEngine:
     def local_cases(self) -> Cases:
         raise InputError("The cases of a Dask DataFrame are not held on this machine.")
 
+    def missing_information(self, log_tables: Array, slopes: object, on_part: object) -> None:
+        return None
+
     def check_can_draw(self) -> None:
         raise InputError(
             "MCMCEstimator does not take a Dask DataFrame, as only the two EM estimators do. "

@@ -1,14 +1,17 @@
 """Exact inference on all cases: planned once, replayed for each new set of tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from pgmpy_hd.arrays import IMPOSSIBLE, Array, weighted_log_sum
 from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.inference.chunks import MEMORY_LIMIT, Chunks
+from pgmpy_hd.inference.covariance import TooManyEntriesError
 from pgmpy_hd.inference.findings import observed_cells, observed_counts, unsettled_nodes
+from pgmpy_hd.inference.plan import Plan
 from pgmpy_hd.inference.planner import Planner
 from pgmpy_hd.networks.flat import FlatNetwork
 
@@ -88,6 +91,21 @@ class Elimination:
                 total += chunk_total
                 counts += chunk_counts
         return total, counts
+
+    def missing_information(
+        self, log_tables: Array, slopes: sparse.csr_array, on_part: Callable[[], object]
+    ) -> Array | None:
+        covariance = np.zeros((slopes.shape[1], slopes.shape[1]))
+
+        def add(plan: Plan) -> None:
+            plan.add_covariance(log_tables, slopes, covariance, self.memory_limit)
+
+        try:
+            for _ in self._chunks.map(add, threads=False) if self._chunks else ():
+                on_part()
+        except TooManyEntriesError:
+            return None
+        return covariance
 
     def log_likelihoods(self, log_tables: Array, once: bool = False) -> Array:
         """Give each case's log-likelihood, unweighted."""

@@ -7,6 +7,7 @@ from typing import Protocol
 import networkx as nx
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import Cases
@@ -49,6 +50,14 @@ class Engine(Protocol):
         self, log_tables: Array, rng: np.random.Generator | None = None
     ) -> tuple[float, Array]:
         """Give the log-likelihood and the expected counts, or with ``rng`` those of one draw."""
+
+    def missing_information(
+        self, log_tables: Array, slopes: sparse.csr_array, on_part: Callable[[], object]
+    ) -> Array | None:
+        """Give the information that unobserved values take from the coordinates with these slopes.
+
+        None stands for an engine that cannot, or not within its budget.
+        """
 
     def blockage(self, log_tables: Array, openable: Array) -> Blockage:
         """Find the ``openable`` zeros that make cases impossible."""

@@ -77,6 +77,9 @@ class GateElimination(Elimination):
             self.network.rows(counts, gate)[self.network.idle(gate)] = 0
         return total, counts
 
+    def missing_information(self, log_tables: Array, slopes: object, on_part: object) -> None:
+        return None
+
     def log_likelihoods(self, log_tables: Array, once: bool = False) -> Array:
         result = self._rest.log_likelihoods(self._chains.log_tables(log_tables), once)
         for product in self._products.values():

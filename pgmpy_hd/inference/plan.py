@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from pgmpy_hd.arrays import Array, weighted_log_sum
+from pgmpy_hd.inference.covariance import Gradients
 from pgmpy_hd.inference.steps import PlanStep
 
 # Of the states that a step eliminates: its cells, not yet normalized, and their sums over the states.
@@ -38,6 +40,21 @@ class Plan:
             pass
         log_likelihood = weighted_log_sum(weights, self._by_case(values))
         return log_likelihood, flat_counts[: len(log_tables)].copy()
+
+    def add_covariance(
+        self, log_tables: Array, slopes: sparse.csr_array, covariance: Array, memory_limit: float
+    ) -> None:
+        """Add that of the complete cases' scores, given the ``slopes`` of the log tables."""
+        _, posteriors = self._forward(log_tables)
+        chances = [cells / sums for cells, sums in posteriors]
+        flat_counts = np.zeros(self.size)
+        flat_counts[self.roots] = self.weights[self.root_cases]
+        for _ in self._backward(posteriors, flat_counts, _expected):
+            pass
+        gradients = Gradients(slopes, covariance, memory_limit)
+        gradients.keep(len(log_tables), sparse.csr_array((len(self.findings), slopes.shape[1])))
+        for step, chance in zip(self.steps, chances, strict=True):
+            step.carry(gradients, chance, flat_counts[step.message])
 
     def log_likelihoods(self, log_tables: Array) -> Array:
         values, _ = self._forward(log_tables)

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from pgmpy_hd.arrays import Array
+from pgmpy_hd.inference.covariance import Gradients
 
 
 @dataclass
@@ -35,6 +36,18 @@ class BucketStep:
     def beliefs(self, counts: Array) -> dict[int, Array]:
         return {self.variable: np.add.reduceat(counts, self.starts, axis=1).T}
 
+    def carry(self, gradients: Gradients, chances: Array, totals: Array) -> None:
+        """Give the message its gradients, and add the step's covariance."""
+        of_inputs = gradients.of(self.inputs)
+        gradients.reserve((self.matrix @ np.diff(of_inputs.indptr)).sum())
+        of_cells = self.matrix @ of_inputs
+        cells = np.arange(chances.size).reshape(chances.shape)
+        pointers = np.arange(0, chances.size + 1, self.n_states)
+        means = sparse.csr_array((chances.T.ravel(), cells.T.ravel(), pointers)) @ of_cells
+        gradients.add(of_cells, (chances * totals).ravel())
+        gradients.add(means, totals, sign=-1)
+        gradients.keep(self.message.start, means)
+
 
 @dataclass
 class BankStep:
@@ -57,6 +70,18 @@ class BankStep:
         joint = counts.reshape(*self.cards, -1)
         axes = set(range(len(self.cards)))
         return {v: joint.sum(axis=tuple(axes - {i})).T for i, v in enumerate(self.variables)}
+
+    def carry(self, gradients: Gradients, chances: Array, totals: Array) -> None:
+        """Add the step's covariance, profile by profile. No later step reads its message."""
+        responses, means = sparse.csr_array(self.responses), None
+        for inputs, chance in zip(self.inputs.T, chances, strict=True):
+            of_inputs = gradients.of(inputs)
+            gradients.reserve((responses @ np.diff(of_inputs.indptr)).sum())
+            of_cells = responses @ of_inputs
+            gradients.add(of_cells, chance * totals)
+            share = sparse.diags_array(chance) @ of_cells
+            means = share if means is None else means + share
+        gradients.add(means, totals, sign=-1)
 
 
 PlanStep = BucketStep | BankStep

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, shown
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from pgmpy_hd.learning.bound import BoundFamily
 
 Bound = TypeVar("Bound")
+
+DIFFERENCE_STEP = 1e-4  # of a coordinate; its square is the error of a central difference
 
 Solver = Callable[[Array], Array]
 # From values, counts, randomness and a rate of tuning (0 after the warm-up) to new values.
@@ -102,6 +105,12 @@ class Chart(Protocol):
 
     def ascent(self, values: Array, counts: Array) -> tuple[Array, Solver]:
         """Give the gradient, and what divides a vector by all of that information."""
+
+    def curvature(self, values: Array, counts: Array) -> sparse.csr_array:
+        """Give the negative Hessian of the same part, with the counts held."""
+
+    def log_slopes(self, values: Array) -> sparse.csr_array:
+        """Differentiate the logarithms of all the block's cells."""
 
     def smoothed(self, centre: Array) -> "Chart":
         """Give the chart whose gradient can be differenced around these values."""

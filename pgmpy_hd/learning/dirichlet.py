@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from pgmpy_hd.arrays import LOWEST_LOG, Array, safe_log, spans_of, starts_of
 from pgmpy_hd.learning.block import (
@@ -191,6 +192,12 @@ class RowChart:
     def ascent(self, values: Array, counts: Array) -> tuple[Array, Solver]:
         solve = partial(self._simplexes.solve, values, self._alphas + counts)
         return self.gradient(values, counts), solve
+
+    def curvature(self, values: Array, counts: Array) -> sparse.csr_array:
+        return self._simplexes.curvature(values, self._alphas + counts)
+
+    def log_slopes(self, values: Array) -> sparse.csr_array:
+        return self._simplexes.log_slopes(values)
 
     def smoothed(self, centre: Array) -> Self:
         return self

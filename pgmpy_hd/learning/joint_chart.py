@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy import sparse
 
 from pgmpy_hd.arrays import Array, joined, spans_of
 from pgmpy_hd.learning.block import Chart, Solver
@@ -60,6 +61,20 @@ class JointChart:
         solvers = [(self.spans[b], solve) for b, (_, solve) in zip(self.moving, parts, strict=True)]
         gradient = joined([gradient for gradient, _ in parts])
         return gradient, lambda vector: joined([solve(vector[span]) for span, solve in solvers])
+
+    def curvature(self, values: Array, counts: Array) -> Array:
+        """Give the objective's negative Hessian, with the counts held."""
+        parts = [chart.curvature(*numbers) for chart, *numbers in self._each(values, counts)]
+        return sparse.block_diag(parts).toarray()
+
+    def log_slopes(self, values: Array) -> sparse.csr_array:
+        """Differentiate the network's log tables."""
+        parameters, parts = self.parameters, []
+        for number, part in enumerate(parameters.split(values)):
+            still = sparse.csr_array((len(parameters.blocks[number].alphas), 0))
+            parts.append(self.moving[number].log_slopes(part) if number in self.moving else still)
+        held = sparse.csr_array((len(parameters.sources), 0))
+        return sparse.csr_array(sparse.block_diag([*parts, held]))[parameters.sources]
 
     def _each(self, values: Array, counts: Array) -> list[tuple[Chart, Array, Array]]:
         parts, pooled = self.parameters.split(values), self.parameters.pool(counts)

@@ -7,10 +7,20 @@ from itertools import compress
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 from scipy.special import ndtri_exp
 
 from pgmpy_hd.arrays import Array, ratio
-from pgmpy_hd.learning.block import Block, Chart, Member, Slopes, Solver, Trend, Update
+from pgmpy_hd.learning.block import (
+    DIFFERENCE_STEP,
+    Block,
+    Chart,
+    Member,
+    Slopes,
+    Solver,
+    Trend,
+    Update,
+)
 from pgmpy_hd.learning.family_start import FamilyStart, Node, shared_start
 from pgmpy_hd.learning.priors import Prior
 from pgmpy_hd.learning.runaways import Runaway, running_off
@@ -177,6 +187,14 @@ class ParametricBlock(Block):
         return langevin
 
 
+def _side_by_side(blocks: Array) -> sparse.csr_array:
+    """Put a stack of matrices along a diagonal."""
+    places = np.arange(len(blocks) + 1)
+    matrix = sparse.bsr_array((blocks, places[:-1], places)).tocsr()
+    matrix.eliminate_zeros()
+    return matrix
+
+
 def _member(node: Node, group: int) -> Member:
     cells, labels = node.family.cells, node.family.vector.labels
     values = group * len(labels) + np.arange(len(labels))
@@ -216,6 +234,25 @@ class _ParameterChart:
 
     def ascent(self, values: Array, counts: Array) -> tuple[Array, Solver]:
         return self._block.ascent(values, counts)
+
+    def curvature(self, values: Array, counts: Array) -> sparse.csr_array:
+        """Take differences, in all groups at once."""
+
+        def gradient(coordinates: Array) -> Array:
+            moved = self.to_values(coordinates.ravel(), values)
+            return self._block.by_group(self.gradient(moved, counts))
+
+        centre = self._block.by_group(self.to_coordinates(values))
+        steps = DIFFERENCE_STEP * np.eye(centre.shape[1])
+        falls = np.stack(
+            [gradient(centre - step) - gradient(centre + step) for step in steps], axis=1
+        )
+        return _side_by_side((falls + falls.mT) / (4 * DIFFERENCE_STEP))
+
+    def log_slopes(self, values: Array) -> sparse.csr_array:
+        batch = self._block.batch
+        scores = batch.scores(self._block.by_group(values), batch.ranks)[1]
+        return _side_by_side(scores.reshape(len(scores), -1, scores.shape[-1]))
 
     def smoothed(self, centre: Array) -> Chart:
         return _ParameterChart(self._block, centre) if self._block.batch.formula.kinked else self

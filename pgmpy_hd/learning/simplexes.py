@@ -1,6 +1,7 @@
 """Probability distributions on a scale without constraints."""
 
 import numpy as np
+from scipy import sparse
 
 from pgmpy_hd.arrays import Array, floored_log, ratio, starts_of
 
@@ -41,6 +42,29 @@ class Simplexes:
         same_group = group[places, None] == group[self.named]
         shares = self._shares(values)[..., None, self._others]
         return same_group * values[..., places, None] * ((places[:, None] == self.named) - shares)
+
+    def log_slopes(self, values: Array) -> sparse.csr_array:
+        """Differentiate the logarithms of a vector of values by the coordinates."""
+        groups, coordinates = (
+            np.repeat(np.arange(len(self._sizes)), self._sizes),
+            np.arange(self.size),
+        )
+        n_values, n_groups, shares = len(values), len(self._sizes), self._shares(values)
+        own = sparse.csr_array(
+            (np.ones(self.size), (self.named, coordinates)), (n_values, self.size)
+        )
+        in_group = sparse.csr_array(
+            (np.ones(len(groups)), (self.members, groups)), (n_values, n_groups)
+        )
+        of_sums = (shares[self._others], (groups[self._others], coordinates))
+        return own - in_group @ sparse.csr_array(of_sums, (n_groups, self.size))
+
+    def curvature(self, values: Array, counts: Array) -> sparse.csr_array:
+        """Give the negative Hessian of the sum of counts times log values."""
+        expected = np.zeros(len(values))
+        expected[self.members] = self._shares(values) * self._by_group(np.add, counts[self.members])
+        slopes = self.log_slopes(values)
+        return slopes.T @ sparse.diags_array(expected) @ slopes
 
     def gradient(self, values: Array, counts: Array) -> Array:
         """Differentiate the sum of counts times log values."""

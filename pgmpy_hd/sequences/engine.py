@@ -46,5 +46,8 @@ class SequenceEngine(Batches):
     def local_cases(self) -> Cases:
         raise InputError("It needs independent cases, and this fit was to sequences.")
 
+    def missing_information(self, log_tables: Array, slopes: object, on_part: object) -> None:
+        return None
+
     def check_can_draw(self) -> None:
         check_whole_weights(self.sequences.slices)

@@ -63,6 +63,7 @@ def run_chains(
             for chain in Parallel(n_jobs, return_as="generator")(tasks):
                 chains.append(chain)
                 bar.update(sum(lengths))
+    _warn_of_divergences(np.concatenate([chain.divergent for chain in chains]))
     draws = np.stack([chain.draws for chain in chains])
     latent_cells = _latent_cells(problem).values()
     exchangeable = [exchangeable_values(problem.parameters, cells) for cells in latent_cells]
@@ -71,6 +72,15 @@ def run_chains(
         if swaps is not None:
             align(draws.reshape(-1, draws.shape[2]), swaps, mode.values)
     return draws, np.mean([chain.history for chain in chains], axis=0).tolist()
+
+
+def _warn_of_divergences(divergent: Array) -> None:
+    if divergent.any():
+        warn(
+            f"{divergent.sum()} of the {len(divergent):,} steps after the warm-up diverged, so the "
+            "draws may miss a narrow part of the posterior. Raise n_warmup, or give stronger priors.",
+            ConvergenceWarning,
+        )
 
 
 def check_mixing(problem: Problem, draws: Array) -> bool:

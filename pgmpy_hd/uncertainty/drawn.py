@@ -7,7 +7,7 @@ import numpy as np
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.extras import import_extra
 from pgmpy_hd.learning.parameters import Place
-from pgmpy_hd.uncertainty.fit import Columns, Fit, LazyEStep
+from pgmpy_hd.uncertainty.fit import Columns, Fit, LazyEngine
 
 
 def mixing(draws: Array) -> tuple[Array, Array]:
@@ -37,19 +37,19 @@ class DrawnPosterior:
     def _of_node(self, place: Place) -> Array:
         return self._draws[..., place.span][..., place.member.values]
 
-    def cells(self, place: Place, level: float, e_step: LazyEStep) -> Columns:
+    def cells(self, place: Place, level: float, get_engine: LazyEngine) -> Columns:
         return _described(place.block.tables_of(place.member, self._of_node(place)), "mean", level)
 
-    def parameters(self, place: Place, level: float, e_step: LazyEStep) -> Columns:
+    def parameters(self, place: Place, level: float, get_engine: LazyEngine) -> Columns:
         return _described(self._of_node(place), "estimate", level)
 
-    def covariance(self, chosen: list[tuple[Place, Array]], e_step: LazyEStep) -> Array:
+    def covariance(self, chosen: list[tuple[Place, Array]], get_engine: LazyEngine) -> Array:
         parts = [self._draws[..., place.span][..., positions] for place, positions in chosen]
         draws = np.concatenate([self._draws[..., :0], *parts], axis=2)
         centred = (draws - draws.mean(axis=(0, 1))).reshape(draws.shape[0] * draws.shape[1], -1)
         return centred.T @ centred / (len(centred) - 1)
 
-    def draws(self, n: int, rng: np.random.Generator, e_step: LazyEStep) -> list[Array]:
+    def draws(self, n: int, rng: np.random.Generator, get_engine: LazyEngine) -> list[Array]:
         pooled = np.concatenate(list(self._draws))
         return list(pooled[rng.choice(len(pooled), n, replace=n > len(pooled))])
 

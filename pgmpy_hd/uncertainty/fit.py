@@ -9,13 +9,13 @@ import numpy as np
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.learning.joint_chart import EStep
+from pgmpy_hd.inference.engine import Engine
 from pgmpy_hd.learning.parameters import Place
 from pgmpy_hd.learning.problem import Problem
 from pgmpy_hd.networks.nodes import node_list
 
 Columns = dict[str, Array]
-LazyEStep = Callable[[], EStep]  # called only if the cases are needed
+LazyEngine = Callable[[], Engine]  # called only if the cases are needed
 
 
 @dataclass(frozen=True)
@@ -59,13 +59,13 @@ class Fit:
 class Posterior(Protocol):
     """How sure a fit is. NaN stands for what has no standard error."""
 
-    def cells(self, place: Place, level: float, e_step: LazyEStep) -> Columns:
+    def cells(self, place: Place, level: float, get_engine: LazyEngine) -> Columns:
         """Describe each cell of a node's table."""
 
-    def parameters(self, place: Place, level: float, e_step: LazyEStep) -> Columns:
+    def parameters(self, place: Place, level: float, get_engine: LazyEngine) -> Columns:
         """Describe each parameter of a node's family."""
 
-    def covariance(self, chosen: list[tuple[Place, Array]], e_step: LazyEStep) -> Array:
+    def covariance(self, chosen: list[tuple[Place, Array]], get_engine: LazyEngine) -> Array:
         """Give the covariance of some values, each given by its position in its block."""
 
-    def draws(self, n: int, rng: np.random.Generator, e_step: LazyEStep) -> list[Array]: ...
+    def draws(self, n: int, rng: np.random.Generator, get_engine: LazyEngine) -> list[Array]: ...

@@ -12,6 +12,7 @@ from pgmpy_hd.arrays import Array
 from pgmpy_hd.learning.joint_chart import EStep, JointChart
 
 _ACCEPTANCE = 0.8  # Stan's default
+_DIVERGENT = 1000  # an error in the energy that marks a step as divergent; Stan's
 _MAX_LEAPS = 24  # bounds the cost of a step where the scale fits badly
 
 
@@ -29,6 +30,7 @@ class Hamiltonian:
         self.chart, self.root = chart, root
         self._log_size = -np.log(chart.size) / 4
         self._last: _Position | None = None
+        self.diverged = False  # in the last step
 
     def step(
         self, values: Array, e_step: EStep, rng: np.random.Generator, tuning: float
@@ -46,10 +48,11 @@ class Hamiltonian:
             coordinates = coordinates + size * (self.root @ momentum)
             moved = self.chart.to_values(coordinates, values)
             end = _Position(moved, *self.chart.evaluate(moved, e_step))
-            if end.objective < start.objective - 1000 - 10 * self.chart.size:
+            if end.objective < start.objective - _DIVERGENT - 10 * self.chart.size:
                 break
             momentum = momentum + size / 2 * (end.gradient @ self.root)
         log_ratio = end.objective - start.objective + (noise @ noise - momentum @ momentum) / 2
+        self.diverged = not log_ratio > -_DIVERGENT
         chance = np.exp(np.minimum(log_ratio, 0)) * self.chart.parameters.legal(end.values)
         self._log_size = min(self._log_size + tuning * (chance - _ACCEPTANCE), 0.5)
         self._last = last = end if rng.random() < chance else start

@@ -1,27 +1,48 @@
 """The normal approximation at a maximum, from the observed information."""
 
+from collections.abc import Callable
+
 import numpy as np
+from tqdm.auto import tqdm
 
 from pgmpy_hd.arrays import Array, ratio
+from pgmpy_hd.inference.engine import Engine
+from pgmpy_hd.learning.block import DIFFERENCE_STEP
 from pgmpy_hd.learning.joint_chart import EStep, JointChart
 
-MAX_PARAMETERS = 2000  # each costs two E-steps
+MAX_PARAMETERS = 10_000  # their information takes 0.8 GB
 NEGLIGIBLE = 1e-3  # cases; a parameter that rests on fewer is on a boundary
-_STEP = 1e-4  # its square is the error of a central difference
+_PATIENCE = 3  # seconds before a progress bar appears
 _UNIDENTIFIED = 1e-4  # of the information that complete data would hold
 
 
-def observed_information(chart: JointChart, values: Array, e_step: EStep) -> Array:
-    """Give the negative Hessian of the objective, by central differences of its exact gradient."""
+def observed_information(
+    chart: JointChart, values: Array, engine: Engine, show_progress: bool = False
+) -> Array:
+    """Give the negative Hessian of the objective: that of complete data, less what is missing."""
+    log_tables = chart.parameters.evaluate(values)[0]
+    with tqdm(desc="Standard errors", delay=_PATIENCE, disable=not show_progress) as bar:
+        missing = engine.missing_information(log_tables, chart.log_slopes(values), bar.update)
+        if missing is None:
+            bar.total = bar.n + chart.size
+            return by_differences(chart, values, engine.expect, bar.update)
+    return chart.curvature(values, engine.expect(log_tables)[1]) - missing
+
+
+def by_differences(
+    chart: JointChart, values: Array, e_step: EStep, on_row: Callable[[], object] = lambda: None
+) -> Array:
+    """Give the same by central differences of the exact gradient, at two E-steps a coordinate."""
     centre, information = chart.to_coordinates(values), np.zeros((chart.size, chart.size))
     for row in range(chart.size):
+        on_row()
         for sign in (1, -1):
             coordinates = centre.copy()
-            coordinates[row] += sign * _STEP
+            coordinates[row] += sign * DIFFERENCE_STEP
             information[row] -= (
                 sign * chart.evaluate(chart.to_values(coordinates, values), e_step)[2]
             )
-    return (information + information.T) / (4 * _STEP)
+    return (information + information.T) / (4 * DIFFERENCE_STEP)
 
 
 class Normal:

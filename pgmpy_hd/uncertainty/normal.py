@@ -13,7 +13,7 @@ from pgmpy_hd.learning.parameters import Place
 from pgmpy_hd.learning.rows import DirichletRows
 from pgmpy_hd.learning.transform import Transform
 from pgmpy_hd.uncertainty.exact import beta_summary, dirichlet_covariance
-from pgmpy_hd.uncertainty.fit import Columns, Fit, LazyEStep
+from pgmpy_hd.uncertainty.fit import Columns, Fit, LazyEngine
 from pgmpy_hd.uncertainty.information import (
     MAX_PARAMETERS,
     NEGLIGIBLE,
@@ -28,7 +28,8 @@ _SPREADS = np.repeat(0.5 ** np.arange(10), 20)
 class NormalPosterior:
     """NaN stands wherever a quantity rests on a boundary or is not identified."""
 
-    def __init__(self, fit: Fit) -> None:
+    def __init__(self, fit: Fit, show_progress: bool) -> None:
+        self._show_progress = show_progress
         self._fit, self._parameters = fit, fit.problem.parameters
         tally = fit.problem.tally
         self._negligible = NEGLIGIBLE * min(1.0, abs(tally.total_weight) / tally.n_rows)
@@ -49,23 +50,26 @@ class NormalPosterior:
         is_exact = self._exact[place.number][place.member.cells].all()
         return self._laws[place.number] if is_exact else None
 
-    def cells(self, place: Place, level: float, e_step: LazyEStep) -> Columns:
+    def cells(self, place: Place, level: float, get_engine: LazyEngine) -> Columns:
         values, cells = self._fit.values[place.span], place.member.cells.ravel()
         if law := self._law_of(place):
             return beta_summary(law, cells, values[cells], level)
-        normal, means = self._approximation(e_step), np.exp(place.block.log_tables(values))[cells]
+        normal, means = (
+            self._approximation(get_engine),
+            np.exp(place.block.log_tables(values))[cells],
+        )
         slopes = self._chart.charts[place.number].cell_slopes(values, cells)
         sds = np.linalg.norm(self._factors(normal, place, slopes), axis=1)
         bounds = np.zeros(len(cells)), np.ones(len(cells))
         return {"mean": means, **_intervals(means, sds, *bounds, level)}
 
-    def parameters(self, place: Place, level: float, e_step: LazyEStep) -> Columns:
+    def parameters(self, place: Place, level: float, get_engine: LazyEngine) -> Columns:
         estimates = self._fit.values[place.span][place.member.values]
-        sds = np.linalg.norm(self._value_factors(place, place.member.values, e_step), axis=1)
+        sds = np.linalg.norm(self._value_factors(place, place.member.values, get_engine), axis=1)
         bounds = place.block.bounds(place.member)
         return {"estimate": estimates, **_intervals(estimates, sds, *bounds, level)}
 
-    def covariance(self, chosen: list[tuple[Place, Array]], e_step: LazyEStep) -> Array:
+    def covariance(self, chosen: list[tuple[Place, Array]], get_engine: LazyEngine) -> Array:
         sizes = [len(positions) for _, positions in chosen]
         result, rows, factors = np.zeros((sum(sizes), sum(sizes))), [], []
         for (place, positions), span in zip(chosen, spans_of(sizes), strict=True):
@@ -74,7 +78,7 @@ class NormalPosterior:
                 result[span, span] = dirichlet_covariance(law, positions, means)
             else:
                 rows.append(np.arange(span.start, span.stop))
-                factors.append(self._value_factors(place, positions, e_step))
+                factors.append(self._value_factors(place, positions, get_engine))
         if rows:
             coupled, stacked = np.concatenate(rows), np.vstack(factors)
             result[np.ix_(coupled, coupled)] = stacked @ stacked.T
@@ -82,9 +86,9 @@ class NormalPosterior:
         result[unknown] = result[:, unknown] = np.nan
         return result
 
-    def draws(self, n: int, rng: np.random.Generator, e_step: LazyEStep) -> list[Array]:
+    def draws(self, n: int, rng: np.random.Generator, get_engine: LazyEngine) -> list[Array]:
         """What has no standard error stays at its estimate."""
-        root = self._approximation(e_step).root
+        root = self._approximation(get_engine).root
         return [self._draw(root, rng) for _ in range(n)]
 
     def _draw(self, root: Array, rng: np.random.Generator) -> Array:
@@ -114,7 +118,7 @@ class NormalPosterior:
             charts[number] = block.chart(values, interior & ~self._exact[number])
         return JointChart(self._parameters, charts).smoothed(fit.values)
 
-    def _approximation(self, e_step: LazyEStep) -> Normal:
+    def _approximation(self, get_engine: LazyEngine) -> Normal:
         if self._normal is None:
             fit, chart = self._fit, self._chart
             if chart.size > MAX_PARAMETERS:
@@ -123,14 +127,20 @@ class NormalPosterior:
                     f"each other, and this fit has {chart.size:,}. Use MCMCEstimator."
                 )
             needs_cases = self._parameters.learns_any(fit.problem.cells_of(fit.unsettled))
-            expect = e_step() if needs_cases else lambda _: (0.0, fit.counts)
-            information = observed_information(chart, fit.values, expect)
+            if not chart.size:
+                information = np.zeros((0, 0))
+            elif needs_cases:
+                information = observed_information(
+                    chart, fit.values, get_engine(), self._show_progress
+                )
+            else:
+                information = chart.curvature(fit.values, fit.counts)
             complete = chart.complete_information(fit.values, fit.counts)
             self._normal = Normal(information, complete, self._negligible)
         return self._normal
 
-    def _value_factors(self, place: Place, positions: Array, e_step: LazyEStep) -> Array:
-        normal, chart = self._approximation(e_step), self._chart.charts[place.number]
+    def _value_factors(self, place: Place, positions: Array, get_engine: LazyEngine) -> Array:
+        normal, chart = self._approximation(get_engine), self._chart.charts[place.number]
         return self._factors(
             normal, place, chart.value_slopes(self._fit.values[place.span], positions)
         )

@@ -15,7 +15,7 @@ from pgmpy_hd.learning.parameters import Parameters
 from pgmpy_hd.uncertainty.hamiltonian import Hamiltonian
 from pgmpy_hd.uncertainty.information import observed_information
 
-MAX_HAMILTONIAN_SIZE = 600  # its scale costs two E-steps for each coordinate
+MAX_HAMILTONIAN_SIZE = 600  # each leap multiplies by a dense matrix of this size
 _MIXES_WELL = 0.3  # if the data hold this share of the information in every direction
 _DISPERSION = 1.5  # of the starts, in posterior standard deviations
 _LEAST_INFORMATION = 0.1  # keeps a step within about 3 along a flat direction
@@ -26,6 +26,7 @@ _SCALE_WINDOW = (0.1, 0.6)  # the part of the warm-up whose draws correct the sc
 class Chain:
     draws: Array  # draws by values
     history: Array  # iterations by (objective, log-likelihood)
+    divergent: Array  # a mark for each draw
 
 
 class Sampler:
@@ -54,7 +55,8 @@ class Sampler:
         rng, updates = np.random.default_rng(seed), self._updates()
         hamiltonian = copy.copy(self._hamiltonian)
         values, seen = self._start(rng), []
-        chain = Chain(np.empty((n_draws, len(values))), np.zeros((n_warmup + n_draws, 2)))
+        history, divergent = np.zeros((n_warmup + n_draws, 2)), np.zeros(n_draws, dtype=bool)
+        chain = Chain(np.empty((n_draws, len(values))), history, divergent)
         for iteration in range(n_warmup + n_draws):
             # A Robbins-Monro rate: its sum diverges, and the sum of its squares does not.
             tuning = 1.5 / (iteration + 3) ** 0.6 if iteration < n_warmup else 0.0
@@ -70,6 +72,7 @@ class Sampler:
             chain.history[iteration] = scores
             if iteration >= n_warmup:
                 chain.draws[iteration - n_warmup] = values
+                divergent[iteration - n_warmup] = hamiltonian is not None and hamiltonian.diverged
             if on_iteration:
                 on_iteration()
         return chain
@@ -118,7 +121,7 @@ class Sampler:
         if not 0 < chart.size <= MAX_HAMILTONIAN_SIZE:
             return None
         smoothed = chart.smoothed(mode.values)
-        information = observed_information(smoothed, mode.values, self._engine.expect)
+        information = observed_information(smoothed, mode.values, self._engine)
         complete = chart.complete_information(mode.values, mode.counts)
         scales = 1 / np.sqrt(np.maximum(complete, _LEAST_INFORMATION))
         shares = np.linalg.eigvalsh(information * scales * scales[:, None])

@@ -197,6 +197,6 @@ def test_a_pickled_estimator_does_not_grow_with_the_cases():
 
 
 def test_past_the_limit_it_points_to_mcmc():
-    data = pd.DataFrame({"A": [None, *range(50)], "B": [0, *range(50)]})
-    with pytest.raises(hd.InputError, match="2,000 free parameters.*2,499.*MCMC"):
+    data = pd.DataFrame({"A": [None, *range(101)], "B": [0, *range(101)]})
+    with pytest.raises(hd.InputError, match="10,000 free parameters.*10,200.*MCMC"):
         fit(network(["AB"]), data).table_summary("B")
