@@ -1,7 +1,7 @@
 """From columns to coded cases."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +14,7 @@ from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases, case_name
 from pgmpy_hd.cases.columns import Column, match_columns
 from pgmpy_hd.cases.doubts import Doubts, NumberRead
 from pgmpy_hd.cases.findings import FindingReader, UnknownValueError
+from pgmpy_hd.cases.likelihood import Likelihood
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.tables.shape import States
@@ -78,33 +79,53 @@ def _look_up(reader: FindingReader, column: Column) -> _Lookup:
     size = len(column.values) + 1
     lookup = _Lookup(np.full(size, MISSING), np.zeros(size), np.full(size, -1))
     lookup.codes[:-1], lookup.beyond[:-1] = reader.read_numbers(column.values)
-    for position in np.flatnonzero((lookup.codes < 0) & (lookup.beyond < 0))[:-1].tolist():
-        value = column.values[position]
+    waiting = np.flatnonzero((lookup.codes < 0) & (lookup.beyond < 0))[:-1].tolist()
+    values = map(column.values.__getitem__, waiting)
+    places, findings = [], []
+    for positions, cells in _alike(waiting, values):
         reader.positions_read.clear()
         reader.clashes_read.clear()
         try:
-            finding = reader.read(value)
+            finding = reader.read_alike(cells)
         except InputError as error:
-            lookup.beyond[position] = reader.nearest_bin(value)
-            if lookup.beyond[position] < 0:
-                lookup.errors[position] = error
+            lookup.beyond[positions] = nearest = reader.nearest_bin(cells[0])
+            if nearest < 0:
+                lookup.errors.update(dict.fromkeys(positions, error))
             continue
         for bare in reader.positions_read:
-            lookup.positions[bare, bare].append(position)
+            lookup.positions[bare, bare] += positions
         for clash in reader.clashes_read:
-            lookup.clashes[clash].append(position)
+            lookup.clashes[clash] += positions
         if isinstance(finding, int):
-            lookup.codes[position] = finding
-        elif not finding.any():
-            lookup.errors[position] = InputError(f"{shown(value)} rules out every state")
+            lookup.codes[positions] = finding
         else:
-            lookup.log_scales[position] = np.log(finding.max())
-            if np.count_nonzero(finding) == 1:
-                lookup.codes[position] = finding.argmax()
-            elif finding.min() < finding.max():
-                lookup.codes[position] = FIRST_UNCERTAIN - len(lookup.vectors)
-                lookup.vectors.append(finding / finding.max())
+            places += positions
+            findings.append(finding)
+    if places:
+        _enter_uncertain(lookup, column, np.array(places), np.vstack(findings))
     return lookup
+
+
+def _alike(positions: list[int], values: Iterable[Any]) -> Iterable[tuple[list[int], list[Any]]]:
+    """Put together the likelihoods that name the same states. Any other value stands alone."""
+    groups: dict[Hashable, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
+    for position, value in zip(positions, values, strict=True):
+        named = tuple(value.weights) if isinstance(value, Likelihood) else None
+        group = groups[(named, *map(type, named)) if named else position]  # True is not 1
+        group[0].append(position)
+        group[1].append(value)
+    return groups.values()
+
+
+def _enter_uncertain(lookup: _Lookup, column: Column, places: Array, findings: Array) -> None:
+    tops, n_possible = findings.max(axis=1), np.count_nonzero(findings, axis=1)
+    for place in places[n_possible == 0].tolist():
+        lookup.errors[place] = InputError(f"{shown(column.values[place])} rules out every state")
+    lookup.log_scales[places[tops > 0]] = np.log(tops[tops > 0])
+    lookup.codes[places[n_possible == 1]] = findings[n_possible == 1].argmax(axis=1)
+    telling = (n_possible > 1) & (findings.min(axis=1) < tops)
+    lookup.codes[places[telling]] = FIRST_UNCERTAIN - np.arange(telling.sum())
+    lookup.vectors = list(findings[telling] / tops[telling, None])
 
 
 def _check_values(

@@ -2,7 +2,7 @@
 
 import itertools
 import sys
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -127,9 +127,17 @@ class FindingReader:
             return int(self._levels.nearest(np.array([number]))[0])
         return -1
 
+    def read_alike(self, values: list[Any]) -> int | Array:
+        """Read one value, or some likelihoods that name the same states, as a row for each."""
+        if not isinstance(values[0], Likelihood):
+            return self.read(values[0])
+        weights = np.array([list(value.weights.values()) for value in values])
+        parts = map(self._part, values[0].weights)
+        return self._combined(list(zip(parts, weights.T[..., None], strict=True)), rest=0)
+
     def read(self, value: Hashable) -> int | Array:
         if isinstance(value, Likelihood):
-            return self._combined([(self._part(k), w) for k, w in value.weights.items()], rest=0)
+            return np.ravel(self.read_alike([value]))
         if (state := self._find(value)) is not None:
             return state
         if is_missing_code(value):
@@ -150,7 +158,7 @@ class FindingReader:
             parts.append((self._part(name), weight))
         return self._combined(parts, rest=float(negated))
 
-    def _combined(self, parts: list[tuple[Array, float]], rest: float) -> Array:
+    def _combined(self, parts: Sequence[tuple[Array, Array | float]], rest: float) -> Array:
         """Give each state its highest weight. What no item covers gets ``rest``."""
         weights, covered = np.zeros((2, len(self._states)))
         for shares, weight in parts:

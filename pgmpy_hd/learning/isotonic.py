@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import solveh_banded
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.sparse.linalg import spsolve
 
 from pgmpy_hd.arrays import Array, ratio, safe_log
@@ -112,11 +114,25 @@ def _newton(constraints: Any, curvatures: Array, pulls: Array) -> Array:
     sides = pulls @ constraints
     if sparse.issparse(constraints):
         systems = [constraints.T @ sparse.diags_array(row) @ constraints for row in curvatures]
-        system = sparse.block_diag(systems, format="csc")
+        system = sparse.block_diag(systems, format="csr")
         system.setdiag(system.diagonal() * (1 + 1e-15))
-        steps = spsolve(system, sides.ravel()).reshape(sides.shape)
+        steps = _solve_banded(system, sides.ravel()).reshape(sides.shape)
     else:
         systems = (constraints.T * curvatures[:, None]) @ constraints
         systems *= 1 + 1e-15 * np.eye(sides.shape[1])
         steps = np.linalg.solve(systems, sides[..., None])[..., 0]
     return steps @ constraints.T
+
+
+def _solve_banded(system: Any, side: Array) -> Array:
+    """Solve a positive definite system. A grid of many dimensions fills any sparser factor in."""
+    order = reverse_cuthill_mckee(system, symmetric_mode=True)
+    lower = sparse.tril(system[order][:, order], format="coo")
+    offsets = lower.row - lower.col
+    bands = np.zeros((offsets.max() + 1, len(side)), order="F")
+    bands[offsets, lower.col] = lower.data
+    try:
+        solved = solveh_banded(bands, side[order], overwrite_ab=True, lower=True)
+    except np.linalg.LinAlgError:  # rounding took a pivot below zero
+        return spsolve(system, side)
+    return solved[np.argsort(order)]
