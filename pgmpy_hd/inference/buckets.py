@@ -1,7 +1,8 @@
 """Bucket elimination for many cases at once, each with the tables sliced at its own findings."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy import sparse
@@ -24,23 +25,23 @@ class Pieces:
     sizes: Array | None = None  # ...the number of entries that each piece has to itself
 
     def by_first_variable(self) -> list["Pieces"]:
-        """Split by the first variable to be eliminated, leaving out pieces that have none."""
+        """Split by the first variable to be eliminated, leaving out pieces that have none.
+
+        A part lists only the variables that some of its pieces have. Observed ones would otherwise
+        pile up in the scopes of the messages along a chain.
+        """
         parts = []
         waiting = np.ones(len(self.cases), dtype=bool)
-        for row, present in enumerate(self.strides > 0):
+        for present in self.strides > 0:
             (chosen,) = (present & waiting).nonzero()
             if len(chosen):
                 waiting[chosen] = False
-                parts.append(
-                    replace(
-                        self,
-                        cases=self.cases[chosen],
-                        variables=self.variables[row:],
-                        strides=self.strides[row:].take(chosen, axis=1),
-                        offsets=self.offsets[chosen],
-                        sizes=None if self.sizes is None else self.sizes[chosen],
-                    )
-                )
+                strides = self.strides.take(chosen, axis=1)
+                used = strides.any(axis=1)
+                variables = list(compress(self.variables, used))
+                cases, offsets = self.cases[chosen], self.offsets[chosen]
+                sizes = None if self.sizes is None else self.sizes[chosen]
+                parts.append(Pieces(cases, variables, strides[used], offsets, self.table, sizes))
         return parts
 
 
