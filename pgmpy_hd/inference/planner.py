@@ -49,10 +49,10 @@ class Planner:
         self._unsettled = unsettled
         self._targets = targets
         unobserved = np.array([np.count_nonzero(codes < 0) for codes in cases.codes]) / len(cases)
-        self._banks = find_banks(network, unobserved)
         self._order = elimination_order(network, unobserved)
         self._rank = np.full(len(network.nodes), len(self._order))
         self._rank[self._order] = np.arange(len(self._order))
+        self._banks = find_banks(network, unobserved, self._rank)
 
     def costs(self, cases: Cases) -> Costs:
         """Estimate each case's share of the arrays that `plan` makes and that a `Plan` runs on."""
@@ -67,7 +67,7 @@ class Planner:
             profiles = 3 * _FLOAT * bank.n_profiles  # the product, its copy as cells, and counts
             columns = 2 * _SHORT_INDEX * len(bank.tables)  # all of them, and those that are used
             costs.working[members] += profiles + columns + sparse_row
-            costs.steps.add(bank.variables[0])
+            costs.steps.update(bank.variables[: len(bank.layers)])  # a layer is as much work
         most_entries = np.zeros(len(cases))
         for bucket in self._buckets(evidence, self._network.size):
             n_cells = bucket.true_sizes * bucket.n_states

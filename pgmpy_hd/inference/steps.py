@@ -57,14 +57,24 @@ class BankStep:
     cards: list[int]
     cases: Array
     message: slice
-    inputs: Array  # responses by latent profiles: the cell of a table that each stands for
-    responses: sparse.csr_array | Array  # cases by responses, one-hot; dense if that is faster
+    # By layer. Each has the profiles of the one before it, once for each state of further variables.
+    inputs: list[Array]  # responses by latent profiles: the cell of a table that each stands for
+    responses: list[sparse.csr_array | Array]  # cases by responses, one-hot; dense if faster
 
     def cells(self, values: Array) -> Array:
-        return np.ascontiguousarray(values.take(self.inputs).T @ self.responses.T)
+        cells = np.zeros(0)
+        for inputs, responses in zip(self.inputs, self.responses, strict=True):
+            inner, cells = cells, np.ascontiguousarray(values.take(inputs).T @ responses.T)
+            if inner.size:
+                repeats = cells.reshape(-1, *inner.shape)
+                repeats += inner
+        return cells
 
     def spread(self, counts: Array, flat_counts: Array) -> None:
-        np.add.at(flat_counts, self.inputs.ravel(), (counts @ self.responses).T.ravel())
+        for inputs, responses in zip(self.inputs[::-1], self.responses[::-1], strict=True):
+            if len(counts) > inputs.shape[1]:
+                counts = counts.reshape(-1, inputs.shape[1], len(self.cases)).sum(axis=0)
+            np.add.at(flat_counts, inputs.ravel(), (responses.T @ counts.T).ravel())
 
     def beliefs(self, counts: Array) -> dict[int, Array]:
         joint = counts.reshape(*self.cards, -1)
@@ -73,8 +83,10 @@ class BankStep:
 
     def carry(self, gradients: Gradients, chances: Array, totals: Array) -> None:
         """Add the step's covariance, profile by profile. No later step reads its message."""
-        responses, means = sparse.csr_array(self.responses), None
-        for inputs, chance in zip(self.inputs.T, chances, strict=True):
+        responses = sparse.hstack([sparse.csr_array(r) for r in self.responses], format="csr")
+        means = None
+        for profile, chance in enumerate(chances):
+            inputs = np.concatenate([layer[:, profile % layer.shape[1]] for layer in self.inputs])
             of_inputs = gradients.of(inputs)
             gradients.reserve((responses @ np.diff(of_inputs.indptr)).sum())
             of_cells = responses @ of_inputs
