@@ -40,12 +40,7 @@ class BucketStep:
         """Give the message its gradients, and add the step's covariance."""
         of_inputs = gradients.of(self.inputs)
         gradients.reserve((self.matrix @ np.diff(of_inputs.indptr)).sum())
-        of_cells = self.matrix @ of_inputs
-        cells = np.arange(chances.size).reshape(chances.shape)
-        pointers = np.arange(0, chances.size + 1, self.n_states)
-        means = sparse.csr_array((chances.T.ravel(), cells.T.ravel(), pointers)) @ of_cells
-        gradients.add(of_cells, (chances * totals).ravel())
-        gradients.add(means, totals, sign=-1)
+        means = _averaged(gradients, self.matrix @ of_inputs, chances, totals)
         gradients.keep(self.message.start, means)
 
 
@@ -82,18 +77,53 @@ class BankStep:
         return {v: joint.sum(axis=tuple(axes - {i})).T for i, v in enumerate(self.variables)}
 
     def carry(self, gradients: Gradients, chances: Array, totals: Array) -> None:
-        """Add the step's covariance, profile by profile. No later step reads its message."""
-        responses = sparse.hstack([sparse.csr_array(r) for r in self.responses], format="csr")
-        means = None
-        for profile, chance in enumerate(chances):
-            inputs = np.concatenate([layer[:, profile % layer.shape[1]] for layer in self.inputs])
-            of_inputs = gradients.of(inputs)
-            gradients.reserve((responses @ np.diff(of_inputs.indptr)).sum())
-            of_cells = responses @ of_inputs
-            gradients.add(of_cells, chance * totals)
-            share = sparse.diags_array(chance) @ of_cells
+        """Add the step's covariance. No later step reads its message.
+
+        For each profile of the first layer, the others are summed out in turn, as buckets are.
+        """
+        n_first, means = self.inputs[0].shape[1], None
+        layers = [
+            (inputs, sparse.block_diag([sparse.csr_array(r)] * (inputs.shape[1] // n_first), "csr"))
+            for inputs, r in zip(self.inputs, self.responses, strict=True)
+        ]
+        for profile in range(n_first):
+            chance, message = chances[profile::n_first], None
+            for inputs, repeated in reversed(layers):
+                inputs = inputs[:, profile::n_first].T
+                if message is not None:
+                    message, chance = _summed_out(gradients, message, chance, totals, len(inputs))
+                of_inputs = gradients.of(inputs.ravel())
+                gradients.reserve((repeated @ np.diff(of_inputs.indptr)).sum())
+                of_cells = repeated @ of_inputs
+                message = of_cells if message is None else of_cells + message
+                gradients.reserve(message.nnz)
+            gradients.add(message, chance[0] * totals)
+            share = sparse.diags_array(chance[0]) @ message
             means = share if means is None else means + share
         gradients.add(means, totals, sign=-1)
+
+
+def _summed_out(
+    gradients: Gradients, of_cells: sparse.csr_array, chances: Array, totals: Array, n_left: int
+) -> tuple[sparse.csr_array, Array]:
+    """Add the covariance within each of ``n_left`` profiles; give their mean gradients and chances."""
+    by_state = chances.reshape(-1, n_left * len(totals))
+    left = by_state.sum(axis=0)
+    shares = np.divide(by_state, left, out=np.zeros_like(by_state), where=left > 0)
+    means = _averaged(gradients, of_cells, shares, left * np.tile(totals, n_left))
+    return means, left.reshape(n_left, -1)
+
+
+def _averaged(
+    gradients: Gradients, of_cells: sparse.csr_array, chances: Array, totals: Array
+) -> sparse.csr_array:
+    """Give the gradients' means over the states, and add their covariance."""
+    cells = np.arange(chances.size).reshape(chances.shape)
+    pointers = np.arange(0, chances.size + 1, len(chances))
+    means = sparse.csr_array((chances.T.ravel(), cells.T.ravel(), pointers)) @ of_cells
+    gradients.add(of_cells, (chances * totals).ravel())
+    gradients.add(means, totals, sign=-1)
+    return means
 
 
 PlanStep = BucketStep | BankStep
