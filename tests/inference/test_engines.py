@@ -31,6 +31,7 @@ def reading(model, data, weights=None, inference=Batch):
     options = ReadOptions.checked(
         state_names=None,
         latent_card=None,
+        tied=None,
         on_unknown="error",
         inference=inference,
         n_jobs=1,
