@@ -18,10 +18,8 @@ Result = TypeVar("Result")
 
 MEMORY_LIMIT = 2**30  # the default budget; chunks do not grow with a larger one
 _BYTES_PER_STEP = 2**22  # enough to hide Python's overhead, and little enough for the cache
+_BYTES_PER_TABLE = 2**16  # likewise for slicing a table, which every chunk does anew
 _MAX_CASE_BYTES = 2**33  # keeps the indices of a step within 32 bits, at 4 bytes each
-# Costing routes pieces too, so it goes by slabs of cases. This allows each node of a case a few
-# pieces, of some 50 bytes each.
-_COSTING_BYTES_PER_NODE = 256
 # A quarter of the budget is for the chunks at work and the rest for kept plans. A chunk takes at
 # most half of that quarter, so that two threads always fit.
 _WORK_SHARE = 1 / 4
@@ -44,15 +42,17 @@ class Chunks:
         self, network: FlatNetwork, planner: Planner, cases: Cases, memory_limit: float, n_jobs: int
     ) -> None:
         self._planner, self._cases = planner, cases
-        costing_bytes = _COSTING_BYTES_PER_NODE * len(network.nodes)
-        slab = max(1, int(min(memory_limit, MEMORY_LIMIT) / costing_bytes))
-        costs = [planner.costs(cases.take(slice(i, i + slab))) for i in range(0, len(cases), slab)]
+        # Costing routes pieces too, so it goes by slabs of cases.
+        slabs = _cut(planner.costing_bytes(cases), min(memory_limit, MEMORY_LIMIT))
+        costs = [planner.costs(cases.take(slab)) for slab in slabs]
         kept = np.concatenate([cost.kept for cost in costs])
         whole = kept + np.concatenate([cost.working for cost in costs])
         if whole.max() > min(memory_limit, _MAX_CASE_BYTES):
             raise self._refusal(network, whole, memory_limit)
         n_steps = len(set().union(*(cost.steps for cost in costs)))
-        size = min(memory_limit * _CHUNK_SHARE, _MAX_CHUNK_BYTES, max(n_steps, 1) * _BYTES_PER_STEP)
+        n_tables = len(set().union(*(cost.tables for cost in costs)))
+        efficient = max(max(n_steps, 1) * _BYTES_PER_STEP, n_tables * _BYTES_PER_TABLE)
+        size = min(memory_limit * _CHUNK_SHARE, _MAX_CHUNK_BYTES, efficient)
         self.slices = _cut(whole, size)
         peak = max(whole[chunk].sum() for chunk in self.slices)
         for_work = max(memory_limit * _WORK_SHARE, peak)

@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 
 from pgmpy_hd.arrays import Array, starts_of
-from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, Cases
+from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases
 from pgmpy_hd.inference.banks import Bank, find_banks
 from pgmpy_hd.inference.buckets import Bucket, Pieces
 from pgmpy_hd.inference.findings import relevant_nodes
@@ -19,15 +19,18 @@ from pgmpy_hd.networks.flat import FlatNetwork
 
 # Bytes of a float, of one of NumPy's indices, and of an index or a stride in a sparse matrix.
 _FLOAT, _INDEX, _SHORT_INDEX = 8, 8, 4
+# Costing marks the relevant nodes of a case and routes a few pieces, of some 50 bytes, for each.
+_COSTING_BYTES_PER_NODE, _COSTING_BYTES_PER_RELEVANT_NODE = 4, 256
 
 
 @dataclass
 class Costs:
-    """Bytes by case, and the steps that any of the cases needs."""
+    """Bytes by case, and the steps and sliced tables that any of the cases needs."""
 
     kept: Array  # for as long as its plan is kept
     working: Array  # on top of that, while the plan is built or runs
     steps: set[int]
+    tables: set[int]
 
 
 @dataclass
@@ -54,12 +57,24 @@ class Planner:
         self._rank[self._order] = np.arange(len(self._order))
         self._banks = find_banks(network, unobserved, self._rank)
 
+    def costing_bytes(self, cases: Cases) -> Array:
+        """Bound what `costs` itself holds for each case. A leaf counts only where it is relevant."""
+        n_nodes = len(self._network.nodes)
+        leaves = {v for v in range(n_nodes) if not self._network.children[v]} - set(self._targets)
+        n_relevant = np.full(len(cases), n_nodes - len(leaves), dtype=np.int32)
+        for leaf in leaves:
+            n_relevant += cases.codes[leaf] != MISSING
+        marks = float(_COSTING_BYTES_PER_NODE * n_nodes)
+        return marks + float(_COSTING_BYTES_PER_RELEVANT_NODE) * n_relevant
+
     def costs(self, cases: Cases) -> Costs:
         """Estimate each case's share of the arrays that `plan` makes and that a `Plan` runs on."""
         evidence = self._enter(cases)
         of_a_case = 2 * _FLOAT + 2 * _INDEX  # its weight and constant; a root and its case
         in_a_step = 4 * _INDEX  # its number and place there; a root and its case
-        costs = Costs(np.full(len(cases), float(of_a_case)), np.zeros(len(cases)), set())
+        marks = np.full(len(cases), float(len(evidence.relevant)))  # a byte for each node
+        tables = set(self._tables_to_slice(evidence))
+        costs = Costs(np.full(len(cases), float(of_a_case)), marks, set(), tables)
         for bank, members, relevant in evidence.banked:
             sparse_row = (_FLOAT + _SHORT_INDEX) * relevant[bank.tables].sum(axis=0)
             responses = _FLOAT * bank.n_responses if bank.dense else sparse_row
@@ -148,8 +163,8 @@ class Planner:
             for part in pieces.by_first_variable():
                 waiting[part.variables[0]].append(part)
 
-        for table in np.flatnonzero(self._unsettled & evidence.relevant.any(axis=1)):
-            route(self._sliced(int(table), evidence))
+        for table in self._tables_to_slice(evidence):
+            route(self._sliced(table, evidence))
         for node, members, vectors in _uncertain_findings(evidence.cases):
             sizes = np.full(len(members), vectors.shape[1])
             strides = np.ones((1, len(members)), dtype=np.int32)
@@ -161,6 +176,9 @@ class Planner:
                 start = bucket.span.stop
                 route(bucket.message)
                 yield bucket
+
+    def _tables_to_slice(self, evidence: _Evidence) -> list[int]:
+        return np.flatnonzero(self._unsettled & evidence.relevant.any(axis=1)).tolist()
 
     def _sliced(self, table: int, evidence: _Evidence) -> Pieces:
         """Slice a table at the findings of each case that counts for it."""

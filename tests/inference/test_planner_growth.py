@@ -1,0 +1,49 @@
+"""The planner's work grows with what is unobserved, not with what merely surrounds it."""
+
+import numpy as np
+import pandas as pd
+from helpers import cpd, network
+from numpy.testing import assert_allclose
+
+import pgmpy_hd as hd
+from pgmpy_hd.inference.buckets import Bucket
+from pgmpy_hd.inference.planner import Planner
+
+BINARY = [0, 1]
+MOVE, SHOW = np.array([[0.9, 0.1], [0.2, 0.8]]), np.array([[0.8, 0.2], [0.3, 0.7]])
+
+
+def spy(monkeypatch, owner, name):
+    """List the objects on which a method is called."""
+    called, method = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda self, *args: called.append(self) or method(self, *args))
+    return called
+
+
+def under(parents, first):
+    tables = [cpd(v, MOVE if v[0] == "Z" else SHOW, {p: BINARY}) for v, p in parents.items()]
+    return network([(p, v) for v, p in parents.items()], cpds=[cpd(first, [0.5, 0.5]), *tables])
+
+
+def test_messages_along_a_chain_name_only_the_next_hidden_node(monkeypatch):
+    parents = {f"Z{t}": f"Z{t - 1}" for t in range(1, 30)} | {f"X{t}": f"Z{t}" for t in range(30)}
+    seen = np.random.default_rng(0).integers(2, size=(4, 30))
+    buckets = spy(monkeypatch, Bucket, "step")
+    engine = hd.BatchVariableElimination(under(parents, "Z0"))
+    logs = engine.log_likelihood(pd.DataFrame(seen).add_prefix("X"))
+    forward = np.full((4, 2), 0.5)
+    for column in seen.T:
+        forward = (forward * SHOW.T[column]) @ MOVE
+    assert_allclose(logs, np.log(forward.sum(axis=1)))
+    assert max(len(bucket.scope) for bucket in buckets) == 1
+
+
+def test_wide_cases_with_few_findings_are_costed_together(monkeypatch):
+    seen = np.full((200, 100), np.nan)
+    seen[np.arange(200), np.arange(200) // 2] = np.arange(200) % 2
+    model = under({f"X{i}": "L" for i in range(100)}, "L")
+    slabs = spy(monkeypatch, Planner, "costs")
+    engine = hd.BatchVariableElimination(model, memory_limit=10**6)
+    logs = engine.log_likelihood(pd.DataFrame(seen).add_prefix("X"))
+    assert_allclose(logs, np.log(np.tile(SHOW.mean(axis=0), 100)))
+    assert len(slabs) == 1
