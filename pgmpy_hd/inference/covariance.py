@@ -1,4 +1,4 @@
-"""The information that the unobserved values take away, in one pass over a plan (Louis 1982).
+"""The information that the unobserved values take away, in one pass over a plan.
 
 It is the covariance, given the findings, of the score that complete data would have. Each entry
 of the plan's vector carries its gradient forward. A step's cells have G, the sums of their inputs'

@@ -1,6 +1,6 @@
 """Quasi-Newton directions, for where EM crawls: along a flat ridge, or towards a boundary.
 
-This is L-BFGS (Nocedal 1980). Its first guess at the curvature is the information of complete
+This is L-BFGS. Its first guess at the curvature is the information of complete
 data, so with nothing remembered its step is EM's own. A probability goes by its angle, p = sin²(a):
 a maximum on the boundary, infinitely far away as a logit, is then an ordinary one at a = 0.
 """
