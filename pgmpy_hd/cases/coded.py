@@ -36,6 +36,10 @@ class Cases:
     def name(self, case: int) -> str:
         return case_name(self.labels, case)
 
+    def has_finding(self) -> Array:
+        """Mark the nodes with a finding, sure or uncertain, in any case."""
+        return (self.codes != MISSING).any(axis=1)
+
     def take(self, cases: Array | slice) -> "Cases":
         """Select cases by position."""
         return replace(

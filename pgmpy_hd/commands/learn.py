@@ -3,7 +3,7 @@
 import sys
 import warnings
 from argparse import Namespace
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -24,13 +24,12 @@ from pgmpy_hd.commands.advice import in_options
 from pgmpy_hd.commands.sequences import as_slices, check_sequence_options, slice_labels
 from pgmpy_hd.commands.shared import case_files, inference_options, named_nodes, refuse_overwriting
 from pgmpy_hd.errors import InputError, listed
-from pgmpy_hd.estimators.base import Estimator
+from pgmpy_hd.estimators.base import Estimator, fit_of
 from pgmpy_hd.estimators.hyper_dirichlet import HyperDirichletEstimator
 from pgmpy_hd.estimators.parametric_em import ParametricEMEstimator
 from pgmpy_hd.files.networks import check_output, read_network, write_network
 from pgmpy_hd.files.text import together
 from pgmpy_hd.networks.experience import NodeExperience
-from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.reporting.page import check_can_report, write_report
 from pgmpy_hd.sequences.template import is_dynamic, template_of
 from pgmpy_hd.tables.shape import flat_index
@@ -56,7 +55,7 @@ def run(arguments: Namespace) -> int:
         check_can_report(arguments.report, "--report")
     with _noting_warnings() as messages:
         model, estimator, used = _fitted(arguments)
-        summary = [used, *_summary(model, estimator)]
+        summary = [used, *_summary(estimator)]
         with together():
             write_network(model, arguments.output)
             if arguments.report:
@@ -138,13 +137,14 @@ def estimator_for(
     return ParametricEMEstimator(**options)
 
 
-def _summary(model: DiscreteBayesianNetwork, estimator: Estimator) -> list[str]:
+def _summary(estimator: Estimator) -> list[str]:
     held, n_nodes = estimator.held_, len(estimator.parameters_)
     held_lines = [
         f"Held, as {reason}: {listed(node for node in held if held[node] == reason)}"
         for reason in dict.fromkeys(held.values())
     ]
-    unreached = _without_cases(model, estimator)
+    fit = fit_of(estimator)
+    unreached = [fit.problem.network.nodes[node] for node in fit.unreached]
     if unreached:
         held_lines.append(f"Tables that got no case: {len(unreached)} ({listed(unreached)})")
     return [
@@ -153,19 +153,6 @@ def _summary(model: DiscreteBayesianNetwork, estimator: Estimator) -> list[str]:
         f"Log-likelihood: {estimator.log_likelihood_:.4f}",
         f"Converged: {'yes' if estimator.converged_ else 'no'} (iterations: {estimator.n_iter_})",
     ]
-
-
-def _without_cases(model: DiscreteBayesianNetwork, estimator: Estimator) -> list[Hashable]:
-    """Give the nodes whose tables could have been learned, but got no case, even through a tie."""
-    reached = {node for node, counts in estimator.counts_.items() if counts.to_numpy().any()}
-    template = template_of(model)
-    model = template.model
-    for group in template.tied(estimator.tied) or ():
-        if reached.intersection(group):
-            reached.update(group)
-    ties = {meaning_of(model, node).tie_id for node in reached} - {None}
-    others = [node for node in model if node not in reached and node not in estimator.held_]
-    return [node for node in others if meaning_of(model, node).tie_id not in ties]
 
 
 @contextmanager

@@ -145,7 +145,7 @@ def _counted_answers(
 
 
 def _observed_in(answers: Answers) -> list[int]:
-    observed = np.flatnonzero((answers.cases.codes != MISSING).any(axis=1)).tolist()
+    observed = answers.observed()
     return sorted(observed, key=lambda node: str(answers.network.nodes[node]))
 
 

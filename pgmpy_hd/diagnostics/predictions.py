@@ -10,7 +10,6 @@ import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.coded import MISSING
 from pgmpy_hd.cases.coding import code_cases, node_columns
 from pgmpy_hd.cases.columns import case_weights, check_absent_nodes
 from pgmpy_hd.diagnostics.static import check_static
@@ -117,7 +116,7 @@ def _tested(
     columns, on_unknown = node_columns(model, frame), options.get("on_unknown", "error")
     cases, doubts = code_cases(network, columns, frame.index, weights, on_unknown)
     doubts.warn()
-    observed = compress(network.nodes, (cases.codes != MISSING).any(axis=1))
+    observed = compress(network.nodes, cases.has_finding())
     warn_of_observed_latents(model, (node for node in observed if node not in names))
     for node, node_beliefs in _by_node(network, names, beliefs):
         actual = cases.codes[network.number[node]]

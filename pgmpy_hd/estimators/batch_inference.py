@@ -10,7 +10,7 @@ import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.coded import MISSING, Cases
+from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.checks import choice, whole_number
 from pgmpy_hd.errors import ModelWarning, abridged, shown, warn
@@ -227,7 +227,7 @@ class BatchVariableElimination(VariableElimination):
         return answers_for(self.model, frame, self._options, weights, ignored)
 
     def _warn_of_latents(self, answers: AnyAnswers) -> None:
-        observed = (answers.cases.codes != MISSING).any(axis=1)
+        observed = answers.cases.has_finding()
         warn_of_observed_latents(
             template_of(self.model).named, compress(answers.network.nodes, observed)
         )

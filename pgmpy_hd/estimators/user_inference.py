@@ -10,14 +10,13 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases
-from pgmpy_hd.cases.doubts import Doubts
+from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING
 from pgmpy_hd.cases.likelihood import Likelihood
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
-from pgmpy_hd.inference.engine import EngineMaker, EngineOptions
-from pgmpy_hd.inference.local import LocalEngine, local_engine
-from pgmpy_hd.inference.queries import QueryEngine, VariableElimination
+from pgmpy_hd.inference.engine import EngineMaker
+from pgmpy_hd.inference.local import local_engine
+from pgmpy_hd.inference.queries import AskingEngine, QueryEngine, VariableElimination
 from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.tables.shape import flat_index
 
@@ -54,36 +53,21 @@ def _check_constructor(inference: type) -> None:
         ) from None
 
 
-class SubclassEngine(LocalEngine):
+class SubclassEngine(AskingEngine):
     """Asks a subclass of `BatchVariableElimination`, in the user's own nodes, states and rows."""
 
-    def __init__(
-        self,
-        inference: type[BatchVariableElimination],
-        network: FlatNetwork,
-        cases: Cases,
-        doubts: Doubts,
-        options: EngineOptions,
-    ) -> None:
-        network.check_whole()
-        super().__init__(network, cases, doubts, options)
-        self._inference = inference
-
-    def check_can_draw(self) -> None:
-        raise InputError(
-            "MCMCEstimator needs inference=BatchVariableElimination, which can draw. It cannot use "
-            f"the expected_counts or log_likelihood of {self._inference.__name__}."
-        )
+    asks = "expected_counts or log_likelihood"
+    inference: type[BatchVariableElimination]
 
     def expect(
         self, log_tables: Array, rng: np.random.Generator | None = None
     ) -> tuple[float, Array]:
-        inference = self._inference(_model(self.network, np.exp(log_tables)))
+        inference = self.inference(_model(self.network, np.exp(log_tables)))
         inference._options = self.options
         by_case = np.asarray(inference.log_likelihood(self._frame), dtype=float)
         if by_case.shape != (len(self.cases),) or not (by_case < np.inf).all():
             raise InputError(
-                f"{self._inference.__name__}.log_likelihood must give a number for each case."
+                f"{self.inference.__name__}.log_likelihood must give a number for each case."
             )
         if np.isneginf(by_case).any():
             return -np.inf, np.zeros(self.network.size)
@@ -114,7 +98,7 @@ class SubclassEngine(LocalEngine):
             rows[:] = given.reindex_like(layout) if isinstance(given, pd.DataFrame) else np.nan
             if not (np.isfinite(rows) & (rows >= 0)).all():
                 raise InputError(
-                    f"{self._inference.__name__}.expected_counts must give, for {shown(name)}, a "
+                    f"{self.inference.__name__}.expected_counts must give, for {shown(name)}, a "
                     "frame labelled like its table, with finite counts that are not negative."
                 )
         return flat

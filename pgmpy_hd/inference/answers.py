@@ -98,7 +98,7 @@ class Answers:
         return [np.hstack([part[target] for part in parts]).T for target in targets]
 
     def observed(self) -> list[int]:
-        return np.flatnonzero((self.cases.codes != MISSING).any(axis=1)).tolist()
+        return np.flatnonzero(self.cases.has_finding()).tolist()
 
     def left_out(self, targets: list[int]) -> list[Array]:
         """Give each target's belief from all the findings but its own."""

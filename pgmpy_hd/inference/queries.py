@@ -3,6 +3,7 @@
 import math
 import warnings
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from pgmpy.factors.discrete import TabularCPD
@@ -27,8 +28,10 @@ with warnings.catch_warnings():
 _LOG_UNDERFLOW = math.log(np.finfo(float).tiny) + 20
 
 
-class QueryEngine(LocalEngine):
-    """Takes every count and log-likelihood from the ``query`` of an inference class."""
+class AskingEngine(LocalEngine):
+    """Asks the user's inference class, which needs every table and cannot draw."""
+
+    asks: ClassVar[str]  # the methods that it calls, as a message names them
 
     def __init__(
         self,
@@ -40,17 +43,23 @@ class QueryEngine(LocalEngine):
     ) -> None:
         network.check_whole()
         super().__init__(network, cases, doubts, options)
-        self._inference = inference
-
-    @cached_property
-    def _distinct(self) -> Cases:
-        return self.cases.merged(list(range(len(self.network.nodes))))[0]
+        self.inference = inference
 
     def check_can_draw(self) -> None:
         raise InputError(
             "MCMCEstimator needs inference=BatchVariableElimination, which can draw. It cannot use "
-            f"the query of {self._inference.__name__}."
+            f"the {self.asks} of {self.inference.__name__}."
         )
+
+
+class QueryEngine(AskingEngine):
+    """Takes every count and log-likelihood from the ``query`` of an inference class."""
+
+    asks = "query"
+
+    @cached_property
+    def _distinct(self) -> Cases:
+        return self.cases.merged(list(range(len(self.network.nodes))))[0]
 
     def expect(
         self, log_tables: Array, rng: np.random.Generator | None = None
@@ -80,7 +89,7 @@ class QueryEngine(LocalEngine):
         if -np.inf < logs.min() < _LOG_UNDERFLOW:
             raise InputError(
                 f"The probability of the case in {self.cases.name(int(logs.argmin()))} would "
-                f"underflow in {self._inference.__name__}. Use inference=BatchVariableElimination."
+                f"underflow in {self.inference.__name__}. Use inference=BatchVariableElimination."
             )
         return bool(logs.min() > -np.inf)
 
@@ -105,7 +114,7 @@ class QueryEngine(LocalEngine):
             model.add_edges_from([(parent, node) for parent in parents])
             cards = network.cards[list(parents)] if parents else None
             model.cpds.append(TabularCPD(node, rows.shape[1], rows.T, parents or None, cards))
-        return self._inference(model), evidence
+        return self.inference(model), evidence
 
 
 def _query(inference: VariableElimination, variables: list[int], evidence: dict[int, int]) -> Array:

@@ -5,7 +5,6 @@ Each node's own is called, and the batch shares all the arithmetic around the ca
 """
 
 import copy
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Generic, Protocol, Self, TypeVar, cast
 
@@ -13,10 +12,10 @@ import numpy as np
 
 from pgmpy_hd.arrays import IMPOSSIBLE, Array, safe_log
 from pgmpy_hd.learning.block import Chart, Member, Slopes
-from pgmpy_hd.learning.family_start import FamilyStart, Node, shared_start
+from pgmpy_hd.learning.bound import BoundParametric
+from pgmpy_hd.learning.family_start import FamilyStart, Node
 from pgmpy_hd.learning.formula import Formula
 from pgmpy_hd.learning.parametric import ParametricBlock, _ParameterChart
-from pgmpy_hd.learning.priors import Prior
 from pgmpy_hd.learning.scoring import Batch, Target
 from pgmpy_hd.learning.vector import Parameterized
 from pgmpy_hd.learning.weak_priors import ProperBatch
@@ -139,14 +138,9 @@ class NodeByNodeBlock(ParametricBlock):
         super().__init__(groups)
         self.batch = _NodeBatch(self._firsts)
 
-    @classmethod
-    def blocks(cls, groups: list[list[Node]], prior: Prior) -> list[Self]:
-        batches = defaultdict(list)
-        for group in groups:
-            bound = group[0].family
-            key = type(bound.family), bound.vector.transform, bound.ranked.cards
-            batches[key].append((group, shared_start(group, prior)))
-        return [cls(batch) for batch in batches.values()]
+    @staticmethod
+    def _arithmetic_of(family: BoundParametric) -> object:
+        return type(family.family)
 
     def serving(self, cells: Array) -> Self:
         """Give the block that computes just the tables to which these cells belong."""

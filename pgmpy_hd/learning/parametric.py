@@ -21,6 +21,7 @@ from pgmpy_hd.learning.block import (
     Trend,
     Update,
 )
+from pgmpy_hd.learning.bound import BoundParametric
 from pgmpy_hd.learning.family_start import FamilyStart, Node, shared_start
 from pgmpy_hd.learning.priors import Prior
 from pgmpy_hd.learning.runaways import Runaway, running_off
@@ -54,9 +55,14 @@ class ParametricBlock(Block):
         batches = defaultdict(list)
         for group in groups:
             family = group[0].family
-            key = family.formula, family.vector.transform, family.ranked.cards
+            key = cls._arithmetic_of(family), family.vector.transform, family.ranked.cards
             batches[key].append((group, shared_start(group, prior)))
         return [cls(batch) for batch in batches.values()]
+
+    @staticmethod
+    def _arithmetic_of(family: BoundParametric) -> object:
+        """Give what the families of one batch share, beside their bounds and size."""
+        return family.formula
 
     def by_group(self, values: Array) -> Array:
         return values.reshape(len(self.groups), -1)

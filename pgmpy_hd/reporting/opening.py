@@ -22,7 +22,7 @@ def learned(review: Review, sources: Sequence[str]) -> list[str]:
         cases += f" (the total weight of {counted(tally.n_rows, row)})"
     lead = (
         "Each node of the network has a table, which gives the chances of its states. Of "
-        f"{counted(len(review.numbers), 'table')}, {len(places) - len(review.unreached):,} "
+        f"{counted(len(review.numbers), 'table')}, {len(places) - len(review.fit.unreached):,} "
         f"could be learned from {cases}."
     )
     lines = list(sources)
@@ -53,8 +53,8 @@ def trust(review: Review, messages: Sequence[str]) -> list[str]:
             f"Rows of the tables that rest more on the prior (what was assumed beforehand) than on "
             f"the cases: {n_thin:,} of {n_rows:,}. They are listed with the tables."
         )
-    if review.unreached:
-        doubts.append(f"No case reached: {abridged([*map(review.title, review.unreached)])}.")
+    if review.fit.unreached:
+        doubts.append(f"No case reached: {abridged([*map(review.title, review.fit.unreached)])}.")
     try:
         if n_misfits := review.node_fits["misfits"].sum():
             doubts.append(f"The cases disagree with the network at {counted(n_misfits, 'node')}.")

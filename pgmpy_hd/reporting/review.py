@@ -48,12 +48,6 @@ class Review:
         return dict(sorted(moves.items(), key=lambda item: -item[1].max()))
 
     @cached_property
-    def unreached(self) -> list[int]:
-        """The tables that could have been learned, but got no case, even through a tie."""
-        pooled, places = self.fit.pooled_counts, self.fit.places.items()
-        return [node for node, at in places if not pooled[at.number][at.member.cells].any()]
-
-    @cached_property
     def thin_rows(self) -> pd.DataFrame:
         return diagnostics.prior_shares(self.estimator)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.coded import MISSING, Cases
+from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.cases.doubts import Doubts
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.inference.engine import Engine, EngineOptions, Tally, check_whole_weights
@@ -26,7 +26,7 @@ class SequenceEngine(Batches):
             sequences = sequences.take(np.flatnonzero(weights))
         super().__init__(WindowNetwork(template), sequences, options.memory_limit, options.n_jobs)
         has_finding = np.zeros(len(template.nodes), dtype=bool)
-        has_finding[self.layout.in_slice] = (sequences.slices.codes != MISSING).any(axis=1)
+        has_finding[self.layout.in_slice] = sequences.slices.has_finding()
         self.tally = Tally(len(sequences), float(weights.sum()), has_finding, doubts)
         self._options = options
 

@@ -55,6 +55,12 @@ class Fit:
     def pooled_counts(self) -> list[Array]:
         return self.problem.parameters.pool(self.counts)
 
+    @cached_property
+    def unreached(self) -> list[int]:
+        """The tables that could have been learned, but got no case, even through a tie."""
+        pooled, places = self.pooled_counts, self.places.items()
+        return [node for node, at in places if not pooled[at.number][at.member.cells].any()]
+
 
 class Posterior(Protocol):
     """How sure a fit is. NaN stands for what has no standard error."""
