@@ -45,12 +45,21 @@ def ratio(top: Array, bottom: Array, otherwise: Array | float = 0.0) -> Array:
 
 def starts_of(sizes: Array) -> Array:
     """Give the start of each of some runs that are laid end to end."""
-    return np.cumsum(sizes) - sizes
+    return sizes.cumsum() - sizes
 
 
 def ragged_range(sizes: Array) -> Array:
     """Concatenate ``arange(size)`` for each size."""
     return np.arange(sizes.sum()) - np.repeat(starts_of(sizes), sizes)
+
+
+def ramps(firsts: Array, sizes: Array, slope: int = 1) -> Array:
+    """Concatenate ``first + slope * arange(size)``, for sizes above 0. `np.repeat` holds the GIL."""
+    ends = sizes.cumsum()
+    steps = np.full(ends[-1] if len(ends) else 0, slope)
+    steps[:1] = firsts[:1]
+    steps[ends[:-1]] = firsts[1:] - firsts[:-1] - slope * (sizes[:-1] - 1)
+    return steps.cumsum(out=steps)
 
 
 def spans_of(sizes: list[int]) -> list[slice]:

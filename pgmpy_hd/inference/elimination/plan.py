@@ -172,9 +172,9 @@ class SumProduct:
         return [unnormalized / sums for unnormalized, sums in self._posteriors]
 
     def _at_roots(self, weights: Array | None = None) -> Array:
-        plan, totals = self._plan, np.zeros(self._plan.size)
-        np.add.at(totals, plan.roots, 1.0 if weights is None else weights[plan.root_cases])
-        return totals
+        plan = self._plan
+        own = np.ones(len(plan.roots)) if weights is None else weights.take(plan.root_cases)
+        return np.bincount(plan.roots, own, plan.size).astype(float, copy=False)  # also if empty
 
     def _backward(self, totals: Array) -> Iterator[tuple[Step, Array]]:
         for step in reversed(self._steps):

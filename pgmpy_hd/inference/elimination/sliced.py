@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from scipy import sparse
 
-from pgmpy_hd.arrays import Array, ragged_range, starts_of
+from pgmpy_hd.arrays import Array, ramps, starts_of
 from pgmpy_hd.inference.budget import Packed, as_gaps, narrowed
 from pgmpy_hd.inference.elimination.plan import ScoreParts, Step
 from pgmpy_hd.inference.louis import Gradients, distinct_entries, posterior_mean
@@ -58,7 +58,7 @@ class SlicedFactor:
         """List the entries of the vector that it reads, and give each part's offset in that list."""
         if isinstance(extent := self.extent, slice):
             return np.arange(extent.start, extent.stop), self.offsets - extent.start
-        return np.repeat(self.offsets, extent) + ragged_range(extent), starts_of(extent)
+        return ramps(self.offsets, extent), starts_of(extent)
 
 
 class Bucket:
@@ -82,6 +82,7 @@ class Bucket:
             for v, strides in zip(factor.variables[1:], factor.strides[1:], strict=True):
                 present[self._row[v], places[strides > 0]] = True
         self.present = present[1:]  # (scope, cases): whether the case's message has the variable
+        self._cards = cards[self.scope].tolist()
         self._lengths = np.where(self.present, cards[self.scope][:, None], 1)
         # By case, the entries of the message. Only the true sizes, as floats, cannot overflow.
         with np.errstate(over="ignore"):
@@ -100,19 +101,36 @@ class Bucket:
         return SlicedFactor(self.cases, self.scope, strides, offsets, self.sizes)
 
     def step(self) -> "SparseStep":
-        """List which entries feed each cell: one from each of the case's factors, side by side."""
+        """List which inputs feed each cell: one from each of the case's factors, side by side.
+
+        A case's list begins as that of its first entry. Each of its variables, the fastest first,
+        then adds a copy of the list so far for each further state, moved by the factors' strides.
+        """
         inputs, offsets, strides, places, ranks = self._parts()
-        sizes = self.sizes[places]
-        entries = _enumerate(offsets, strides[1:], self._lengths, places)
-        first = starts_of(self.sizes * self.n_factors)[places] + ranks
-        gaps = np.repeat(self.n_factors[places], sizes)
-        positions = np.repeat(first, sizes) + ragged_range(sizes) * gaps
-        columns, state_strides = np.empty((2, len(entries)), dtype=np.int32)
-        columns[positions], state_strides[positions] = entries, np.repeat(strides[0], sizes)
-        per_row = np.repeat(self.n_factors.astype(np.int32), self.sizes)
-        matrix = cell_matrix(columns, state_strides, per_row, self.n_states, len(inputs))
+        listed, totals = self.n_factors.copy(), self.sizes * self.n_factors
+        starts, n_listed = starts_of(totals), totals.sum()
+        columns, parts = np.empty(n_listed, dtype=np.int32), np.empty(n_listed, dtype=int)
+        firsts = starts.take(places) + ranks
+        columns[firsts], parts[firsts] = offsets, np.arange(len(places))
+        for row in reversed(range(len(self.scope))):
+            (having,) = self.present[row].nonzero()
+            sizes = listed.take(having)
+            positions = ramps(starts.take(having), sizes)
+            own, moved = parts.take(positions), columns.take(positions)
+            gaps, moves = listed.take(places.take(own)), strides[1 + row].take(own)
+            for _ in range(1, self._cards[row]):
+                positions += gaps
+                moved += moves
+                columns[positions], parts[positions] = moved, own
+            listed[having] = sizes * self._cards[row]
+        per_row = ramps(self.n_factors, self.sizes, slope=0)
+        matrix = cell_matrix(columns, strides[0].take(parts), per_row, self.n_states, len(inputs))
+        tables = [f.extent for f in self._factors if isinstance(f.extent, slice)]  # they come first
+        n_shared = sum(table.stop - table.start for table in tables)
         starts = starts_of(self.sizes)
-        return SparseStep(self.variable, self.span, self.cases, starts, inputs, matrix)
+        return SparseStep(
+            self.variable, self.span, self.cases, starts, inputs, matrix, n_shared=n_shared
+        )
 
     def _parts(self) -> tuple[Array, Array, Array, Array, Array]:
         """Give the step's inputs, and describe each part: one factor in one case.
@@ -135,21 +153,6 @@ class Bucket:
             n_inputs, n_parts = n_inputs + len(entries), n_parts + len(starts)
         join = np.concatenate
         return join(inputs), join(offsets), strides, join(places), join(ranks)
-
-
-def _enumerate(offsets: Array, strides: Array, lengths: Array, places: Array) -> Array:
-    """List, part after part, the input that each entry of its case's message reads in state 0."""
-    # Move each case's own variables to the end, so that the lists stay short until the last rounds.
-    depth = int((lengths > 1).sum(axis=0).max(initial=0))
-    axes = np.argsort(lengths > 1, axis=0, kind="stable")[len(lengths) - depth :]
-    lengths = np.take_along_axis(lengths, axes, axis=0)[:, places]
-    strides = np.take_along_axis(strides, axes[:, places], axis=0)
-    entries, listed = offsets, np.ones(len(offsets), dtype=int)
-    for length, stride in zip(lengths, strides, strict=True):
-        repeats = np.repeat(length, listed)
-        listed *= length
-        entries = np.repeat(entries, repeats) + ragged_range(repeats) * np.repeat(stride, listed)
-    return entries
 
 
 def cell_matrix(
@@ -183,9 +186,10 @@ class SparseStep:
     message: slice
     cases: Array
     starts: Array  # of each case's entries in the message
-    inputs: Array  # as positions in the vector
+    inputs: Array  # as distinct positions in the vector
     matrix: sparse.csr_array  # (states * entries, inputs)
     constants: Array | None = None  # (states, entries)
+    n_shared: int | None = None  # only so many inputs, the first, may feed other steps too
 
     @property
     def n_entries(self) -> int:
@@ -204,7 +208,9 @@ class SparseStep:
         return posterior
 
     def backward(self, counts: Array, totals: Array) -> None:
-        np.add.at(totals, self.inputs, self._transposed @ counts.ravel())
+        own, shared = self._transposed @ counts.ravel(), slice(self.n_shared)
+        own[shared] += totals.take(self.inputs[shared])
+        totals[self.inputs] = own  # `np.add.at` would hold the GIL
 
     def beliefs(self, counts: Array) -> dict[int, Array]:
         if self.variable is None:
