@@ -104,7 +104,7 @@ class BatchVariableElimination(VariableElimination):
 
     def query(self, *args: Any, **kwargs: Any) -> Any:
         """Query one case, as pgmpy's ``query`` does. Findings are read as the cells of a case."""
-        found = self._by_circuit(*args, **kwargs)
+        found = self._compiled_query(*args, **kwargs)
         return self._ask("query", *args, **kwargs) if found is None else found
 
     def map_query(self, *args: Any, **kwargs: Any) -> Any:
@@ -262,7 +262,7 @@ class BatchVariableElimination(VariableElimination):
             weights = case_weights(self.model, frame, sample_weight, signed=False)
         return answers_for(self.model, frame, self._options, weights, ignored, whole)
 
-    def _by_circuit(
+    def _compiled_query(
         self,
         variables: Any,
         evidence: Any = None,

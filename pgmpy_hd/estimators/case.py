@@ -1,6 +1,5 @@
 """One case, whose findings are entered and retracted one at a time."""
 
-import itertools
 import math
 from collections.abc import Hashable, Iterator, Mapping, MutableMapping
 from typing import Any, Self
@@ -21,8 +20,6 @@ from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.networks.covariates import refuse_covariates
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.tables.shape import flat_index
-
-_MAX_QUERY_WORK = 2**21  # beyond it pgmpy is the quicker, as it drops what a query does not need
 
 
 def by_node(model: DiscreteBayesianNetwork, findings: Any, argument: str) -> dict[Hashable, Any]:
@@ -205,18 +202,14 @@ class Question:
             return float(self._answers.log_likelihoods()[0])
         return found[0] + sum(finding.log_scale for finding in self._findings.values())
 
-    def _joint_beliefs(self, nodes: list[int]) -> Array | None:
-        """Give P(the nodes' states, any state of any node | findings), by a pass for each of the former.
+    def _joint_beliefs(self, target: int) -> Array | None:
+        """Give P(the target's state, any state of any node | findings), by a pass for each of the former.
 
-        The shape is (the nodes' joint states, all states). It is None if the circuit cannot tell.
+        The shape is (the target's states, all states). It is None if the circuit cannot tell.
         """
-        choices = [np.eye(self.network.cards[n]) * self._likelihoods.get(n, 1) for n in nodes]
         passes = []
-        for states in itertools.product(*choices):
-            found = self._tables.propagate(
-                self._likelihoods | dict(zip(nodes, states, strict=True))
-            )
-            if found is None:
+        for state in np.eye(self.network.cards[target]) * self._likelihoods.get(target, 1):
+            if (found := self._tables.propagate(self._likelihoods | {target: state})) is None:
                 return None
             passes.append(found)
         if (top := max(log for log, _ in passes)) == -math.inf:
@@ -225,17 +218,16 @@ class Question:
         return np.array([b * w for (_, b), w in zip(passes, weights, strict=True)]) / sum(weights)
 
     def joint(self, nodes: list[Hashable]) -> Array | None:
-        """Give the joint belief, with an axis for each node, if the circuit is the quick way to it."""
-        *others, last = numbers = [self.network.number[node] for node in nodes]
-        circuit, cards = self._tables.circuit, [self.network.cards.item(n) for n in numbers]
-        if not circuit or circuit.work * math.prod(cards[:-1]) > _MAX_QUERY_WORK:
+        """Give the joint belief, with an axis for each node, or None to leave it to pgmpy."""
+        number, elimination = self.network.number, self._tables.elimination
+        if not elimination or any(map(self._is_settled, nodes)):  # pgmpy refuses the latter
             return None
-        if any(map(self._is_settled, nodes)):  # pgmpy refuses that
-            return None
+        targets = [number[node] for node in nodes]
         if self._compiled.placeholders:
-            self._answers.refuse_placeholders(numbers)
-        joint = self._joint_beliefs(others)
-        return None if joint is None else joint[:, circuit.rows[last]].reshape(cards)
+            self._answers.refuse_placeholders(targets)
+        states = {number[n]: f.code for n, f in self._findings.items() if f.code > MISSING}
+        others = {node: own for node, own in self._likelihoods.items() if node not in states}
+        return elimination.joint(targets, states, others)
 
     def sensitivity(self, target: Hashable, hypothesis: Any, argument: str) -> pd.DataFrame:
         node_list(self._model, [target], "target")
@@ -247,7 +239,7 @@ class Question:
         others = sorted(set(range(len(network.nodes))) - {number, *network.covariates})
         if self._compiled.placeholders:
             self._answers.refuse_placeholders([number], soft=others)
-        if (joints := self._joint_beliefs([number])) is None:
+        if (joints := self._joint_beliefs(number)) is None:
             prior, conditionals = self._answers.conditionals(number, others)
             joints = prior[:, None] * np.hstack([np.empty((len(prior), 0)), *conditionals])
         else:

@@ -19,15 +19,17 @@ from pgmpy_hd.cases.findings import FindingReader
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.estimators.answering import states_for_inference, tables_in
 from pgmpy_hd.inference.answers import Answers
+from pgmpy_hd.inference.elimination.ancestral import AncestralElimination
 from pgmpy_hd.inference.elimination.circuit import Circuit
 from pgmpy_hd.inference.elimination.factors import Factors
 from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.inference.placeholders import Placeholders
+from pgmpy_hd.inference.semirings import SUM
 from pgmpy_hd.networks.flat import FlatNetwork, flat_rows
 from pgmpy_hd.networks.meaning import covariates_of, meanings_of
 from pgmpy_hd.networks.sources import rows_needed
 from pgmpy_hd.tables.covariate_shape import RowsOf, Source
-from pgmpy_hd.tables.tabular import holds_table, rows_of
+from pgmpy_hd.tables.tabular import stored_bytes
 
 _ONE_ROW = pd.RangeIndex(1)
 
@@ -47,13 +49,9 @@ Findings = Mapping[Hashable, Finding]
 def _contents(model: DiscreteBayesianNetwork) -> tuple[Any, ...]:
     """Give all that an answer depends on. Users edit any of it in place, so it must be compared."""
     cpds = model.cpds
-    try:
-        values = [(cpd.values if holds_table(cpd) else rows_of(cpd)).tobytes() for cpd in cpds]
-    except AttributeError:  # another back end
-        values = [rows_of(cpd).tobytes() for cpd in cpds]
     meanings = meanings_of(model).by_node
     return (
-        (values, list(map(id, cpds)), list(model)),
+        (stored_bytes(cpds), list(map(id, cpds)), list(model)),
         [cpd.variables for cpd in cpds],
         [cpd.state_names for cpd in cpds],
         dict(model.adjacency()),  # plain dicts, which compare ten times as fast as a view
@@ -89,11 +87,25 @@ class Tables:
         self._last: tuple[bytes, tuple[float, Array] | None] | None = None
 
     @cached_property
-    def circuit(self) -> Circuit | None:
-        """None if the network is too large for one."""
+    def _factors(self) -> tuple[Factors, Array]:
+        """The layout and the tables, with those derived for wide gates."""
         factors = Factors(self.network)
+        logs = np.append(self.log_tables, np.empty(factors.size - len(self.log_tables)))
+        for step in factors.shared_steps:
+            step.forward(logs, SUM)
+        return factors, np.exp(logs)
+
+    @cached_property
+    def elimination(self) -> AncestralElimination | None:
+        """For a few nodes' joint belief. None if the network is too large."""
+        return AncestralElimination.within(*self._factors, self._memory_limit)
+
+    @cached_property
+    def circuit(self) -> Circuit | None:
+        """For all beliefs at once. None if the network is too large."""
+        factors, tables = self._factors
         if circuit := Circuit.within(factors, self._memory_limit, self.earlier):
-            self._cells = circuit.tables(factors, self.log_tables)
+            self._cells = circuit.cells(tables)
         self.earlier = circuit
         return circuit
 

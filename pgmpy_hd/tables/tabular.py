@@ -62,6 +62,17 @@ def rows_of(cpd: TabularCPD) -> Array:
     return np.ascontiguousarray(values.reshape(len(values), -1).T)
 
 
+def stored_bytes(cpds: list[TabularCPD]) -> list[bytes]:
+    """Give each CPD's numbers as they lie in memory, which is the quickest way to notice an edit."""
+    try:
+        return [
+            (own["_terms"] if "_terms" in own else own["values"]).tobytes()
+            for own in map(vars, cpds)
+        ]
+    except (AttributeError, KeyError):  # another back end, or a subclass with a property
+        return [rows_of(cpd).tobytes() for cpd in cpds]
+
+
 def checked_rows(shape: TableShape, rows: Any) -> Array:
     """Give rows of probabilities that sum to 1 exactly, refusing those that do not nearly."""
     rows = as_amounts(rows, f"The table of {shown(shape.variable)}")

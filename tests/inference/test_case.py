@@ -45,7 +45,7 @@ def test_entering_and_retracting_agree_with_enumeration(seed, way, monkeypatch):
     model = random_model(rng, 10, zeros=seed % 2)
     cells = spoil(model, simulate(model, 1, rng), rng, 0.3, 0.3, n_latent=0).iloc[0].dropna()
     if way == "batch":
-        monkeypatch.setattr(circuit, "_MAX_CELLS", 1)
+        monkeypatch.setattr(circuit, "MAX_CELLS", 1)
     else:
         monkeypatch.delattr(Answers, "beliefs")
         monkeypatch.setattr(circuit, "_INPUTS_PER_LAYER", 1500 if way == "circuit" else 4)
@@ -74,6 +74,14 @@ def test_queries_agree_with_enumeration_without_pgmpy(seed, monkeypatch):
     assert_allclose(joint.values, truth.belief(evidence, asked), atol=1e-12)
     for node, factor in engine.query(asked, evidence, joint=False).items():
         assert_allclose(factor.values, truth.belief(evidence, [node]), atol=1e-12)
+
+
+@pytest.mark.parametrize("memory_limit", [2**30, 4000])
+def test_a_query_of_all_nodes_is_right_whether_or_not_it_fits_the_memory(memory_limit):
+    model = random_model(np.random.default_rng(1), 8, zeros=False)
+    found = hd.BatchVariableElimination(model, memory_limit=memory_limit).query(list(model))
+    axes = [found.variables.index(node) for node in model]
+    assert_allclose(found.values.transpose(axes), Enumeration(model).belief({}, list(model)))
 
 
 def test_a_refused_finding_leaves_the_case_as_it_was():

@@ -12,5 +12,6 @@ dense.py          steps in which all cases have one shape: dense arrays. They se
 banks.py          item banks, which the planner takes where they are cheaper, and
 junction_tree.py  cases whose findings are all likelihoods
 circuit.py        that tree compiled for one case at a time
+ancestral.py      one query, on the ancestors of its nodes alone
 missing.py        the missing information of a plan; covariance.py has that of a dense tree
 """

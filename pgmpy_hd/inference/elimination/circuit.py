@@ -24,13 +24,12 @@ from pgmpy_hd.arrays import Array, ragged_range, spans_of, starts_of
 from pgmpy_hd.inference.elimination.factors import Factors
 from pgmpy_hd.inference.elimination.junction_tree import order_within
 from pgmpy_hd.inference.elimination.order import BucketTree
-from pgmpy_hd.inference.semirings import SUM
 
-_MAX_CELLS = 2**22  # beyond them, slicing the tables at the findings is the better way
+MAX_CELLS = 2**22  # beyond them, slicing the tables at the findings is the better way
 _BYTES_PER_INPUT = 48  # its index and its value, and its share of the cells and messages
 _INPUTS_PER_LAYER = 1500  # take as long as the calls of one layer
 _SECOND_TRY = 2000  # inputs a variable, above which a few passes repay trying another order
-_SAFE = 1e-250  # beside a probability above this, what underflow takes is far below rounding
+SAFE = 1e-250  # beside a probability above this, what underflow takes is far below rounding
 _TINY = np.finfo(float).tiny
 
 
@@ -170,13 +169,12 @@ class _Compiler:
 class Circuit:
     """Findings and beliefs are vectors over the states of all nodes; `rows` has each node's.
 
-    It depends on the structure alone. `work` is the time of a pass, counted in inputs.
+    It depends on the structure alone.
     """
 
     def __init__(self, factors: Factors, compiler: _Compiler) -> None:
         self._key, self._layers = self._key_of(factors), compiler.layers()
         self._n_roots, self._places = len(compiler.roots), compiler.places(compiler.tables)
-        self.work = compiler.work + _INPUTS_PER_LAYER * len(self._layers)
         self.rows = spans_of(factors.cards.tolist())
         self._owners = np.arange(len(self.rows)).repeat(factors.cards)  # by state
         sizes = np.array([compiler.size(table.scope) for table in compiler.tables])
@@ -197,20 +195,17 @@ class Circuit:
         most = memory_limit / _BYTES_PER_INPUT
         if earlier and earlier._key == cls._key_of(factors):
             return earlier
-        if (order := order_within(factors, min(most, _MAX_CELLS))) is None:
+        if (order := order_within(factors, min(most, MAX_CELLS))) is None:
             return None
         compiler = _Compiler(factors, order)
         large = compiler.work > _SECOND_TRY * len(order)
-        if large and (order := order_within(factors, min(most, _MAX_CELLS), last_first=True)):
+        if large and (order := order_within(factors, min(most, MAX_CELLS), last_first=True)):
             compiler = min(compiler, _Compiler(factors, order), key=lambda own: own.work)
         return cls(factors, compiler) if compiler.work <= most else None
 
-    def tables(self, factors: Factors, log_tables: Array) -> Array:
-        """Give the tables as a pass takes them, with those derived for wide gates."""
-        logs = np.append(log_tables, np.empty(factors.size - len(log_tables)))
-        for step in factors.shared_steps:
-            step.forward(logs, SUM)
-        return np.exp(logs[self._cells])
+    def cells(self, tables: Array) -> Array:
+        """Give the tables as a pass takes them."""
+        return tables[self._cells]
 
     def propagate(self, tables: Array, findings: Array) -> tuple[float, Array] | None:
         """Give log P(findings) and the beliefs, which are zeros if that is minus infinity.
@@ -225,7 +220,7 @@ class Circuit:
                 values[outputs] = message = np.bincount(entries, cells)
                 kept.append((cells, message))
         roots = values[: self._n_roots].tolist()
-        if min(roots) < _SAFE and (underflows or min(roots)):
+        if min(roots) < SAFE and (underflows or min(roots)):
             return None
         if not min(roots):
             return -math.inf, np.zeros(len(findings))
