@@ -56,6 +56,8 @@ class Funnels:
         return replace(self, drifts=drifts, growths=growths)
 
     def bent(self, straight: Array) -> Array:
+        if not len(self.followers):
+            return straight
         stretch, line, curve = self._motion(straight)
         coordinates = straight.copy()
         coordinates[self.followers] = curve + stretch * (straight[self.followers] - line)
@@ -71,6 +73,8 @@ class Funnels:
         self, coordinates: Array, log_density: float, gradient: Array
     ) -> tuple[float, Array]:
         """Turn the coordinates' log density and its gradient into those of the straight ones."""
+        if not len(self.followers):
+            return log_density, gradient
         log_stretch = self.growths * (coordinates - self.centre)[self.scales]
         stretch, shifts = np.exp(log_stretch), (coordinates - self.centre)[self.followers]
         speeds = self.drifts * (1 - stretch) + self.growths * shifts

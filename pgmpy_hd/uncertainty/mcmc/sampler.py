@@ -23,6 +23,7 @@ from pgmpy_hd.uncertainty.mcmc.spreads import SpreadStep
 
 MAX_HAMILTONIAN_SIZE = 600  # each leapfrog step multiplies by a dense matrix of this size
 _STEPS_PER_DRAW = 3.0  # E-steps for an independent Hamiltonian draw, times the step size
+_SPARE_SWEEPS = 4  # iterations for each Gibbs sweep, where Hamiltonian steps move all that it does
 _DISPERSION = 1.5  # of the starts, in posterior standard deviations
 _WINDOW = (0.1, 0.6)  # the part of the warm-up whose draws correct the geometry
 
@@ -48,7 +49,12 @@ class Sampler:
             if block.exact_posterior(counts)
         }
         self._carried = _carried_values(problem)
-        self._hamiltonian = self._hamiltonian_steps(unsettled)
+        # Long steps would keep running into a confined block's constraints.
+        self._cells = [
+            None if block.is_confined else (marks > 0) & (block.alphas > 0)
+            for block, _, marks in parameters.by_block(mode.values, unsettled)
+        ]
+        self._hamiltonian = self._hamiltonian_steps()
         self._spreads: SpreadStep | None = None
         if self._hamiltonian and any(law.learns_sd for law in problem.laws):
             space = self._hamiltonian.coordinates
@@ -65,7 +71,7 @@ class Sampler:
     ) -> Chain:
         rng, hamiltonian = np.random.default_rng(seed), self._hamiltonian
         kernels = self._kernels()
-        values = self._start(kernels, rng)
+        values, period = self._start(kernels, rng), self._sweep_period(kernels)
         position, seen = None, list[Position]()
         history, divergent = np.zeros((n_warmup + n_draws, 2)), np.zeros(n_draws, dtype=bool)
         sds = np.zeros((n_draws, len(self._parameters.laws)))
@@ -74,13 +80,12 @@ class Sampler:
         for iteration in range(n_warmup + n_draws):
             # A Robbins-Monro rate: its sum diverges, and the sum of its squares does not.
             tuning = 1.5 / (iteration + 3) ** 0.6 if iteration < n_warmup else 0.0
-            if kernels or not hamiltonian:
+            if (kernels or not hamiltonian) and iteration % period == 0:
                 values, *scores = self._sweep(values, kernels, rng, tuning)
+                position = None
             diverged = False
             if hamiltonian:
-                if kernels or position is None:
-                    position = hamiltonian.at(values)
-                transition = hamiltonian.step(position, rng)
+                transition = hamiltonian.step(position or hamiltonian.at(values), rng)
                 position, diverged = transition.position, transition.diverged
                 if self._spreads:
                     logs, hamiltonian, position = self._spreads.step(
@@ -134,14 +139,15 @@ class Sampler:
                 return moved
         return values
 
-    def _hamiltonian_steps(self, unsettled: Array) -> Hamiltonian | None:
+    def _sweep_period(self, kernels: dict[int, Kernel]) -> int:
+        """A sweep costs two E-steps. Beside Hamiltonian steps it only helps to cross heavy tails."""
+        pairs = [(self._cells[number], self._parts[number][0].alphas > 0) for number in kernels]
+        is_spare = all(cells is not None and (cells == free).all() for cells, free in pairs)
+        return _SPARE_SWEEPS if self._hamiltonian and is_spare else 1
+
+    def _hamiltonian_steps(self) -> Hamiltonian | None:
         mode, parameters = self._mode, self._parameters
-        # Long steps would keep running into a confined block's constraints.
-        cells = [
-            None if block.is_confined else (marks > 0) & (block.alphas > 0)
-            for block, _, marks in parameters.by_block(mode.values, unsettled)
-        ]
-        coordinates = parameters.coordinates(mode.values, cells)
+        coordinates = parameters.coordinates(mode.values, self._cells)
         # No block's own kernel knows of the laws that couple it to others.
         is_needed = parameters.laws or parameters.carried
         if not coordinates.size or (coordinates.size > MAX_HAMILTONIAN_SIZE and not is_needed):
