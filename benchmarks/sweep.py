@@ -4,9 +4,10 @@ import itertools
 import time
 import tracemalloc
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
 from pgmpy.models import DiscreteBayesianNetwork
@@ -19,7 +20,11 @@ _GROWTH = 10
 _SLACK = 1.5  # for noise, and for arrays that outgrow the processor's cache
 _N_CASES, _MISSING = 1000, 0.2
 
-Study = tuple[DiscreteBayesianNetwork, Any]  # a model whose first node is the target, and its cases
+
+class Study(NamedTuple):
+    model: DiscreteBayesianNetwork  # whose first node is the target
+    data: Any
+    options: Mapping[str, Any] = MappingProxyType({})  # of the estimator
 
 
 def _free_table(node: str, n_states: int, parents: dict[str, int], seed: int) -> hd.DirichletCPD:
@@ -38,14 +43,14 @@ def ladder(
         for i, name in enumerate(names)
     ]
     model = network_of(cpds, [])
-    return model, draw_cases(model, n_cases, missing)
+    return Study(model, draw_cases(model, n_cases, missing))
 
 
 def classes(n_states: int) -> Study:
     """Ten observed nodes with free tables, under three latent classes."""
     cpds = [_free_table(f"X{i}", n_states, {"Class": 3}, i) for i in range(10)]
     model = network_of([table("Class", [0.3, 0.3, 0.4], {}, 10), *cpds], ["Class"])
-    return model, draw_cases(model, _N_CASES, _MISSING)
+    return Study(model, draw_cases(model, _N_CASES, _MISSING))
 
 
 def exam(n_items: int = 20, n_skills: int = 2, n_levels: int = 3, n_cases: int = _N_CASES) -> Study:
@@ -59,7 +64,7 @@ def exam(n_items: int = 20, n_skills: int = 2, n_levels: int = 3, n_cases: int =
         parents = {skills[item % n_skills]: levels}
         cpds.append(hd.DiBello(betas=beta).to_cpd(f"Q{item}", [0, 1], parents))
     model = network_of(cpds, skills)
-    return model, draw_cases(model, n_cases, _MISSING)
+    return Study(model, draw_cases(model, n_cases, _MISSING))
 
 
 def causes(n_parents: int) -> Study:
@@ -70,7 +75,33 @@ def causes(n_parents: int) -> Study:
     present = rng.random((_N_CASES, n_parents)) < 1 / n_parents
     effect = rng.random(_N_CASES) > 0.9 * 0.4 ** present.sum(axis=1)
     data = draw_cases(network_of(roots, []), _N_CASES, _MISSING).assign(Y=effect * 1)
-    return network_of([*roots, gate], []), data
+    return Study(network_of([*roots, gate], []), data)
+
+
+def pooled(n_items: int) -> Study:
+    """Items whose difficulties follow one law, with a learned spread."""
+    model, data, _ = exam(n_items, n_skills=1)
+    return Study(model, data, {"laws": {"difficulty": hd.Law("betas", list(data))}})
+
+
+def survey(n_clusters: int) -> Study:
+    """Clusters of ten weighted cases."""
+    model, data, _ = exam(n_cases=10 * n_clusters)
+    data = data.assign(School=np.arange(len(data)) // 10)
+    return Study(model, data, {"sampling": hd.Sampling(cluster="School")})
+
+
+def explained(n_covariates: int = 3, n_cases: int = _N_CASES) -> Study:
+    """A latent skill under real-valued covariates."""
+    items, data, _ = exam(n_skills=1, n_cases=n_cases)
+    rng, names = np.random.default_rng(0), [f"C{i}" for i in range(n_covariates)]
+    data = data.assign(**{name: rng.normal(size=n_cases) for name in names})
+    edges = [*items.edges, *((name, "S0") for name in names)]
+    model = hd.Network(edges, latents={"S0"}, covariates=names)
+    model.add_cpds(*items.cpds[1:])
+    options = {"families": {"S0": hd.Regression()}, "state_names": {"S0": [0, 1, 2]}}
+    model.fit(data, estimator=hd.ParametricEMEstimator(**options, max_iter=3, show_progress=False))
+    return Study(model, data)
 
 
 @dataclass(frozen=True)
@@ -86,6 +117,7 @@ class Axis:
 # The information has a cell for each pair of parameters, and two diagnostics one for each pair of
 # nodes: `evidence_balance` has a case for each finding.
 _BY_PAIRS = dict.fromkeys(["standard errors", "residual_dependence", "evidence_balance"], 100)
+_BY_PAIRS |= {"model_fit": 100**2}  # its covariance has a cell for each pair of pairs
 AXES = {
     "nodes": Axis(lambda n: ladder(n_nodes=n), 15, _BY_PAIRS),
     "items": Axis(lambda n: exam(n_items=n), 15, _BY_PAIRS),
@@ -98,19 +130,35 @@ AXES = {
     "parents": Axis(causes, 4, _BY_PAIRS),
     "skills": Axis(lambda n: exam(n_items=40, n_skills=n), 2),
     "cases": Axis(lambda n: ladder(n_cases=n), 2000),
+    "pooled": Axis(pooled, 15, _BY_PAIRS),
+    "clusters": Axis(survey, 100),
+    "covariates": Axis(explained, 2, _BY_PAIRS),
+    "explained cases": Axis(lambda n: explained(n_cases=n), 500),
     "missing": Axis(lambda share: ladder(missing=share), 0.06),
 }
 
 
-def _jobs(model: DiscreteBayesianNetwork, data: Any) -> Iterator[tuple[str, Callable[[], Any]]]:
+def _jobs(
+    model: DiscreteBayesianNetwork, data: Any, options: Mapping[str, Any]
+) -> Iterator[tuple[str, Callable[[], Any]]]:
     """Yield work that must be done in this order."""
-    estimator = hd.ParametricEMEstimator(max_iter=10, tol=0, show_progress=False)
+    estimator = hd.ParametricEMEstimator(max_iter=10, tol=0, show_progress=False, **options)
     engine, diagnostics = hd.BatchVariableElimination(model), hd.diagnostics
     target = next(iter(model))
     case = data.iloc[0].drop(target, errors="ignore")
     yield "fit", lambda: estimator.fit(model, data)
     yield "standard errors", lambda: (estimator.summary(), estimator.table_summary(target))
     yield "table_fit", lambda: diagnostics.table_fit(estimator)
+    yield (
+        "belief_summary",
+        lambda: diagnostics.belief_summary(estimator, data[: len(data) // 10], [target]),
+    )
+    yield "plausible_values", lambda: diagnostics.plausible_values(estimator, data, [target])
+    yield (
+        "link_tests",
+        lambda: diagnostics.link_tests(estimator, [(data.columns[0], data.columns[3])]),
+    )
+    yield "model_fit", lambda: diagnostics.model_fit(estimator)
     yield "beliefs", lambda: engine.beliefs(data)
     yield "leave_one_out", lambda: engine.leave_one_out(data)
     yield "impute", lambda: engine.impute(data)
