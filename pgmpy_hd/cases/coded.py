@@ -59,17 +59,17 @@ class Cases:
     def summed(self, terms: dict[int, Array]) -> Array:
         """Give each case the sum over some nodes of ``terms[node][code]``, modulo 2**16."""
         total, waiting = np.zeros(len(self), np.uint16), list(terms)
-        largest = min(2**14, len(self) // 64)  # building a larger table would not pay
+        largest = min(2**14, len(self) // 16)  # building a larger table would not pay
         while waiting:  # looking up is the slow part, so several nodes share one table
             node = waiting.pop()
             table = terms[node]
             index = self.codes[node].astype(np.int16 if len(table) < 2**15 else int)
             while waiting and len(table) * len(terms[waiting[-1]]) < largest:
-                node = waiting.pop()
+                own = terms[node := waiting.pop()]
                 n_negative = 1 + len(self.log_findings.get(node, ()))
-                by_code = np.add.outer(table, np.roll(terms[node], n_negative))
-                table = np.roll(by_code.ravel(), -n_negative)
-                index *= len(terms[node])
+                by_code = table[:, None] + _rolled(own, n_negative)
+                table = _rolled(by_code.ravel(), -n_negative)
+                index *= len(own)
                 index += self.codes[node]
             total += table.take(index)
         return total
@@ -129,3 +129,8 @@ class Cases:
             keys += self.codes[node]
             n_keys *= radix
         return keys
+
+
+def _rolled(values: Array, shift: int) -> Array:
+    """Do what ``numpy.roll`` does, in a tenth of its time."""
+    return np.concatenate((values[-shift:], values[:-shift]))

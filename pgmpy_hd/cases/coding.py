@@ -4,6 +4,7 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -77,10 +78,13 @@ class _Lookup:
     vectors: list[Array] = field(default_factory=list)  # the likelihoods, each scaled to a top of 1
     errors: dict[int, InputError] = field(default_factory=dict)
 
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether the values are the first states in their order, so that no code changes."""
+        return np.array_equal(self.codes[:-1], np.arange(len(self.codes) - 1))
+
     def coded(self, column: Column, narrow: np.dtype) -> Array:
-        if np.array_equal(self.codes[:-1], np.arange(len(column.values))):
-            return column.codes
-        return self.codes.astype(narrow).take(column.codes)
+        return column.codes if self.is_plain else self.codes.astype(narrow).take(column.codes)
 
 
 def node_columns(model: nx.DiGraph, frame: pd.DataFrame) -> dict[Hashable, Column]:
@@ -116,13 +120,15 @@ def code_cases(
             reader = FindingReader(states, meaning, column.values, on_unknown == "position")
             read[key] = reader, _look_up(reader, column)
         reader, lookup = read[key]
-        _check_values(node, reader, column, lookup, labels, on_unknown)
-        unread, beyond = list(lookup.errors), np.flatnonzero(lookup.beyond >= 0).tolist()
-        if on_unknown == "clip":
-            lookup = replace(lookup, codes=np.where(lookup.beyond < 0, lookup.codes, lookup.beyond))
-            _count(doubts.clipped, column, beyond)
+        if not lookup.is_plain:
+            _check_values(node, reader, column, lookup, labels, on_unknown)
+            unread, beyond = list(lookup.errors), np.flatnonzero(lookup.beyond >= 0).tolist()
+            if on_unknown == "clip":
+                clipped = np.where(lookup.beyond < 0, lookup.codes, lookup.beyond)
+                lookup = replace(lookup, codes=clipped)
+                _count(doubts.clipped, column, beyond)
+            _count(doubts.unknown, column, unread if on_unknown == "clip" else unread + beyond)
         lookups[node] = lookup
-        _count(doubts.unknown, column, unread if on_unknown == "clip" else unread + beyond)
         if network.number[node] in network.covariates:
             given = np.zeros(len(labels), dtype=bool)
             given[column.filled] = lookup.codes[column.codes] > MISSING
@@ -133,7 +139,7 @@ def code_cases(
     for node, lookup in lookups.items():
         if lookup.vectors:
             likelihoods[network.number[node]] = safe_log(np.array(lookup.vectors))
-        if lookup.log_scales.any():
+        if np.count_nonzero(lookup.log_scales):
             log_scales = np.zeros(len(labels)) if log_scales is None else log_scales
             log_scales[columns[node].filled] += lookup.log_scales[columns[node].codes]
     shape = len(network.nodes), len(labels)
@@ -156,7 +162,7 @@ def _likeness(states: States, meaning: Meaning, values: pd.Index) -> Hashable:
         return object()
     labels, info = (*states, *values.tolist()), meaning.info
     said = info.states, info.state_titles, info.values, info.thresholds, meaning.netica_states
-    return states, labels, tuple(map(type, labels)), values.dtype.name, said
+    return states, labels, tuple(map(type, labels)), values.dtype, said
 
 
 def _look_up(reader: FindingReader, column: Column) -> _Lookup:

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Hashable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import networkx as nx
@@ -18,6 +19,7 @@ from pgmpy_hd.tables.labels import Labels, Lookalikes, alphanumeric, is_truth
 ID_COLUMN = "IDnum"
 WEIGHT_COLUMN = "NumCases"
 _UNLEARNING = Advice('Only method="counting" can do that.', "Only --method counting can do that.")
+_PLAIN_TYPES = set(map(np.dtype, ("?", "i1", "i2", "i4", "i8", "u1", "f4", "f8")))
 _MAX_WEIGHT = 1e100  # sums and squares of such weights stay far below a float's 1e308
 
 
@@ -35,7 +37,7 @@ class Column:
     @classmethod
     def of(cls, series: pd.Series) -> "Column":
         column = cls._factorized(series)
-        texts = () if pd.api.types.is_numeric_dtype(column.values) else column.values
+        texts = () if column.values.dtype.kind in "biuf" else column.values.tolist()
         for code, value in enumerate(texts):
             if isinstance(value, str) and value.startswith("Likelihood({"):
                 rows = listed(series.index[column.codes == code])
@@ -53,9 +55,11 @@ class Column:
         is_sparse = isinstance(array, pd.arrays.SparseArray) and pd.isna(array.fill_value)
         if is_sparse and array.npoints < few:
             stored, cells = array.sp_index.to_int_index().indices, array.sp_values
-            column = cls.of(pd.Series(cells, series.index.take(stored), cells.dtype, series.name))
-            filled = column.codes >= 0
-            return replace(column, codes=column.codes[filled], rows=stored[filled])
+            if not (marks := _as_marks(cells)):
+                own = cls.of(pd.Series(cells, series.index.take(stored), cells.dtype, series.name))
+                marks = own.codes, own.values
+            filled = marks[0] >= 0
+            return cls(series.name, marks[0][filled], marks[1], False, False, stored[filled])
         column = cls.of(series)
         if np.count_nonzero(filled := column.codes >= 0) >= few:
             return column
@@ -69,21 +73,48 @@ class Column:
 
     @classmethod
     def _factorized(cls, series: pd.Series) -> "Column":
-        if isinstance(series.dtype, pd.CategoricalDtype):
+        if isinstance(dtype := series.dtype, pd.CategoricalDtype):
             array = series.array
             return cls(series.name, array.codes, array.categories, True, bool(array.ordered))
+        if isinstance(dtype, np.dtype) and (marks := _as_marks(series.values)):
+            return cls(series.name, *marks, False, False)
         try:
-            codes, values = pd.factorize(series.astype("f4") if series.dtype == "f2" else series)
+            codes, values = pd.factorize(series.astype("f4") if dtype == "f2" else series)
         except (TypeError, NotImplementedError):
             wrong = [pd.api.types.is_hashable(cell) for cell in series].index(False)
             raise InputError(
                 f"Row {shown(series.index[wrong])}, column {shown(series.name)}: "
                 f"{shown(series.iloc[wrong])} is neither a state nor a Likelihood."
             ) from None
-        if series.dtype == object and any(value in (0, 1) for value in values):
+        if dtype == np.dtype(object) and any(value in (0, 1) for value in values):
             codes, values = _with_truths_apart(series, codes, values)
         small = np.min_scalar_type(-len(values) - 1)
         return cls(series.name, codes.astype(small), values, False, False)
+
+
+def _as_marks(cells: Array) -> tuple[Array, pd.Index] | None:
+    """Factorize whole numbers from 0 to 127, and NaN, as bytes: ten times quicker than by hashing."""
+    if cells.dtype not in _PLAIN_TYPES:
+        return None
+    with np.errstate(invalid="ignore"):
+        codes = cells.astype(np.int8)
+    gaps = codes != cells
+    if n_gaps := np.count_nonzero(gaps):
+        codes *= ~gaps
+    highest = int(codes.view(np.uint8).max(initial=0))
+    if highest > 127 or (n_gaps and np.count_nonzero(np.isnan(cells)) < n_gaps):
+        return None
+    codes -= gaps.view(np.int8)
+    text = codes.tobytes()
+    found = bytes(filter(text.__contains__, range(highest + 1)))
+    if len(found) <= highest:
+        codes = np.frombuffer(text.translate(text.maketrans(found, bytes(range(len(found))))), "i1")
+    return codes, _index_of(found, cells.dtype)
+
+
+@lru_cache(maxsize=64)
+def _index_of(marks: bytes, dtype: np.dtype) -> pd.Index:
+    return pd.Index(np.array(list(marks), dtype))
 
 
 def _with_truths_apart(series: pd.Series, codes: Array, values: pd.Index) -> tuple[Array, pd.Index]:
@@ -106,14 +137,16 @@ def is_heading(column: Hashable, heading: str) -> bool:
 def match_columns(model: nx.DiGraph, columns: pd.Index) -> dict[Hashable, int]:
     """Map nodes to the positions of their columns: by name, then in any case, then by title."""
     nodes = list(model.nodes)
-    names = Labels(nodes)
-    titles = Labels(meaning_of(model, node).info.title for node in nodes)
-    matched: dict[Hashable, int] = {}
-    for labels, loosely in ((names, False), (names, True), (titles, True)):
+    labels, matched = Labels(nodes), dict[Hashable, int]()
+    for by in "name", "any case", "title":
+        if len(matched) in (len(nodes), len(columns)):
+            break
+        if by == "title":
+            labels = Labels(meaning_of(model, node).info.title for node in nodes)
         found: dict[Hashable, int] = {}
         taken = set(matched.values())
-        for position, column in enumerate(columns):
-            number = None if position in taken else labels.find(column, loosely)
+        for position, column in enumerate(columns.tolist()):
+            number = None if position in taken else labels.find(column, by != "name")
             if number is None or nodes[number] in matched:
                 continue
             if nodes[number] in found:
@@ -137,7 +170,7 @@ def check_absent_nodes(
             f"and the nodes are [{listed(model.nodes)}]."
         )
     taken, latents = set(matched.values()), model.latents
-    spare = [column for position, column in enumerate(columns) if position not in taken]
+    spare = [column for position, column in enumerate(columns.tolist()) if position not in taken]
     absent = [n for n in model.nodes if n not in matched and n not in latents and n not in ignored]
     if not (spare and absent):
         return
@@ -163,7 +196,7 @@ def case_weights(model: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, sig
     """Multiply the NumCases column by ``sample_weight``. Only ``signed`` weights may be negative."""
     sources = [
         (WEIGHT_COLUMN, frame.iloc[:, position])
-        for position, column in enumerate(frame.columns)
+        for position, column in enumerate(frame.columns.tolist())
         if is_heading(column, WEIGHT_COLUMN) and column not in model
     ]
     if len(sources) > 1:

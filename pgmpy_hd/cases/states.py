@@ -34,7 +34,7 @@ class SeenValues:
 
     @classmethod
     def of(cls, column: Column) -> "SeenValues":
-        has_gaps = column.rows is not None or bool((column.codes < 0).any())
+        has_gaps = column.rows is not None or bool(column.codes.min(initial=0) < 0)
         return cls(list(column.values), column.categorical, column.ordered, has_gaps)
 
 
@@ -59,7 +59,11 @@ def resolve_states(
 
     ``fellows`` are groups of like nodes. One that shows a single state, or none, has the others' states.
     """
-    named = {n: given.get(n) or (_states_in_data(n, seen[n]) if n in seen else ()) for n in model}
+    named, like = {node: given.get(node, ()) for node in model}, dict[Hashable, States]()
+    for node in (node for node in model if node in seen and not named[node]):
+        own = seen[node]  # like columns are read once
+        key = repr(own) if set(map(type, own.values)) <= {bool, int, float, str} else object()
+        named[node] = like[key] = like.get(key) or _states_in_data(node, own)
     for group in fellows:
         sparse = [node for node in group if node not in given and len(named[node]) < 2]
         others = [named[node] for node in group if len(named[node]) > 1]

@@ -159,7 +159,7 @@ class BoundByLabel(BoundFamily):
         """Bind to a node that differs only in its name, and share what has been worked out."""
         ranked = dataclasses.replace(self.ranked, variable=shape.variable)
         twin = type(self)(self.family, shape, ranked)
-        vars(twin).update({n: value for n, value in vars(self).items() if n in self._nameless})
+        vars(twin).update({name: getattr(self, name) for name in self._nameless})
         return twin
 
     def arguments_named(self, names: Mapping[Hashable, Hashable]) -> dict[str, Any]:
@@ -182,7 +182,7 @@ class BoundByFormula(BoundByLabel, BoundParametric):
     """A bound family with the parameters that `Family.parameters` declares."""
 
     kind = ParametricBlock
-    _nameless: ClassVar[tuple[str, ...]] = ("cells", "declared", "vector", "formula")
+    _nameless: ClassVar[tuple[str, ...]] = ("cells", "declared", "vector", "formula", "_places")
 
     @cached_property
     def declared(self) -> Mapping[str, Parameter]:

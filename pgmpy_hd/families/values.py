@@ -53,7 +53,7 @@ def changed(family: Value, **changes: Any) -> Value:
 
 def frozen(value: Any) -> Any:
     """Turn lists and arrays into tuples, and mappings into frozen ones, at every depth."""
-    if isinstance(value, Estimate):
+    if type(value) in (float, int, str) or isinstance(value, Estimate):
         return value
     if isinstance(value, Mapping):
         return FrozenDict({plain(key): frozen(item) for key, item in value.items()})

@@ -40,8 +40,10 @@ class Suspects(Protocol):
 def find_blockage(suspects: Suspects, log_tables: Array, openable: Array) -> Blockage:
     """Find the ``openable`` zeros that block the cases that the tables make impossible."""
     zeros = log_tables < IMPOSSIBLE
-    blockage = Blockage(np.zeros_like(zeros))
-    if not zeros.any():
+    blockage, blocking = Blockage(np.zeros_like(zeros)), zeros.copy()
+    for gate in suspects.network.gates:  # an idle term leaves every level to the others
+        suspects.network.rows(blocking, gate)[suspects.network.idle(gate)] = False
+    if not blocking.any():
         return blockage
     impossible = np.isneginf(suspects.log_likelihoods(log_tables)) & (suspects.weights > 0)
     if not impossible.any():

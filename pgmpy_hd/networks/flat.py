@@ -1,6 +1,7 @@
 """A network as numbered nodes, with all its tables laid end to end in one vector."""
 
 import copy
+import functools
 import itertools
 import math
 from collections.abc import Collection, Container, Hashable, Mapping
@@ -79,8 +80,9 @@ def states_named_in(cpds: Collection[TabularCPD]) -> dict[Hashable, States]:
             if node not in states and (named := states_in(cpd, node)):
                 states[node] = named
     for cpd in cpds:
-        for node, card in zip(cpd.variables, cpd.cardinality, strict=True):
-            states.setdefault(node, tuple(range(card)))
+        for place, node in enumerate(cpd.variables):
+            if node not in states:
+                states[node] = tuple(range(cpd.cardinality[place]))
     return states
 
 
@@ -253,9 +255,11 @@ class FlatNetwork:
         if self.number[shape.variable] in self.covariates:
             return ModelTable(None, np.ones((shape.n_rows, n_states)))
         if cpd is None:
-            return ModelTable(None, np.broadcast_to(1 / n_states, (shape.n_rows, n_states)))
+            return ModelTable(None, _uniform(shape.n_rows, n_states))
         cpd = with_table(cpd) if shape.is_whole else cpd
         given = shape_of(cpd, self.states)
+        if shape.is_whole and list(given.scope.items()) == list(shape.scope.items()):
+            return ModelTable(cpd, checked_rows(given, rows_of(cpd)), experience_of(cpd))
         cells = shape.bare.cells_in(given, f"The table of {shown(shape.variable)}")
         if shape.real_valued:
             family = self.family_of(cpd)
@@ -264,6 +268,11 @@ class FlatNetwork:
         if (experience := experience_of(cpd)) is not None:
             return ModelTable(cpd, rows, experience[cells[:, 0] // n_states])
         return ModelTable(cpd, rows)
+
+
+@functools.lru_cache(maxsize=256)
+def _uniform(n_rows: int, n_states: int) -> Array:
+    return np.broadcast_to(1 / n_states, (n_rows, n_states))
 
 
 def flat_rows(tables: list[ModelTable]) -> Array:
@@ -284,8 +293,8 @@ def parents_of(
 def copy_structure(model: nx.DiGraph, empty: Graph) -> Graph:
     """Fill an empty network with a model's nodes, edges, attributes and meanings, but not its tables."""
     empty.graph.update(model.graph)
-    for node, attributes in model.nodes(data=True):
-        nx.DiGraph.add_nodes_from(empty, [(node, {k: copy.copy(v) for k, v in attributes.items()})])
+    nodes = ((n, {k: copy.copy(v) for k, v in own.items()}) for n, own in model.nodes(data=True))
+    nx.DiGraph.add_nodes_from(empty, nodes)
     # pgmpy's own method searches for a cycle at every edge.
     edges = [(parent, node, data) for node in model for parent, data in model.pred[node].items()]
     nx.DiGraph.add_edges_from(empty, edges)

@@ -65,9 +65,8 @@ def as_amounts(values: Any, what: str) -> Array:
         array = np.array(values, dtype=float)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{what} must hold numbers only: {error}.") from None
-    wrong = ~(np.isfinite(array) & (array >= 0))
-    if wrong.any():
-        raise InputError(f"{what} must be finite and not negative, but holds {array[wrong][0]}.")
+    if np.count_nonzero(sound := np.isfinite(array) & (array >= 0)) < array.size:
+        raise InputError(f"{what} must be finite and not negative, but holds {array[~sound][0]}.")
     return array
 
 

@@ -1,5 +1,6 @@
 """All that the package assumes about the inside of pgmpy's ``TabularCPD``."""
 
+import itertools
 from collections.abc import Hashable
 from typing import Any, TypeVar
 
@@ -23,8 +24,13 @@ def states_in(cpd: TabularCPD, node: Hashable) -> States | None:
     """Give the names that a CPD has for a node's states, if it has any."""
     if node not in cpd.state_names:
         return None
+    return _checked_names(cpd, node, cpd.cardinality[cpd.variables.index(node)])
+
+
+def _checked_names(cpd: TabularCPD, node: Hashable, card: int) -> States | None:
+    if node not in cpd.state_names:
+        return None
     states = checked_states(node, cpd.state_names[node])
-    card = cpd.cardinality[cpd.variables.index(node)]
     if len(states) != card:
         raise InputError(
             f"The table of {shown(cpd.variable)} has {card} states for {shown(node)}, "
@@ -43,9 +49,10 @@ def shape_of(cpd: TabularCPD, unnamed: dict[Hashable, States] | None = None) -> 
     if cpd.variables[:1] != [cpd.variable]:
         raise InputError(f"The table of {shown(cpd.variable)} is no longer a conditional table.")
     scope = {}
-    for node, card in zip(cpd.variables, cpd.cardinality, strict=True):
+    for node, card in zip(cpd.variables, cpd.cardinality.tolist(), strict=True):
         known = (unnamed or {}).get(node, ())
-        scope[node] = states_in(cpd, node) or (known if len(known) == card else tuple(range(card)))
+        named = _checked_names(cpd, node, card)
+        scope[node] = named or (known if len(known) == card else tuple(range(card)))
     kind: type[TableShape] = TableShape
     if not holds_table(cpd):
         kind = CovariateShape if ANY_NUMBER in scope.values() else GateShape
@@ -58,8 +65,7 @@ def rows_of(cpd: TabularCPD) -> Array:
         return cpd._terms.copy()
     # pgmpy's conversion searches for torch on every call, which takes longer than all the rest.
     values = cpd.values if isinstance(cpd.values, np.ndarray) else compat_fns.to_numpy(cpd.values)
-    values = np.array(values, dtype=float)
-    return np.ascontiguousarray(values.reshape(len(values), -1).T)
+    return np.array(values.reshape(len(values), -1).T, dtype=float, order="C")
 
 
 def stored_bytes(cpds: list[TabularCPD]) -> list[bytes]:
@@ -107,7 +113,7 @@ def set_labels(cpd: TabularCPD, shape: TableShape) -> None:
     cpd.state_names, cpd.name_to_no, cpd.no_to_name = {}, {}, {}
     for node, states in scope.items():
         cpd.state_names[node] = list(states)
-        cpd.name_to_no[node] = {state: place for place, state in enumerate(states)}
+        cpd.name_to_no[node] = dict(zip(states, itertools.count()))
         cpd.no_to_name[node] = dict(enumerate(states))
 
 

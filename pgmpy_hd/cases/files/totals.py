@@ -3,7 +3,6 @@
 A state may well be called so, and thus the row's numbers must also be the sums of their columns.
 """
 
-import itertools
 import re
 from typing import Any, NamedTuple
 
@@ -83,8 +82,9 @@ def find_total(frame: pd.DataFrame, by_weight: bool = False) -> Total | None:
     if (n_rows := len(frame)) < 3:
         return None
     rows = list(dict.fromkeys([*range(max(n_rows - _LAST_ROWS, 0), n_rows), 0]))
-    labelled = [frame.index, *(c.array for _, c in itertools.islice(frame.items(), _LABEL_COLUMNS))]
-    texts = [cells for cells in labelled if cells.dtype.kind in "OU"]
+    kinds = enumerate(frame.dtypes.tolist()[:_LABEL_COLUMNS])
+    texts = [frame.iloc[:, place].array for place, dtype in kinds if dtype.kind in "OU"]
+    texts += [frame.index] if frame.index.nlevels == 1 and frame.index.dtype.kind in "OU" else []
     suspects = [row for row in rows if any(_is_word(cells[row]) for cells in texts)]
     if by_weight and _weighs_as_the_rest(frame):
         suspects.append(n_rows - 1)

@@ -39,7 +39,7 @@ class DirichletBlock(Block):
             for node in group:
                 cells = span.start + self._shared_cells(node, group[0])
                 members.append(Member(node.number, node.shape, cells, cells.ravel(), node.family))
-                orders.append(np.argsort(cells, axis=None).reshape(cells.shape))
+                orders.append(cells.argsort(axis=None).reshape(cells.shape))
                 priors.append(prior.alphas(node.shape, node.table).ravel()[orders[-1]])
             self.groups.append(members)
             tables.append(group[0].table.rows.ravel()[orders[0].ravel()])
@@ -89,7 +89,7 @@ class DirichletBlock(Block):
     def cpds(self, values: Array, counts: Array) -> dict[int, DirichletCPD]:
         # Where the alphas only restate the model's row, dividing them again would round it.
         unreached = self.rows.sums(np.abs(counts)) == 0
-        restated = unreached & np.isclose(values, self.given, rtol=1e-14, atol=0)
+        restated = unreached & (np.abs(values - self.given) <= 1e-14 * self.given)
         values, posterior = np.where(restated, self.given, values), self.posterior(counts)
         return {
             member.node: self._cpd(
