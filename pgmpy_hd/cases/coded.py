@@ -1,12 +1,13 @@
 """Cases as integers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from pgmpy_hd.arrays import Array
+from pgmpy_hd.cases.marks import Marks
 from pgmpy_hd.errors import shown
 
 MISSING = -1
@@ -55,6 +56,18 @@ class Cases:
     def of_node(self, node: int) -> Array:
         """Give one node's code in every case."""
         return self.codes[node]
+
+    def of_nodes(self, nodes: list[int]) -> Array:
+        """Give the codes of a few nodes: (nodes, cases)."""
+        return self.codes[nodes]
+
+    def at(self, nodes: Array, cases: Array) -> Array:
+        """Give the code of each pair of a node and a case."""
+        return self.codes[nodes, cases]
+
+    def marks(self) -> Marks:
+        """Mark the cells with a finding, sure or uncertain."""
+        return Marks(self.codes != MISSING)
 
     def summed(self, terms: dict[int, Array]) -> Array:
         """Give each case the sum over some nodes of ``terms[node][code]``, modulo 2**16."""
@@ -112,6 +125,13 @@ class Cases:
         codes = cases.codes.copy()
         codes[nodes] = MISSING
         return replace(cases, codes=codes)
+
+    def recoded(
+        self, change: Callable[[Array, Array], Array], log_findings: dict[int, Array]
+    ) -> "Cases":
+        """Give each finding the code ``change(nodes, codes)``, which must leave `MISSING` as it is."""
+        codes = change(np.arange(len(self.codes))[:, None], self.codes)
+        return replace(self, codes=codes, log_findings=log_findings)
 
     def weighted(self, weights: Array) -> "Cases":
         return replace(self, weights=weights)

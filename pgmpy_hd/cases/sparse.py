@@ -1,7 +1,8 @@
 """Cases that have few findings for their many nodes, held by findings and not by cells."""
 
+import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import sparse
 
 from pgmpy_hd.arrays import Array, slabs
 from pgmpy_hd.cases.coded import MISSING, SPARSE_SHARE, Cases
+from pgmpy_hd.cases.marks import ListedMarks, Marks
 
 SLAB_CELLS = 2**22  # so many cells are too few to matter, and enough to hide Python's overhead
 
@@ -71,6 +73,16 @@ class SparseCases(Cases):
         codes[cases] += shifted
         return codes
 
+    def of_nodes(self, nodes: list[int]) -> Array:
+        return np.array([self.of_node(node) for node in nodes])
+
+    def at(self, nodes: Array, cases: Array) -> Array:
+        return self._found[nodes, cases] + MISSING if len(cases) else self._found.data[:0]
+
+    def marks(self) -> Marks:
+        cases, ends = self._by_node.indices.astype(int), self._by_node.indptr.tolist()
+        return ListedMarks([cases[a:b] for a, b in itertools.pairwise(ends)], len(self))
+
     def summed(self, terms: dict[int, Array]) -> Array:
         total = np.zeros(len(self), np.uint16)
         for node, by_code in terms.items():
@@ -91,6 +103,19 @@ class SparseCases(Cases):
         log_scales = None if self.log_scales is None else self.log_scales[cases]
         found, weights, labels = self._found[:, cases], self.weights[cases], self.labels[cases]
         return SparseCases(found, weights, labels, self.log_findings, log_scales)
+
+    def without(self, nodes: list[int]) -> Cases:
+        return self.recoded(
+            lambda own, codes: np.where(np.isin(own, nodes), MISSING, codes), self.log_findings
+        )
+
+    def recoded(
+        self, change: Callable[[Array, Array], Array], log_findings: dict[int, Array]
+    ) -> Cases:
+        found = self._found.copy()
+        found.data = change(found.indices, found.data + MISSING) - MISSING
+        found.eliminate_zeros()
+        return SparseCases(found, self.weights, self.labels, log_findings, self.log_scales)
 
     def weighted(self, weights: Array) -> Cases:
         return SparseCases(self._found, weights, self.labels, self.log_findings, self.log_scales)

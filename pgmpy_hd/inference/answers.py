@@ -174,9 +174,9 @@ class Answers:
         self.check(list(range(len(network.nodes))))
         elimination = Elimination(network, self.cases, self.options, merge=False)
         states = elimination.completions(self.log_tables, sum_or_sample(rng))
-        barren = ~relevant_nodes(network, self.cases)  # these depend on nothing but their parents
-        for node in (node for node in network.order if barren[node].any()):
-            (cases,) = barren[node].nonzero()
+        relevant = relevant_nodes(network, self.cases)  # the others depend only on their parents
+        for node in (node for node in network.order if not relevant[node].all()):
+            (cases,) = (~relevant[node]).nonzero()
             chances = chances_given_parents(network, tables, node, states, cases)
             states[node, cases] = rng.multinomial(1, chances).argmax(axis=1)
         return states

@@ -16,6 +16,7 @@ from pgmpy_hd.errors import Advice
 from pgmpy_hd.inference.engine import MEMORY_LIMIT, EngineOptions
 
 Plan = TypeVar("Plan")
+Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 RAISE_LIMIT = Advice("raise memory_limit.", "raise --memory-limit.")
@@ -70,11 +71,7 @@ class Plans(Generic[Plan]):
         def run(number: int) -> Result:
             return work(self._plan(number, keep), self.chunks[number].cases)
 
-        if threads and self._n_threads > 1:
-            with ThreadPoolExecutor(self._n_threads) as pool:
-                yield from pool.map(run, range(len(self.chunks)))
-        else:
-            yield from map(run, range(len(self.chunks)))
+        return in_threads(run, range(len(self.chunks)), self._n_threads if threads else 1)
 
     def total(
         self, work: Callable[[Plan, slice], tuple[float, Array]], threads: bool
@@ -97,6 +94,15 @@ class Plans(Generic[Plan]):
             if sum(self._packed_bytes) <= self._room_to_pack:
                 self._waiting[number] = unpack
         return plan
+
+
+def in_threads(work: Callable[[Part], Result], parts: Sequence[Part], n: int) -> Iterator[Result]:
+    """Yield ``work`` of each part, in order, from at most ``n`` threads."""
+    if min(n, len(parts)) > 1:
+        with ThreadPoolExecutor(n) as pool:
+            yield from pool.map(work, parts)
+    else:
+        yield from map(work, parts)
 
 
 def work_bytes(memory_limit: float) -> float:

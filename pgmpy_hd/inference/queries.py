@@ -62,7 +62,8 @@ def by_queries(engine: AskingEngine, log_tables: Array) -> tuple[float, Array]:
     if not _within_reach(engine, log_tables):
         return -np.inf, counts
     distinct, tables = engine.cases.merged(list(range(len(network.nodes))))[0], np.exp(log_tables)
-    relevant = relevant_nodes(network, distinct)
+    marks = relevant_nodes(network, distinct)
+    relevant = np.array([marks[node] for node in range(len(network.nodes))])
     for case, weight in enumerate(distinct.weights):
         model, evidence = _case_model(network, tables, distinct, case)
         inference = engine.inference(model)

@@ -15,8 +15,9 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from pgmpy_hd.arrays import Array, rows_at
+from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import MISSING, Cases
+from pgmpy_hd.cases.marks import Marks
 from pgmpy_hd.inference.elimination.dense import (
     DENSE,
     Clique,
@@ -32,7 +33,7 @@ from pgmpy_hd.inference.elimination.dense import (
     scope_of,
 )
 from pgmpy_hd.inference.elimination.factors import Factors
-from pgmpy_hd.inference.elimination.plan import BYTES_PER_STEP, FLOAT, INDEX, Claim, count_marks
+from pgmpy_hd.inference.elimination.plan import BYTES_PER_STEP, FLOAT, INDEX, Claim
 
 # These are rules of thumb. They choose between exact methods, and so bear only on speed.
 _MOSTLY = 0.9  # the share of cases in which a variable must be unobserved to count as latent
@@ -62,17 +63,20 @@ class Bank:
         self.widest = [variable.number for variable in sorted(widest)]
         self._hidden = [variable.number for clique in cliques for variable in clique.variables]
         self._log_cards, hidden = np.log(factors.cards[self._hidden]), set(self._hidden)
-        pairs = [
-            (v, t) for t in self.tables for v in factors.scopes[t] if not (sure[v] or v in hidden)
-        ]
-        self._may_lack = np.array(pairs, dtype=int).reshape(-1, 2).T  # variables, and their tables
+        self._may_lack = defaultdict[int, list[int]](list)  # variables, and their tables
+        for table in self.tables:
+            for variable in factors.scopes[table]:
+                if not (sure[variable] or variable in hidden):
+                    self._may_lack[variable].append(table)
 
-    def takes(self, codes: Array, relevant: Array) -> Array:
+    def takes(self, chunk: Cases, relevant: Marks) -> Array:
         """Mark the cases in which the bank's variables, and nothing next to them, are unobserved."""
-        variables, tables = self._may_lack
-        lacking = ((codes[variables] < 0) & relevant[tables]).any(axis=0)
-        hidden = (codes[self._hidden] == MISSING).all(axis=0)
-        return hidden & relevant[self._hidden].any(axis=0) & ~lacking
+        taken = (chunk.of_nodes(self._hidden) == MISSING).all(axis=0)
+        taken &= relevant.count(self._hidden) > 0
+        for variable, tables in self._may_lack.items():
+            if (lacking := taken & (chunk.of_node(variable) < 0)).any():
+                taken &= ~(lacking & (relevant.count(tables) > 0))
+        return taken
 
     def bytes(self, claim: Claim) -> tuple[Array, Array]:
         entry = FLOAT + INDEX // 2  # of a sparse matrix
@@ -80,13 +84,15 @@ class Bank:
             t for product in self._products if not product.is_dense for t in product.tables
         ]
         n_dense = sum(len(product.inputs) for product in self._products if product.is_dense)
-        one_hots = FLOAT * n_dense + entry * count_marks(claim.relevant[rows_at(in_sparse)])
+        one_hots = FLOAT * n_dense + entry * claim.relevant.count(in_sparse)
         sizes = [n_profiles(clique.scope) for clique in self.cliques]
         cells = FLOAT * (sum(sizes) + 2 * max(sizes))  # and two terms, or the counts of a draw
         messages = 3 * FLOAT * (self._n_rows - 1)  # their logarithms, sums and counts
-        n_ones = count_marks(claim.relevant[rows_at(self.tables)])
+        n_ones = claim.relevant.count(self.tables)
         listed = (entry + 4 * INDEX) * n_ones  # by `found`
-        return one_hots, cells + messages + 3 * len(self.tables) + listed
+        return one_hots, cells + messages + 3 * min(
+            len(self.tables), claim.relevant.bytes_per_case
+        ) + listed
 
     def steps(self, claim: Claim, start: int) -> Iterator[DenseStep]:
         for clique in self.cliques:
@@ -96,7 +102,7 @@ class Bank:
 
     def constants(self, claim: Claim) -> Array:
         """Give, by case, -log(states) for each barren variable: it is summed out without its table."""
-        return -(self._log_cards @ ~claim.relevant[self._hidden])
+        return -(self._log_cards @ ~np.array([claim.relevant[v] for v in self._hidden]))
 
 
 class Usage(NamedTuple):

@@ -15,7 +15,14 @@ from scipy import sparse
 from pgmpy_hd.arrays import Array, slabs, weighted_log_sum
 from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.errors import listed
-from pgmpy_hd.inference.budget import RAISE_LIMIT, Plans, chunks_of, even_runs
+from pgmpy_hd.inference.budget import (
+    RAISE_LIMIT,
+    Plans,
+    chunks_of,
+    even_runs,
+    in_threads,
+    work_bytes,
+)
 from pgmpy_hd.inference.elimination.factors import Factors
 from pgmpy_hd.inference.elimination.gates import check_can_maximize
 from pgmpy_hd.inference.elimination.missing import add_missing_information
@@ -23,7 +30,7 @@ from pgmpy_hd.inference.elimination.observed import unsettled_nodes
 from pgmpy_hd.inference.elimination.plan import Plan, SumProduct
 from pgmpy_hd.inference.elimination.planner import Planner, Shortcuts
 from pgmpy_hd.inference.elimination.windows import Windows
-from pgmpy_hd.inference.engine import MEMORY_LIMIT, CaseTooLargeError, EngineOptions, Jacobian
+from pgmpy_hd.inference.engine import CaseTooLargeError, EngineOptions, Jacobian
 from pgmpy_hd.inference.louis import Gradients
 from pgmpy_hd.inference.semirings import SUM, Semiring
 from pgmpy_hd.networks.flat import FlatNetwork
@@ -211,11 +218,12 @@ class Elimination:
 
     def _new_plans(self, shortcuts: Shortcuts) -> Plans[Plan]:
         (planner, cases), limit = self._planning, self._options.memory_limit
-        costs = [  # pricing routes the factors too, so it goes by runs of cases
-            planner.costs(slab.take(run), shortcuts)
-            for slab in cases.slabs()
-            for run in even_runs(planner.pricing_bytes(slab), min(limit, MEMORY_LIMIT))
-        ]
+        # Pricing routes the factors too, so it goes by runs of cases.
+        runs = even_runs(planner.pricing_bytes(cases), size := min(limit, work_bytes(np.inf)))
+        n_threads = int(min(self._options.n_jobs, limit // size))
+        costs = list(
+            in_threads(lambda run: planner.costs(cases.take(run), shortcuts), runs, n_threads)
+        )
         kept = np.concatenate([part.kept for part in costs])
         peak = kept + np.concatenate([part.working for part in costs])
         if peak[case := int(peak.argmax())] > (allowed := min(limit, _MAX_CASE_BYTES)):
@@ -231,7 +239,7 @@ class Elimination:
         chunks = chunks_of(kept, peak, efficient, limit, self._windows.most_cases)
 
         def plan(run: slice) -> Plan:
-            own, cells = self._windows.of_chunk(cases.take(run).dense())
+            own, cells = self._windows.of_chunk(cases.take(run))
             return replace(planner.plan(own, shortcuts), cells=cells)
 
         return Plans(

@@ -182,11 +182,11 @@ class Responses(Term):
 
     def found(self, claim: Claim) -> tuple[Array, Array]:
         """List the rows and columns of the ones in `one_hot`."""
-        (codes, cases, relevant), (variables, strides, sizes) = claim, self._observed
-        places, rows = np.divmod(np.flatnonzero(relevant[self.tables]), len(cases))
+        (chunk, cases, relevant), (variables, strides, sizes) = claim, self._observed
+        places, rows = relevant.listed(self.tables)
         responses = starts_of(sizes).astype(np.int32)[places]
         for variable, stride in zip(variables, strides, strict=True):
-            responses += codes[variable[places], cases[rows]] * stride[places]
+            responses += chunk.at(variable[places], cases[rows]) * stride[places]
         return rows, responses
 
     def one_hot(self, n_cases: int, rows: Array, responses: Array) -> sparse.csr_array | Array:

@@ -26,6 +26,7 @@ from scipy import sparse
 
 from pgmpy_hd.arrays import LOG_ZERO, Array, ragged_range, ratio, safe_log, starts_of
 from pgmpy_hd.cases.coded import MISSING, Cases
+from pgmpy_hd.cases.marks import Marks, count_marks
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.inference.elimination.plan import (
     BYTES_PER_STEP,
@@ -33,7 +34,6 @@ from pgmpy_hd.inference.elimination.plan import (
     FLOAT,
     INDEX,
     Claim,
-    count_marks,
 )
 from pgmpy_hd.inference.elimination.sliced import SparseStep, cell_matrix
 from pgmpy_hd.inference.semirings import Posterior, Semiring
@@ -153,8 +153,8 @@ class GateProduct:
         idle = [own.argmax() if own.any() else len(own) for own in by_parent]
         self._idle_codes = np.array(idle, np.min_scalar_type(-1 - max(idle)))[:, None]
 
-    def takes(self, codes: Array, relevant: Array) -> Array:
-        gate = self._gate
+    def takes(self, chunk: Cases, relevant: Marks) -> Array:
+        gate, codes = self._gate, chunk.codes
         return (codes[gate.node] >= 0) & (codes[gate.parents] >= self._least_codes).all(axis=0)
 
     def bytes(self, claim: Claim) -> tuple[Array, Array]:

@@ -10,9 +10,12 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
-from pgmpy_hd.arrays import Array, rows_at
-from pgmpy_hd.cases.coded import MISSING, Cases
+from pgmpy_hd.arrays import Array, slabs
+from pgmpy_hd.cases.coded import Cases
+from pgmpy_hd.cases.marks import Marks
 from pgmpy_hd.networks.flat import FlatNetwork
+
+_RUN = 2**16  # cases; the first run mostly tells all
 
 
 class Graph(Protocol):
@@ -22,14 +25,12 @@ class Graph(Protocol):
     children: list[list[int]]
 
 
-def relevant_nodes(graph: Graph, cases: Cases, targets: Sequence[int] = ()) -> Array:
-    """Mark the relevant nodes: (nodes, cases)."""
-    relevant = cases.codes != MISSING
-    relevant[list(targets)] = True
+def relevant_nodes(graph: Graph, cases: Cases, targets: Sequence[int] = ()) -> Marks:
+    relevant = cases.marks()
+    relevant.fill(targets)
     for node in reversed(graph.order):
         if children := graph.children[node]:
-            below = relevant[rows_at(children)]
-            relevant[node] |= below.any(axis=0) if len(below) > 1 else below[0]
+            relevant.gather(node, children)
     return relevant
 
 
@@ -45,15 +46,24 @@ def ever_relevant(graph: Graph, cases: Cases, targets: Sequence[int] = ()) -> Ar
 
 def unsettled_nodes(network: FlatNetwork, cases: Cases, targets: Sequence[int] = ()) -> Array:
     """Mark the tables that have an unobserved variable in some case that counts for them."""
-    gaps = cases.n_observed() < len(cases)
-    unsettled = np.isin(np.arange(len(network.nodes)), list(network.gates)) & (len(cases) > 0)
-    for slab in cases.slabs() if gaps.any() else ():
-        relevant = relevant_nodes(network, slab, targets)
-        for node in np.flatnonzero(~unsettled & relevant.any(axis=1)).tolist():
-            unobserved = (slab.codes[v] < 0 for v in network.scopes[node] if gaps[v])
-            unsettled[node] = any((relevant[node] & cells).any() for cells in unobserved)
-        if unsettled.all():
+    unsettled, doubtful = np.zeros(len(network.nodes), dtype=bool), {}
+    unsettled[list(network.gates)] = len(cases) > 0
+    if min(n_observed := cases.n_observed().tolist(), default=0) == len(cases):
+        return unsettled
+    for node in np.flatnonzero(~unsettled & ever_relevant(network, cases, targets)).tolist():
+        with_gaps = [v for v in network.scopes[node] if n_observed[v] < len(cases)]
+        if not all(n_observed[v] for v in with_gaps):
+            unsettled[node] = True
+        elif with_gaps:
+            doubtful[node] = with_gaps
+    for run in slabs(len(cases), 1, _RUN):
+        if not (nodes := [node for node in doubtful if not unsettled[node]]):
             break
+        relevant = relevant_nodes(network, slab := cases.take(run), targets)
+        for node in nodes:
+            unsettled[node] = any(
+                (relevant[node] & (slab.of_node(v) < 0)).any() for v in doubtful[node]
+            )
     return unsettled
 
 

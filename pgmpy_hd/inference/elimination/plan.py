@@ -20,6 +20,8 @@ import numpy as np
 from scipy import sparse
 
 from pgmpy_hd.arrays import Array
+from pgmpy_hd.cases.coded import Cases
+from pgmpy_hd.cases.marks import Marks
 from pgmpy_hd.inference.budget import Packed, as_gaps
 from pgmpy_hd.inference.engine import Jacobian
 from pgmpy_hd.inference.louis import Gradients
@@ -66,9 +68,14 @@ class Step(Protocol):
 class Claim(NamedTuple):
     """The cases of a chunk that a `Shortcut` takes."""
 
-    codes: Array  # (variables, all cases of the chunk)
+    chunk: Cases
     cases: Array  # by position in the chunk
-    relevant: Array  # (variables, those cases): marks the tables that count; see `observed`
+    relevant: Marks  # in those cases: which of its tables count; see `observed`
+
+    @property
+    def codes(self) -> Array:
+        """(variables, all cases of the chunk)."""
+        return self.chunk.codes
 
 
 class Shortcut(Protocol):
@@ -78,8 +85,8 @@ class Shortcut(Protocol):
     widest: list[int]  # the variables of its largest step
     overhead: int  # the bytes of a chunk on which Python's time for this no longer shows
 
-    def takes(self, codes: Array, relevant: Array) -> Array:
-        """Mark those cases. Both arrays have the shape (variables, cases)."""
+    def takes(self, chunk: Cases, relevant: Marks) -> Array:
+        """Mark those cases."""
 
     def bytes(self, claim: Claim) -> tuple[Array, Array]:
         """Give, by case, what its steps keep, and what they work with on top of that."""
@@ -89,11 +96,6 @@ class Shortcut(Protocol):
 
     def constants(self, claim: Claim) -> Array | float:
         """Give what must be added to those roots."""
-
-
-def count_marks(marks: Array) -> Array:
-    """Count the true values in each column. Sums in the narrowest type are several times quicker."""
-    return marks.view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(marks))).astype(int)
 
 
 @dataclass

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgmpy_hd.arrays import Array, rows_at, starts_of
+from pgmpy_hd.arrays import Array, starts_of
 from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases
+from pgmpy_hd.cases.marks import Marks
 from pgmpy_hd.inference.elimination.banks import Usage, find_banks
 from pgmpy_hd.inference.elimination.factors import Factors
 from pgmpy_hd.inference.elimination.gates import GateProduct
@@ -27,7 +28,6 @@ from pgmpy_hd.inference.elimination.plan import (
     Plan,
     Shortcut,
     Step,
-    count_marks,
 )
 from pgmpy_hd.inference.elimination.sliced import Bucket, SlicedFactor
 
@@ -51,7 +51,7 @@ class _Routing:
     """Where the factors of some cases go."""
 
     cases: Cases
-    relevant: Array  # (variables, cases), less what the shortcuts have taken
+    relevant: Marks  # less what the shortcuts have taken
     claims: dict[Shortcut, Claim] = field(default_factory=dict)
     roots: list[tuple[Array, Array]] = field(default_factory=list)  # entries, and their cases
 
@@ -66,7 +66,7 @@ class Planner:
         self.products = tuple(GateProduct(gate, set(targets)) for gate in factors.gates)
         # A table that no case counts for must not entangle the order of the others.
         if self.products:
-            needed = np.asarray(self._routing(cases, self.products).relevant.any(axis=1))
+            needed = self._routing(cases, self.products).relevant.anywhere()
         else:
             needed = ever_relevant(factors, cases, targets)
         unobserved = needed * (len(cases) - cases.n_observed()) / len(cases)
@@ -75,26 +75,30 @@ class Planner:
         self._rank = np.full(len(needed), len(self._order))
         self._rank[self._order] = np.arange(len(self._order))
         sample = cases.take(np.linspace(0, len(cases) - 1, min(len(cases), _SAMPLE), dtype=int))
-        given = self._routing(sample, self.products).relevant.mean(axis=1)
-        usage = Usage(unobserved, needed, given, sample.codes == MISSING, self._rank)
+        relevant = self._routing(sample := sample.dense(), self.products).relevant
+        given = np.bincount(relevant.listed([*range(len(needed))])[0], minlength=len(needed))
+        usage = Usage(unobserved, needed, given / len(sample), sample.codes == MISSING, self._rank)
         self.banks = tuple(find_banks(factors, cases, targets, usage))
 
     def pricing_bytes(self, cases: Cases) -> Array:
         """Bound what `costs` itself holds for each case. A leaf counts only where it is relevant."""
-        children = self._factors.children
-        leaves = {v for v, below in enumerate(children) if not below} - set(self._targets)
-        n_found = count_marks(cases.codes[rows_at(list(leaves))] != MISSING)
-        n_relevant = len(children) - len(leaves) + n_found
-        return (
-            _PRICING_BYTES_PER_NODE * len(children)
-            + 1.0 * _PRICING_BYTES_PER_RELEVANT_NODE * n_relevant
-        )
+        factors, found = self._factors, cases.marks()
+        inner = {v for v, below in enumerate(factors.children) if below} | set(self._targets)
+        n_above = [0] * len(factors.scopes)  # a bound on each variable's ancestors
+        for v in factors.order:
+            n_above[v] = min(len(inner), sum(1 + n_above[p] for p in factors.scopes[v][:-1]))
+        n_leaves = found.count([v for v in factors.order if v not in inner])
+        n_others = found.count(list(inner)) + len(self._targets)
+        n_inner = np.minimum(len(inner), n_others + max(n_above) * (n_leaves + n_others))
+        return _PRICING_BYTES_PER_NODE * (
+            1 + found.bytes_per_case
+        ) + 1.0 * _PRICING_BYTES_PER_RELEVANT_NODE * (n_leaves + n_inner)
 
     def costs(self, cases: Cases, shortcuts: Shortcuts) -> Costs:
         """Estimate each case's share of the arrays that `plan` makes and that a pass runs on."""
         routing, short = self._routing(cases, shortcuts), INDEX // 2
         kept = np.full(len(cases), 2.0 * FLOAT)  # its weight and its constant
-        working = np.full(len(cases), float(len(routing.relevant)))  # a mark for each variable
+        working = np.full(len(cases), float(routing.relevant.bytes_per_case))
         for shortcut, claim in routing.claims.items():
             own_kept, own_working = shortcut.bytes(claim)
             kept[claim.cases] += 3 * INDEX + own_kept  # its number there; a root and its case
@@ -146,11 +150,9 @@ class Planner:
         relevant = relevant_nodes(self._factors, cases, self._targets)
         routing = _Routing(cases, relevant)
         for shortcut in shortcuts:
-            if (taken := shortcut.takes(cases.codes, relevant)).any():
-                # A copy is ten times quicker than a choice.
-                of_taken = relevant.copy() if taken.all() else relevant.compress(taken, axis=1)
-                routing.claims[shortcut] = Claim(cases.codes, np.flatnonzero(taken), of_taken)
-                relevant[rows_at(shortcut.tables)] &= ~taken
+            if (taken := shortcut.takes(cases, relevant)).any():
+                own = relevant.hand_over(shortcut.tables, taken)
+                routing.claims[shortcut] = Claim(cases, np.flatnonzero(taken), own)
         return routing
 
     def _buckets(self, routing: _Routing) -> Iterator[Bucket]:
@@ -172,7 +174,7 @@ class Planner:
             yield bucket
 
     def _sliced(self, routing: _Routing) -> list[int]:
-        return np.flatnonzero(self._unsettled & routing.relevant.any(axis=1)).tolist()
+        return np.flatnonzero(self._unsettled & routing.relevant.anywhere()).tolist()
 
     def _slice(self, table: int, routing: _Routing) -> SlicedFactor:
         """Slice a table at the findings of each case that counts for it, and is not counted already."""
@@ -180,7 +182,7 @@ class Planner:
         axes = np.argsort(self._rank[list(factors.scopes[table])])
         scope = [factors.scopes[table][axis] for axis in axes]
         strides = np.array(factors.strides(table), dtype=np.int32)[axes, None]
-        codes = routing.cases.codes[scope]
+        codes = routing.cases.of_nodes(scope)
         uncounted = table in factors.derived or codes.min(axis=0) < 0
         (members,) = (routing.relevant[table] & uncounted).nonzero()
         codes = codes.take(members, axis=1)
@@ -191,5 +193,5 @@ class Planner:
 def _likelihoods(cases: Cases) -> Iterator[tuple[int, Array, Array]]:
     """Yield each node with likelihood findings, the cases that have one, and its logarithms."""
     for node, vectors in cases.log_findings.items():
-        (members,) = (cases.codes[node] <= FIRST_UNCERTAIN).nonzero()
-        yield node, members, vectors[FIRST_UNCERTAIN - cases.codes[node, members]]
+        (members,) = ((codes := cases.of_node(node)) <= FIRST_UNCERTAIN).nonzero()
+        yield node, members, vectors[FIRST_UNCERTAIN - codes[members]]

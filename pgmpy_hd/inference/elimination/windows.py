@@ -36,6 +36,7 @@ class Windows:
         """Give the cases in the narrow network, and each of its cells' place in the whole."""
         if not self._roots:
             return cases, None
+        cases = cases.dense()
         whole, rows, codes = self._whole, {}, cases.codes.copy()
         for root in self._roots:
             used, codes[root] = np.unique(cases.of_node(root), return_inverse=True)
