@@ -131,30 +131,29 @@ class Answers:
 
     def predictions(self) -> dict[int, Predicted]:
         """Predict every sure finding from the rest of its case."""
-        parts, start = defaultdict(list), 0
-        for slab in self.cases.slabs():
-            nodes = self._modelled(slab.n_observed())
-            beliefs = replace(self, cases=slab).left_out(nodes) if nodes else []
-            for node, chances in zip(nodes, beliefs, strict=True):
-                (cases,) = (slab.codes[node] > MISSING).nonzero()
-                parts[node].append((start + cases, slab.codes[node, cases], chances[cases]))
-            start += len(slab)
-        return {
-            node: Predicted(*map(np.concatenate, zip(*parts.pop(node), strict=True)))
-            for node in sorted(parts)
-        }
+        nodes, predictions = self._modelled(self.cases.n_observed()), {}
+        for node, chances in zip(nodes, self._left_out(nodes, False) if nodes else [], strict=True):
+            (found,) = ((codes := self.cases.of_node(node)) != MISSING).nonzero()
+            sure = slice(None) if codes.min() >= MISSING else codes[found] > MISSING
+            predictions[node] = Predicted(found[sure], codes[found[sure]], chances[sure])
+        return predictions
 
     def left_out(self, targets: list[int]) -> list[Array]:
         """Give each target's belief from all the findings but its own."""
+        if self.cases.has_finding()[targets].any():
+            return self._left_out(targets, True)
+        return self.beliefs(targets)
+
+    def _left_out(self, targets: list[int], everywhere: bool) -> list[Array]:
         for sure, found in self._marks():
             self.placeholders.check_left_out(targets, sure, found)
-        if not self.cases.has_finding()[targets].any():
-            return self.beliefs(targets)
-        beliefs, distorted = leave_out(self._engine(), self.log_tables, targets)
+        beliefs, distorted = leave_out(self._engine(), self.log_tables, targets, everywhere)
         if distorted.any():
             hard = replace(self, cases=self.cases.take(np.flatnonzero(distorted)))
             for node, belief in zip(targets, beliefs, strict=True):
-                (belief[distorted],) = hard.without(node).beliefs([node])
+                asked = (self.cases.of_node(node) != MISSING) | everywhere
+                (exact,) = hard.without(node).beliefs([node])
+                belief[distorted[asked]] = exact[asked[distorted]]
         return beliefs
 
     def without(self, *nodes: int) -> "Answers":

@@ -7,7 +7,6 @@ out. Such a case is marked as *distorted*, and left to the caller.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from pgmpy_hd.arrays import Array, slabs
 from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases
 from pgmpy_hd.inference.elimination.batch import Elimination
 from pgmpy_hd.inference.elimination.junction_tree import JunctionTree
+from pgmpy_hd.inference.elimination.observed import relevant_nodes
 from pgmpy_hd.inference.engine import CaseTooLargeError
 from pgmpy_hd.inference.local import LocalEngine
 from pgmpy_hd.networks.flat import FlatNetwork
@@ -26,33 +26,52 @@ _NEGLIGIBLE = 1e-15  # the belief that traces may draw from the findings: roundi
 _PASSES = 8
 # The cells of a junction tree that take as long as one node in such a pass (on hepar2).
 _CELLS_PER_NODE = 100
+# A tree works on every node in every case, and a plan on the relevant ones, at about ten times the
+# cost. Making it takes as long as so many cases in the tree.
+_PLAN_COST, _PLAN_CASES, _SAMPLE = 10, 4000, 200
+
+# A node, some cases, and the node's log finding and belief there, both (states, cases).
+_Parts = Iterator[tuple[int, Array | slice, Array, Array]]
 
 
 def leave_out(
-    engine: LocalEngine, log_tables: Array, targets: list[int]
+    engine: LocalEngine, log_tables: Array, targets: list[int], everywhere: bool = True
 ) -> tuple[list[Array], Array]:
-    """Give each target's beliefs, (cases, states), and mark the distorted cases."""
-    network, cases = engine.network, engine.cases
-    n_passes = min(_PASSES, cases.has_finding()[targets].sum())
-    tree = JunctionTree.within(network, engine.options.memory_limit, _CELLS_PER_NODE * n_passes)
-    beliefs = {node: np.empty((network.cards[node], len(cases))) for node in targets}
+    """Give each target's beliefs, (cases, states), and mark the distorted cases.
+
+    Unless ``everywhere``, a target has a row only for each case in which it has a finding.
+    """
+    network, cases, tree = engine.network, engine.cases, None
+    if _mostly_barren(network, cases, targets if everywhere else []):
+        n_passes = 1
+    else:
+        n_passes = min(_PASSES, cases.has_finding()[targets].sum())
+        tree = JunctionTree.within(network, engine.options.memory_limit, _CELLS_PER_NODE * n_passes)
     if tree:
         distorted = np.zeros(len(cases), bool)
-        parts = by_junction_tree(tree, network, log_tables, cases)
+        parts = by_junction_tree(tree, network, log_tables, cases, everywhere=everywhere)
     else:
         distorted = np.isneginf(engine.log_likelihoods(log_tables, keep=False))
         groups = (targets[first::n_passes] for first in range(n_passes))
-        parts = (part for group in groups for part in _by_group(engine, log_tables, group))
-    for node, run, log_finding, belief in parts:
-        distorted[run] |= (belief * (log_finding <= _LOG_TRACE)).sum(axis=0) > _NEGLIGIBLE
+        parts = (p for group in groups for p in _by_group(engine, log_tables, group, everywhere))
+    beliefs = {node: list[Array]() for node in targets}
+    for node, own, log_finding, belief in parts:
+        distorted[own] |= (belief * (log_finding <= _LOG_TRACE)).sum(axis=0) > _NEGLIGIBLE
         if node in beliefs:
             quotients = belief * np.exp(-log_finding)
-            beliefs[node][:, run] = quotients / quotients.sum(axis=0)
-    return [beliefs[node].T for node in targets], distorted
+            beliefs[node].append(quotients / quotients.sum(axis=0))
+    joined = {node: np.hstack(beliefs.pop(node)).T for node in list(beliefs)}
+    return [joined[node] for node in targets], distorted
 
 
-# A node, a run of cases, and the node's log finding and belief there, both (states, cases).
-_Parts = Iterator[tuple[int, slice, Array, Array]]
+def _mostly_barren(network: FlatNetwork, cases: Cases, targets: list[int]) -> bool:
+    """Tell whether so few nodes are relevant that one planned pass is quickest."""
+    if len(cases) <= _PLAN_CASES:
+        return False
+    sample = cases.take(np.linspace(0, len(cases) - 1, _SAMPLE, dtype=int))
+    nodes = list(range(len(network.nodes)))
+    share = relevant_nodes(network, sample, targets).count(nodes).mean() / len(nodes)
+    return bool(_PLAN_CASES + _PLAN_COST * share * len(cases) < len(cases))
 
 
 def by_junction_tree(
@@ -61,54 +80,61 @@ def by_junction_tree(
     log_tables: Array,
     cases: Cases,
     log_zero: float = _LOG_TRACE,
+    everywhere: bool = True,
 ) -> _Parts:
     """Yield every node's beliefs, with all findings taken as likelihoods."""
     soft = _softened(network, cases, range(len(network.nodes)), log_zero)
     for run in slabs(len(soft), 1, tree.cases_at_once):
-        logs = np.vstack([_log_finding(soft, node, run) for node in range(len(tree.rows))])
+        codes = soft.take(run).dense().codes
+        logs = np.vstack([_log_finding(soft, node, own) for node, own in enumerate(codes)])
         beliefs = tree.beliefs(log_tables, logs)
-        yield from ((node, run, logs[rows], beliefs[rows]) for node, rows in enumerate(tree.rows))
+        for node, rows in enumerate(tree.rows):
+            if everywhere:
+                yield node, run, logs[rows], beliefs[rows]
+            else:
+                (own,) = (codes[node] != MISSING).nonzero()
+                yield node, run.start + own, logs[rows].take(own, 1), beliefs[rows].take(own, 1)
 
 
-def _by_group(engine: LocalEngine, log_tables: Array, group: list[int]) -> _Parts:
+def _by_group(engine: LocalEngine, log_tables: Array, group: list[int], everywhere: bool) -> _Parts:
     """Yield the beliefs of some nodes, from a planned pass in which only their findings are softened."""
-    network, options, everyone = engine.network, engine.options, slice(None)
-    if len(group) == 1:
-        (belief,) = Elimination(network, engine.cases.without(group), options, group).beliefs(
-            log_tables, group
-        )
-        yield group[0], everyone, np.zeros(1), belief.T
-        return
-    soft = _softened(network, engine.cases, group, _LOG_TRACE)
+    network, cases, alone = engine.network, engine.cases, len(group) == 1
+    found = None if everywhere else {n: np.flatnonzero(cases.of_node(n) != MISSING) for n in group}
+    soft = cases.without(group) if alone else _softened(network, cases, group, _LOG_TRACE)
+    elimination = Elimination(network, soft, engine.options, group if everywhere or alone else ())
     try:
-        beliefs = Elimination(network, soft, options, group).beliefs(log_tables, group)
+        beliefs = elimination.beliefs(log_tables, group, found)
     except CaseTooLargeError:
-        yield from (
-            p for half in (group[::2], group[1::2]) for p in _by_group(engine, log_tables, half)
-        )
+        if alone:
+            raise
+        for half in group[::2], group[1::2]:
+            yield from _by_group(engine, log_tables, half, everywhere)
     else:
         for node, belief in zip(group, beliefs, strict=True):
-            yield node, everyone, _log_finding(soft, node, everyone), belief.T
+            own = slice(None) if found is None else found[node]
+            logs = np.zeros(1) if alone else _log_finding(soft, node, soft.of_node(node)[own])
+            yield node, own, logs, belief.T
 
 
 def _softened(network: FlatNetwork, cases: Cases, nodes: Iterable[int], log_zero: float) -> Cases:
     """Turn all the findings of some nodes into likelihoods, with ``log_zero`` for each zero."""
-    cases, log_findings = cases.dense(), dict(cases.log_findings)
+    log_findings = dict(cases.log_findings)
     widest = network.cards.max() + max(map(len, log_findings.values()), default=0)
-    narrow = np.min_scalar_type(FIRST_UNCERTAIN - int(widest))
-    codes = cases.codes.astype(np.promote_types(cases.codes.dtype, narrow))
+    # By node: the code of its first state, once softened.
+    firsts = np.zeros(len(network.nodes), np.min_scalar_type(FIRST_UNCERTAIN - int(widest)))
     for node in nodes:
         definite = np.where(np.eye(network.cards[node], dtype=bool), 0, log_zero)
         uncertain = np.maximum(log_findings.get(node, definite[:0]), log_zero)
         log_findings[node] = np.vstack([uncertain, definite])
-        shown = codes[node] > MISSING
-        codes[node, shown] = FIRST_UNCERTAIN - len(uncertain) - codes[node, shown]
-    return replace(cases, codes=codes, log_findings=log_findings)
+        firsts[node] = FIRST_UNCERTAIN - len(uncertain)
+
+    def softened(nodes: Array, codes: Array) -> Array:
+        return np.where((codes > MISSING) & (firsts[nodes] < 0), firsts[nodes] - codes, codes)
+
+    return cases.recoded(softened, log_findings)
 
 
-def _log_finding(soft: Cases, node: int, run: slice) -> Array:
+def _log_finding(soft: Cases, node: int, codes: Array) -> Array:
     """Give a softened node's findings, (states, cases); zeros where it has none."""
     vectors = soft.log_findings[node]
-    return np.vstack([np.zeros(vectors.shape[1]), vectors]).T.take(
-        MISSING - soft.codes[node, run], 1
-    )
+    return np.vstack([np.zeros(vectors.shape[1]), vectors]).T.take(MISSING - codes, 1)

@@ -8,13 +8,17 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import pgmpy_hd as hd
+from pgmpy_hd.cases import coding
 from pgmpy_hd.inference import leave_one_out
 
 BIT = [0, 1]
 
 
-@pytest.fixture(params=["junction tree", "in groups"])
+@pytest.fixture(params=["junction tree", "in groups", "by findings"])
 def route(request, monkeypatch):
+    if request.param == "by findings":
+        monkeypatch.setattr(coding, "is_sparse", lambda *_: True)
+        monkeypatch.setattr(leave_one_out, "_mostly_barren", lambda *_: True)
     if request.param == "in groups":
         monkeypatch.setattr(leave_one_out, "_CELLS_PER_NODE", 0)
         monkeypatch.setattr(leave_one_out, "_PASSES", 2)
@@ -36,6 +40,21 @@ def test_each_belief_leaves_out_only_its_own_finding(route, seed):
         for node in model:
             expected = truth.belief(case.drop(node, errors="ignore"), [node])
             assert_allclose(found.loc[row, node], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("negligible", [1e-15, -1])  # the latter distorts every case
+@pytest.mark.parametrize("seed", range(4))
+def test_predictions_are_the_beliefs_of_the_sure_findings(route, seed, negligible, monkeypatch):
+    monkeypatch.setattr(leave_one_out, "_NEGLIGIBLE", negligible)
+    model, data = problem(seed)
+    answers, truth = hd.BatchVariableElimination(model)._answers(data), Enumeration(model)
+    predictions = answers.predictions()
+    assert sum(len(own.cases) for own in predictions.values()) == (answers.cases.codes >= 0).sum()
+    for number, (cases, states, chances) in predictions.items():
+        node = answers.network.nodes[number]
+        assert states.tolist() == answers.cases.codes[number, cases].tolist()
+        expected = [truth.belief(data.loc[case].drop(node), [node]) for case in cases]
+        assert_allclose(chances, expected, atol=1e-12)
 
 
 def test_a_finding_that_the_others_all_but_rule_out_still_counts_for_them(route):

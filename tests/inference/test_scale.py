@@ -36,7 +36,9 @@ def assert_same_fit(ours, theirs):
 def test_plans_past_the_budget_are_packed_and_then_made_anew(monkeypatch):
     model, data = problem(9000, 15)
     plans, plan, limit = [], Planner.plan, 2e6
-    monkeypatch.setattr(Planner, "plan", lambda *args: plans.append(len(args[1])) or plan(*args))
+    monkeypatch.setattr(
+        Planner, "plan", lambda *args: plans.append(len(args[1].cases)) or plan(*args)
+    )
 
     def once(**options):
         plans.clear()

@@ -4,9 +4,10 @@ It covers a table only in the cases where that has an unobserved variable: the r
 A table with such a case is *unsettled*. Log-likelihoods, counts and scores are those of this part alone.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -28,7 +29,7 @@ from pgmpy_hd.inference.elimination.gates import check_can_maximize
 from pgmpy_hd.inference.elimination.missing import add_missing_information
 from pgmpy_hd.inference.elimination.observed import unsettled_nodes
 from pgmpy_hd.inference.elimination.plan import Plan, SumProduct
-from pgmpy_hd.inference.elimination.planner import Planner, Shortcuts
+from pgmpy_hd.inference.elimination.planner import Costs, Planner, Shortcuts
 from pgmpy_hd.inference.elimination.windows import Windows
 from pgmpy_hd.inference.engine import CaseTooLargeError, EngineOptions, Jacobian
 from pgmpy_hd.inference.louis import Gradients
@@ -92,25 +93,36 @@ class Elimination:
             counts[cells] += own
         return total, counts
 
-    def beliefs(self, log_tables: Array, nodes: Sequence[int]) -> list[Array]:
-        """Give (cases, states) for each node; zeros where it has no finding and is not relevant."""
-        cards, codes = self._network.cards, {node: self._cases.of_node(node) for node in nodes}
-        found = {
-            n: np.zeros((len(self._merged_weights()), cards[n]))
-            for n in nodes
-            if codes[n].min() < 0
-        }
+    def beliefs(
+        self, log_tables: Array, nodes: Sequence[int], among: Mapping[int, Array] | None = None
+    ) -> list[Array]:
+        """Give (cases, states) for each node; zeros where it has no finding and is not relevant.
 
-        def work(plan: Plan, chunk: slice) -> None:
-            for node, cases, beliefs in SumProduct(plan, log_tables).beliefs():
-                if node in found:
-                    found[node][chunk][cases] = beliefs
+        ``among`` has each node's own cases, if not all are wanted.
+        """
+        wanted = {node: slice(None) if among is None else among[node] for node in nodes}
+        codes = {node: self._cases.of_node(node)[own] for node, own in wanted.items()}
+        hidden = {n: list[tuple[Array, Array]]() for n in nodes if codes[n].min(initial=0) < 0}
 
-        hidden = list(self._map(work, keep=False)) if found else []
-        beliefs = [(codes[node][:, None] == np.arange(cards[node])).astype(float) for node in nodes]
-        for node, belief in zip(nodes, beliefs, strict=True):
-            belief += found.pop(node)[self._distinct[1]] if hidden and node in found else 0
-        return beliefs
+        def work(plan: Plan, chunk: slice) -> list[tuple[int, Array, Array]]:
+            parts = SumProduct(plan, log_tables).beliefs()
+            return [(n, chunk.start + cases, own) for n, cases, own in parts if n in hidden]
+
+        for node, cases, own in chain.from_iterable(self._map(work, keep=False) if hidden else ()):
+            hidden[node].append((cases, own))
+        beliefs, rows = {}, np.zeros(len(self._cases), dtype=int)  # by merged case
+        for node in wanted:
+            # A node's rows: one of zeros, one for each sure finding, and those just computed.
+            parts, n_states = hidden.pop(node, []), self._network.cards[node]
+            chosen = 1 + np.maximum(codes[node], -1, dtype=int)
+            if parts:
+                cases = np.concatenate([cases for cases, _ in parts])
+                rows[cases] = 1 + n_states + np.arange(len(cases))
+                chosen += rows.take(self._distinct[1][wanted[node]])
+                rows[cases] = 0
+            sure = np.eye(1 + n_states, n_states, -1)
+            beliefs[node] = np.vstack([sure, *(part for _, part in parts)]).take(chosen, axis=0)
+        return [beliefs[node] for node in nodes]
 
     def completions(self, log_tables: Array, semiring: Semiring) -> Array:
         """Give the relevant nodes' most probable joint states, or one joint draw: (nodes, cases)."""
@@ -221,13 +233,19 @@ class Elimination:
         # Pricing routes the factors too, so it goes by runs of cases.
         runs = even_runs(planner.pricing_bytes(cases), size := min(limit, work_bytes(np.inf)))
         n_threads = int(min(self._options.n_jobs, limit // size))
-        costs = list(
-            in_threads(lambda run: planner.costs(cases.take(run), shortcuts), runs, n_threads)
-        )
+        # Few cases are one run and one chunk, and are routed only once.
+        routed = [planner.route(cases, shortcuts)] if len(runs) == 1 else []
+
+        def price(run: slice) -> Costs:
+            return planner.costs(routed[0] if routed else planner.route(cases.take(run), shortcuts))
+
+        costs = list(in_threads(price, runs, n_threads))
         kept = np.concatenate([part.kept for part in costs])
         peak = kept + np.concatenate([part.working for part in costs])
         if peak[case := int(peak.argmax())] > (allowed := min(limit, _MAX_CASE_BYTES)):
-            nodes, n_cells = planner.widest(cases.take(slice(case, case + 1)), shortcuts)
+            nodes, n_cells = planner.widest(
+                planner.route(cases.take(slice(case, case + 1)), shortcuts)
+            )
             raise CaseTooLargeError(
                 f"The case in {cases.name(case)} needs about {peak[case]:.3g} bytes, but "
                 f"the memory limit allows {allowed:.3g}. Its unobserved nodes "
@@ -238,13 +256,13 @@ class Elimination:
         efficient = max(part.efficient for part in costs)
         chunks = chunks_of(kept, peak, efficient, limit, self._windows.most_cases)
 
-        def plan(run: slice) -> Plan:
-            own, cells = self._windows.of_chunk(cases.take(run))
-            return replace(planner.plan(own, shortcuts), cells=cells)
+        if len(chunks) > 1 or self._windows.most_cases:
+            routed.clear()
 
-        return Plans(
-            chunks,
-            self._options,
-            plan,
-            Plan.packed,
-        )
+        def plan(run: slice) -> Plan:
+            if routed:
+                return planner.plan(routed.pop())
+            own, cells = self._windows.of_chunk(cases.take(run))
+            return replace(planner.plan(planner.route(own, shortcuts)), cells=cells)
+
+        return Plans(chunks, self._options, plan, Plan.packed)

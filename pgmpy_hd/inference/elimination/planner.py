@@ -47,12 +47,13 @@ class Costs(NamedTuple):
 
 
 @dataclass
-class _Routing:
+class Routing:
     """Where the factors of some cases go."""
 
     cases: Cases
     relevant: Marks  # less what the shortcuts have taken
     claims: dict[Shortcut, Claim] = field(default_factory=dict)
+    buckets: list[Bucket] = field(default_factory=list)
     roots: list[tuple[Array, Array]] = field(default_factory=list)  # entries, and their cases
 
 
@@ -66,7 +67,7 @@ class Planner:
         self.products = tuple(GateProduct(gate, set(targets)) for gate in factors.gates)
         # A table that no case counts for must not entangle the order of the others.
         if self.products:
-            needed = self._routing(cases, self.products).relevant.anywhere()
+            needed = self._claimed(cases, self.products).relevant.anywhere()
         else:
             needed = ever_relevant(factors, cases, targets)
         unobserved = needed * (len(cases) - cases.n_observed()) / len(cases)
@@ -75,13 +76,13 @@ class Planner:
         self._rank = np.full(len(needed), len(self._order))
         self._rank[self._order] = np.arange(len(self._order))
         sample = cases.take(np.linspace(0, len(cases) - 1, min(len(cases), _SAMPLE), dtype=int))
-        relevant = self._routing(sample := sample.dense(), self.products).relevant
+        relevant = self._claimed(sample := sample.dense(), self.products).relevant
         given = np.bincount(relevant.listed([*range(len(needed))])[0], minlength=len(needed))
         usage = Usage(unobserved, needed, given / len(sample), sample.codes == MISSING, self._rank)
         self.banks = tuple(find_banks(factors, cases, targets, usage))
 
     def pricing_bytes(self, cases: Cases) -> Array:
-        """Bound what `costs` itself holds for each case. A leaf counts only where it is relevant."""
+        """Bound what `route` holds for each case. A leaf counts only where it is relevant."""
         factors, found = self._factors, cases.marks()
         inner = {v for v, below in enumerate(factors.children) if below} | set(self._targets)
         n_above = [0] * len(factors.scopes)  # a bound on each variable's ancestors
@@ -94,9 +95,9 @@ class Planner:
             1 + found.bytes_per_case
         ) + 1.0 * _PRICING_BYTES_PER_RELEVANT_NODE * (n_leaves + n_inner)
 
-    def costs(self, cases: Cases, shortcuts: Shortcuts) -> Costs:
+    def costs(self, routing: Routing) -> Costs:
         """Estimate each case's share of the arrays that `plan` makes and that a pass runs on."""
-        routing, short = self._routing(cases, shortcuts), INDEX // 2
+        cases, short = routing.cases, INDEX // 2
         kept = np.full(len(cases), 2.0 * FLOAT)  # its weight and its constant
         working = np.full(len(cases), float(routing.relevant.bytes_per_case))
         for shortcut, claim in routing.claims.items():
@@ -104,7 +105,7 @@ class Planner:
             kept[claim.cases] += 3 * INDEX + own_kept  # its number there; a root and its case
             working[claim.cases] += own_working
         most_ones, n_steps = np.zeros(len(cases)), 0
-        for bucket in self._buckets(routing):
+        for bucket in routing.buckets:
             n_cells = bucket.true_sizes * bucket.n_states
             n_ones, n_steps = n_cells * bucket.n_factors, n_steps + 1
             matrix = short * (n_ones + n_cells)  # its indices and its row pointers
@@ -120,20 +121,22 @@ class Planner:
         of_steps = BYTES_PER_STEP * n_steps + sum(shortcut.overhead for shortcut in routing.claims)
         return Costs(kept, working, max(of_steps, BYTES_PER_TABLE * len(self._sliced(routing)), 1))
 
-    def widest(self, case: Cases, shortcuts: Shortcuts) -> tuple[list[int], float]:
+    def widest(self, routing: Routing) -> tuple[list[int], float]:
         """Give the nodes and the number of cells of the largest step of a single case."""
-        routing, factors = self._routing(case, shortcuts), self._factors
+        factors = self._factors
         scopes = [shortcut.widest for shortcut in routing.claims]
-        scopes += [[bucket.variable, *bucket.scope] for bucket in self._buckets(routing)]
+        scopes += [[bucket.variable, *bucket.scope] for bucket in routing.buckets]
         widest = max(scopes, key=lambda scope: np.log(factors.cards[scope]).sum(), default=[])
         nodes = dict.fromkeys(factors.nodes[variable] for variable in widest)
         return list(nodes), factors.cards[widest].prod(dtype=float)
 
-    def plan(self, cases: Cases, shortcuts: Shortcuts) -> Plan:
-        routing, constants = self._routing(cases, shortcuts), np.zeros(len(cases))
+    def plan(self, routing: Routing) -> Plan:
+        """It uses up the routing, so that each bucket is freed once its step is made."""
+        cases, buckets, constants = routing.cases, routing.buckets, np.zeros(len(routing.cases))
         logs = np.concatenate([[], *(vectors.ravel() for _, _, vectors in _likelihoods(cases))])
         findings = slice(self._factors.size, self._factors.size + len(logs))
-        steps: list[Step] = [bucket.step() for bucket in self._buckets(routing)]
+        steps: list[Step] = [buckets.pop().step() for _ in range(len(buckets))]
+        steps.reverse()
         size = steps[-1].message.stop if steps else findings.stop
         for shortcut, claim in routing.claims.items():
             steps += shortcut.steps(claim, size)
@@ -145,18 +148,19 @@ class Planner:
             self._factors.shared_steps, steps, size, findings, logs, roots, root_cases, constants
         )
 
-    def _routing(self, cases: Cases, shortcuts: Shortcuts) -> _Routing:
+    def _claimed(self, cases: Cases, shortcuts: Shortcuts) -> Routing:
         """Find the tables that count in each case, and hand the shortcuts those that they take."""
         relevant = relevant_nodes(self._factors, cases, self._targets)
-        routing = _Routing(cases, relevant)
+        routing = Routing(cases, relevant)
         for shortcut in shortcuts:
             if (taken := shortcut.takes(cases, relevant)).any():
                 own = relevant.hand_over(shortcut.tables, taken)
                 routing.claims[shortcut] = Claim(cases, np.flatnonzero(taken), own)
         return routing
 
-    def _buckets(self, routing: _Routing) -> Iterator[Bucket]:
+    def route(self, cases: Cases, shortcuts: Shortcuts) -> Routing:
         """Route tables, findings and messages to their buckets, and note the roots that are left."""
+        routing = self._claimed(cases, shortcuts)
         tree, start = BucketTree[SlicedFactor](self._order), self._factors.size
         for table in self._sliced(routing):
             tree.add(factor := self._slice(table, routing))
@@ -168,25 +172,28 @@ class Planner:
             start += vectors.size
         for _, factors in tree:
             bucket = Bucket(factors, self._factors.cards, self._rank, start)
-            tree.add(bucket.message)
-            routing.roots.append(bucket.message.roots())
+            tree.add(message := bucket.message())
+            routing.roots.append(message.roots())
             start = bucket.span.stop
-            yield bucket
+            routing.buckets.append(bucket)
+        return routing
 
-    def _sliced(self, routing: _Routing) -> list[int]:
+    def _sliced(self, routing: Routing) -> list[int]:
         return np.flatnonzero(self._unsettled & routing.relevant.anywhere()).tolist()
 
-    def _slice(self, table: int, routing: _Routing) -> SlicedFactor:
+    def _slice(self, table: int, routing: Routing) -> SlicedFactor:
         """Slice a table at the findings of each case that counts for it, and is not counted already."""
         factors = self._factors
-        axes = np.argsort(self._rank[list(factors.scopes[table])])
+        axes = self._rank.take(factors.scopes[table]).argsort().tolist()
         scope = [factors.scopes[table][axis] for axis in axes]
-        strides = np.array(factors.strides(table), dtype=np.int32)[axes, None]
+        strides = np.array(factors.strides(table), dtype=np.int32).take(axes)[:, None]
         codes = routing.cases.of_nodes(scope)
         uncounted = table in factors.derived or codes.min(axis=0) < 0
         (members,) = (routing.relevant[table] & uncounted).nonzero()
         codes = codes.take(members, axis=1)
-        offsets = factors.offsets[table] + (np.maximum(codes, 0) * strides).sum(axis=0)
+        offsets = np.int64(factors.offsets[table]) + (np.maximum(codes, 0) * strides).sum(
+            0, np.int32
+        )
         return SlicedFactor(members, scope, (codes < 0) * strides, offsets, factors.span(table))
 
 

@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from scipy import sparse
 
-from pgmpy_hd.arrays import Array, ramps, starts_of
+from pgmpy_hd.arrays import Array, ramps, spans_of, starts_of
 from pgmpy_hd.inference.budget import Packed, as_gaps, narrowed
 from pgmpy_hd.inference.elimination.plan import ScoreParts, Step
 from pgmpy_hd.inference.louis import Gradients, distinct_entries, posterior_mean
@@ -30,7 +30,7 @@ class SlicedFactor:
     In case c, log factor(x) = values[offsets[c] + sum over v of strides[v, c] x[v]]; see `plan`.
     """
 
-    cases: Array
+    cases: Array  # in rising order
     variables: list[int]  # in the order of elimination
     strides: Array  # (variables, cases); 0 where the case's part lacks the variable
     offsets: Array  # (cases,): the position of each part's first entry
@@ -38,16 +38,20 @@ class SlicedFactor:
 
     def by_first_variable(self) -> Iterator[tuple[int, Self]]:
         """Split the cases by their first unobserved variable, leaving out those that have none."""
-        waiting = np.ones(len(self.cases), dtype=bool)
-        for variable, present in zip(self.variables, self.strides > 0, strict=True):
-            if len(chosen := np.flatnonzero(present & waiting)):
-                waiting[chosen] = False
-                strides = self.strides.take(chosen, axis=1)
-                used: Any = strides.any(axis=1)  # observed variables would pile up along a chain
+        present = self.strides > 0
+        waiting, n_waiting = np.ones(len(self.cases), dtype=bool), len(self.cases)
+        for row, variable in enumerate(self.variables):
+            if not n_waiting:
+                return
+            (chosen,) = (first := present[row] & waiting).nonzero()
+            if len(chosen):
+                waiting ^= first
+                n_waiting -= len(chosen)
+                used: Any = (present & first).any(axis=1)  # others would pile up along a chain
+                variables, strides = compress(self.variables, used), self.strides[used]
                 extent = self.extent if isinstance(self.extent, slice) else self.extent[chosen]
-                cases, variables = self.cases[chosen], list(compress(self.variables, used))
-                part = cases, variables, strides[used], self.offsets[chosen], extent
-                yield variable, type(self)(*part)
+                part = list(variables), strides.take(chosen, axis=1), self.offsets[chosen], extent
+                yield variable, type(self)(self.cases[chosen], *part)
 
     def roots(self) -> tuple[Array, Array]:
         """Give the parts that have no variable left, as entries of the vector, and their cases."""
@@ -72,31 +76,37 @@ class Bucket:
         self.n_states = int(cards[self.variable])
         self.scope = sorted({v for f in factors for v in f.variables[1:]}, key=rank.__getitem__)
         self._row = {v: row for row, v in enumerate([self.variable, *self.scope])}
-        n_factors = np.bincount(np.concatenate([factor.cases for factor in factors]))
-        (self.cases,) = n_factors.nonzero()
-        self.n_factors = n_factors[self.cases]
-        self._place = np.cumsum(n_factors > 0) - 1  # of each case in self.cases
-        present = np.zeros((len(self._row), len(self.cases)), dtype=bool)
-        for factor in factors:
-            places = self._place[factor.cases]
-            for v, strides in zip(factor.variables[1:], factor.strides[1:], strict=True):
-                present[self._row[v], places[strides > 0]] = True
-        self.present = present[1:]  # (scope, cases): whether the case's message has the variable
-        self._cards = cards[self.scope].tolist()
-        self._lengths = np.where(self.present, cards[self.scope][:, None], 1)
+        members = np.concatenate([factor.cases for factor in factors])
+        is_member = np.zeros(max(factor.cases[-1] for factor in factors) + 1, dtype=bool)
+        is_member[members] = True
+        (self.cases,) = is_member.nonzero()
+        place, n_cases = np.empty(len(is_member), dtype=int), len(self.cases)
+        place[self.cases] = np.arange(n_cases)
+        # A *part* is one factor in one case. This is its case's place in self.cases.
+        self._places, self._spans = place.take(members), spans_of([len(f.cases) for f in factors])
+        self.n_factors = np.bincount(self._places)
+        present = np.zeros(len(self._row) * n_cases, dtype=bool)
+        for factor, span in zip(factors, self._spans, strict=True):
+            if rows := [self._row[v] * n_cases for v in factor.variables[1:]]:
+                cells = np.add.outer(rows, self._places[span])
+                cells *= factor.strides[1:] > 0  # the first row takes what is absent
+                present[cells] = True
+        # (scope, cases): whether the case's message has the variable
+        self.present, self._cards = present.reshape(-1, n_cases)[1:], cards[self.scope].tolist()
         # By case, the entries of the message. Only the true sizes, as floats, cannot overflow.
         with np.errstate(over="ignore"):
-            self.true_sizes = self._lengths.prod(axis=0, dtype=float)
+            self.true_sizes = self._lengths().prod(axis=0, dtype=float)
         self.sizes = np.minimum(self.true_sizes, _LARGEST).astype(int)
         self.span = slice(start, start + int(self.sizes.sum()))
 
-    @cached_property
+    def _lengths(self) -> Array:
+        return 1 + self.present * (np.array(self._cards, dtype=np.int32)[:, None] - 1)
+
     def message(self) -> SlicedFactor:
-        strides = np.empty(self._lengths.shape, dtype=np.int32)
-        stride = np.ones(len(self.cases), dtype=int)
+        strides, stride = self._lengths(), np.ones(len(self.cases), dtype=int)
         for row in reversed(range(len(self.scope))):
-            strides[row] = stride * self.present[row]
-            stride = np.minimum(stride * self._lengths[row], _LARGEST)
+            strides[row], stride = stride, np.minimum(stride * strides[row], _LARGEST)
+        strides *= self.present
         offsets = self.span.start + starts_of(self.sizes)
         return SlicedFactor(self.cases, self.scope, strides, offsets, self.sizes)
 
@@ -106,7 +116,7 @@ class Bucket:
         A case's list begins as that of its first entry. Each of its variables, the fastest first,
         then adds a copy of the list so far for each further state, moved by the factors' strides.
         """
-        inputs, offsets, strides, places, ranks = self._parts()
+        (inputs, offsets, strides, ranks), places = self._parts(), self._places
         listed, totals = self.n_factors.copy(), self.sizes * self.n_factors
         starts, n_listed = starts_of(totals), totals.sum()
         columns, parts = np.empty(n_listed, dtype=np.int32), np.empty(n_listed, dtype=int)
@@ -132,27 +142,22 @@ class Bucket:
             self.variable, self.span, self.cases, starts, inputs, matrix, n_shared=n_shared
         )
 
-    def _parts(self) -> tuple[Array, Array, Array, Array, Array]:
-        """Give the step's inputs, and describe each part: one factor in one case.
+    def _parts(self) -> tuple[Array, Array, Array, Array]:
+        """Give the step's inputs, and describe each part.
 
-        A part has an offset in the inputs, strides (variables, parts), its case's place in the
-        bucket, and its own number among the parts of that case.
+        It has an offset in the inputs, strides (variables, parts), and a number among its case's.
         """
-        inputs, offsets, places, ranks = [], [], [], []
-        strides = np.zeros((len(self._row), self.n_factors.sum()), dtype=np.int32)
-        seen, n_inputs, n_parts = np.zeros(len(self.cases), dtype=int), 0, 0
-        for factor in self._factors:
+        inputs, n_inputs, seen = [], 0, np.zeros(len(self.cases), dtype=int)
+        offsets, ranks = np.empty((2, len(self._places)), dtype=int)
+        strides = np.zeros((len(self._row), len(self._places)), dtype=np.int32)
+        for factor, span in zip(self._factors, self._spans, strict=True):
             entries, starts = factor.inputs()
             inputs.append(entries)
-            offsets.append(n_inputs + starts)
-            rows = [self._row[v] for v in factor.variables]
-            strides[rows, n_parts : n_parts + len(starts)] = factor.strides
-            places.append(self._place[factor.cases])
-            ranks.append(seen[places[-1]])
-            seen[places[-1]] += 1
-            n_inputs, n_parts = n_inputs + len(entries), n_parts + len(starts)
-        join = np.concatenate
-        return join(inputs), join(offsets), strides, join(places), join(ranks)
+            offsets[span], n_inputs = n_inputs + starts, n_inputs + len(entries)
+            strides[[self._row[v] for v in factor.variables], span] = factor.strides
+            ranks[span] = seen.take(self._places[span])
+            seen[self._places[span]] = ranks[span] + 1
+        return np.concatenate(inputs), offsets, strides, ranks
 
 
 def cell_matrix(
