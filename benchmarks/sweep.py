@@ -98,9 +98,8 @@ def explained(n_covariates: int = 3, n_cases: int = _N_CASES) -> Study:
     data = data.assign(**{name: rng.normal(size=n_cases) for name in names})
     edges = [*items.edges, *((name, "S0") for name in names)]
     model = hd.Network(edges, latents={"S0"}, covariates=names)
-    model.add_cpds(*items.cpds[1:])
-    options = {"families": {"S0": hd.Regression()}, "state_names": {"S0": [0, 1, 2]}}
-    model.fit(data, estimator=hd.ParametricEMEstimator(**options, max_iter=3, show_progress=False))
+    skill = hd.Regression(slopes=0.1).to_cpd("S0", [0, 1, 2], dict.fromkeys(names))
+    model.add_cpds(skill, *items.cpds[1:])
     return Study(model, data)
 
 
