@@ -143,10 +143,10 @@ def _jobs(
     """Yield work that must be done in this order."""
     estimator = hd.ParametricEMEstimator(max_iter=10, tol=0, show_progress=False, **options)
     engine, diagnostics = hd.BatchVariableElimination(model), hd.diagnostics
-    target = next(iter(model))
+    target, observed = next(iter(model)), data.columns[0]
     case = data.iloc[0].drop(target, errors="ignore")
     yield "fit", lambda: estimator.fit(model, data)
-    yield "standard errors", lambda: (estimator.summary(), estimator.table_summary(target))
+    yield "standard errors", lambda: (estimator.summary(), estimator.table_summary(observed))
     yield "table_fit", lambda: diagnostics.table_fit(estimator)
     yield (
         "belief_summary",
@@ -155,7 +155,7 @@ def _jobs(
     yield "plausible_values", lambda: diagnostics.plausible_values(estimator, data, [target])
     yield (
         "link_tests",
-        lambda: diagnostics.link_tests(estimator, [(data.columns[0], data.columns[3])]),
+        lambda: diagnostics.link_tests(estimator, [(observed, data.columns[3])]),
     )
     yield "model_fit", lambda: diagnostics.model_fit(estimator)
     yield "beliefs", lambda: engine.beliefs(data)
