@@ -24,7 +24,6 @@ from pgmpy_hd.disk import together
 from pgmpy_hd.errors import InputError, listed
 from pgmpy_hd.estimators.base import Estimator, fit_of
 from pgmpy_hd.files.networks import check_output, write_network
-from pgmpy_hd.reporting.page import check_can_report, check_folds, write_report
 from pgmpy_hd.sequences.template import is_dynamic
 
 
@@ -32,10 +31,12 @@ def run(arguments: Namespace) -> int:
     refuse_overwriting(arguments.output, arguments.cases)
     check_output(arguments.output)  # before a long fit
     if arguments.report:
+        from pgmpy_hd.reporting import page  # slow to import
+
         other_files = [*arguments.cases, arguments.network, arguments.output]
         refuse_overwriting(arguments.report, other_files)
-        check_can_report(arguments.report, "--report")
-        check_folds(arguments.target, arguments.folds, "--")
+        page.check_can_report(arguments.report, "--report")
+        page.check_folds(arguments.target, arguments.folds, "--")
     elif (arguments.target, arguments.folds, arguments.title) != (None, None, None):
         raise InputError("--target, --folds and --title are for the report: add --report PAGE.")
     model, estimator, used = _fitted(arguments)
@@ -51,7 +52,7 @@ def run(arguments: Namespace) -> int:
             inputs = [f"Network: {arguments.network}", f"Case files: {', '.join(arguments.cases)}"]
             messages = list(dict.fromkeys(arguments.warnings_shown))
             options = arguments.target, arguments.folds, arguments.title
-            write_report(estimator, arguments.report, inputs, messages, *options)
+            page.write_report(estimator, arguments.report, inputs, messages, *options)
     if not arguments.quiet:
         print(*summary, f"Written to {arguments.output}", sep="\n")
     return DONE if estimator.converged_ else NOT_CONVERGED

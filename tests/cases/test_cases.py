@@ -7,6 +7,7 @@ from helpers import fit, network
 from numpy.testing import assert_allclose
 
 import pgmpy_hd as hd
+from pgmpy_hd.cases.columns import Column
 
 DAYS = pd.to_datetime(["2020-01-01", "2020-01-02"])
 BINS = pd.interval_range(0, 2)
@@ -88,3 +89,13 @@ def test_weights_in_another_order_are_not_guessed_at():
     data = pd.DataFrame({"X": [0, 1]}, index=[1, 0])
     with pytest.raises(hd.InputError, match="another order"):
         fit(network(nodes="X"), data, pd.Series([5, 1]))
+
+
+@pytest.mark.parametrize("dtype", ["i2", "i8", "f4", "f8"])
+@pytest.mark.parametrize("others", [[], [1], [127], [128], [256], [-1], [0.5], [np.nan], [np.inf]])
+def test_a_column_of_numbers_keeps_each_cell(dtype, others):
+    cells = np.array([3, 0, *others, 3])
+    series = pd.Series(cells.astype(dtype) if dtype[0] == "f" or cells.dtype == int else cells)
+    column = Column.of(series)
+    assert sorted(column.values) == sorted(series.dropna().unique())
+    np.testing.assert_array_equal(np.append(column.values, np.nan)[column.codes], series)

@@ -259,3 +259,20 @@ def test_cells_that_differ_only_in_their_last_letter_stay_apart(tmp_path, longes
     path = tmp_path / "cases.csv"
     path.write_text("A,B\n" + "".join(f"{cell},{cell[-1]}\n" for cell in cells), "utf-8")
     assert hd.read_cases(path).to_dict("list") == {"A": cells, "B": [c[-1] for c in cells]}
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("size", [7, 8, 9, 16, 17, 64, 65])
+def test_cells_of_any_length_are_read_as_csv_writes_them(read, size, quoting):
+    stem = "x" * (size - 2)
+    cells = [stem + end for end in ("ab", "ac", "a", "é", ",b", '"b', "")]
+    rows = np.random.default_rng(size).choice(cells, (200, 3)).tolist()
+    csv.writer(file := io.StringIO(), quoting=quoting).writerows([list("ABC"), *rows])
+    assert read(file.getvalue()).to_numpy().tolist() == rows
+
+
+def test_a_stray_quote_joins_no_cells(read):
+    above = "A,B,C\n" + "a,b,c\n" * 70
+    assert list(read(above + '5","a,b","Big" dog\n').iloc[-1]) == ['5"', "a,b", "Big dog"]
+    with pytest.raises(hd.InputError, match="line 72: a quote is never closed"):
+        read(above + '"a,"b,c\n')
