@@ -118,6 +118,9 @@ class LocalEngine:
         return covariance_within_budget(add, jacobian.shape[1])
 
     def blockage(self, log_tables: Array, openable: Array) -> Blockage:
+        is_counted = not self.unsettled().any() and self.weights.min(initial=1) > 0
+        if is_counted and weighted_log_sum(self._observed, log_tables) > -np.inf:
+            return Blockage(np.zeros(len(log_tables), dtype=bool))
         return find_blockage(self, log_tables, openable)
 
     def among(self, cases: Array) -> "LocalEngine":

@@ -165,7 +165,9 @@ def _words(content: bytes, starts: Array, sizes: Array, skip: int) -> Array:
 def _enclosed(content: bytes, stops: Array, is_stop: Array, dialect: Dialect) -> Array | None:
     """Mark the stops that stand in quotes, braces or brackets, if there may be any."""
     data, marks = np.frombuffer(content, np.uint8), dialect.stops
-    holding = (rf"\{a}[^\{a}\{b}\n{marks}]*+[{marks}]" for a, b in ("{}", "[]") if ord(a) in content)
+    holding = (
+        rf"\{a}[^\{a}\{b}\n{marks}]*+[{marks}]" for a, b in ("{}", "[]") if ord(a) in content
+    )
     if not any(re.search(pattern.encode(), content) for pattern in holding):
         if _QUOTE not in content:
             return None

@@ -24,7 +24,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from pgmpy_hd.arrays import LOG_ZERO, Array, ragged_range, ratio, safe_log, starts_of
+from pgmpy_hd.arrays import LOG_ZERO, Array, ragged_range, ratio, rows_at, safe_log, starts_of
 from pgmpy_hd.cases.coded import MISSING, Cases
 from pgmpy_hd.cases.marks import Marks, count_marks
 from pgmpy_hd.errors import InputError, shown
@@ -144,42 +144,50 @@ class GateProduct:
     def __init__(self, gate: WideGate, targets: Container[int]) -> None:
         self._gate, self.widest = gate, [gate.node]
         may_miss = gate.is_lone & [parent not in targets for parent in gate.parents]
-        self._least_codes = np.where(may_miss, MISSING, 0).astype(np.int8)[:, None]
-        self.tables = [gate.node, *gate.links, *gate.parents[may_miss].tolist()]
+        self._needed, self._lone = (gate.parents[own].tolist() for own in (~may_miss, may_miss))
+        self.tables = [gate.node, *gate.links, *self._lone]
         # Most of a case's bytes are only for planning, so a pass stays in the cache on far more.
         self.overhead = 8 * BYTES_PER_STEP + BYTES_PER_TABLE * len(self.tables)
         # By parent: one of its idle states, which add nothing to a product, or else no state at all.
         by_parent = np.split(gate.idle[:-1], gate.first_terms[1:])
         idle = [own.argmax() if own.any() else len(own) for own in by_parent]
-        self._idle_codes = np.array(idle, np.min_scalar_type(-1 - max(idle)))[:, None]
+        self._idle_codes = np.array([*idle, MISSING], np.min_scalar_type(-1 - max(idle)))[:, None]
+        self._scope = np.append(gate.parents, gate.node)
 
     def takes(self, chunk: Cases, relevant: Marks) -> Array:
-        gate, codes = self._gate, chunk.codes
-        return (codes[gate.node] >= 0) & (codes[gate.parents] >= self._least_codes).all(axis=0)
+        def least(nodes: list[int]) -> Array:
+            return np.asarray(chunk.codes[rows_at(nodes)].min(axis=0, initial=0))
+
+        return (least([self._gate.node, *self._needed]) >= 0) & (least(self._lone) >= MISSING)
 
     def bytes(self, claim: Claim) -> tuple[Array, Array]:
-        n_terms = 1 + count_marks(claim.codes[self._gate.parents] != self._idle_codes)[claim.cases]
+        n_terms = count_marks(claim.codes[self._scope] != self._idle_codes)[claim.cases]
         return INDEX * n_terms + 4 * FLOAT, 10 * INDEX * n_terms + 4 * len(self.tables)
 
     def steps(self, claim: Claim, start: int) -> Iterator[SparseStep]:
-        gate, cases, everyone = self._gate, claim.cases, np.arange(len(claim.cases))
-        codes = claim.codes[gate.parents]
-        codes = codes if len(cases) == codes.shape[1] else codes.take(cases, axis=1)
-        parents, rows = np.divmod(np.flatnonzero(codes != self._idle_codes), len(cases))
-        states = codes[parents, rows]
-        terms = np.where(
-            states == MISSING, gate.mixtures[parents], gate.first_terms[parents] + states
-        )
-        places = np.append(rows, everyone), np.append(terms, np.full(len(cases), gate.leak))
-        in_force = sparse.csr_array((np.ones(len(places[0]), bool), places))
-        levels = np.argsort(gate.rising)[claim.codes[gate.node, cases]]
+        """Its cases go by their number of terms, as rows of one length triple a product's speed."""
+        gate, n_cases = self._gate, len(claim.cases)
+        codes = claim.codes[self._scope]
+        codes = codes if n_cases == codes.shape[1] else codes.take(claim.cases, axis=1)
+        levels = np.argsort(gate.rising).astype(np.int32)[codes[-1]]
+        codes[-1] = 0  # the node's row now stands for the leak
+        acting = np.flatnonzero(codes != self._idle_codes)
+        firsts = n_cases * np.arange(len(codes) + 1)
+        sizes, states = np.diff(pointers := acting.searchsorted(firsts)), codes.take(acting)
+        terms = np.append(gate.first_terms, gate.leak).astype(np.int32).repeat(sizes) + states
+        (missing,) = (states == MISSING).nonzero()
+        terms[missing] = gate.mixtures[acting[missing] // n_cases]
+        rows = acting - firsts[:-1].repeat(sizes)
+        in_force = sparse.csc_array((terms, rows, pointers), (n_cases, len(codes))).tocsr()
+        order = np.diff(in_force.indptr).astype(np.int16).argsort(kind="stable")
+        in_force, cases, levels = in_force[order], claim.cases[order], levels[order]
         n_terms = np.diff(in_force.indptr)
-        below = len(gate.rising) * in_force.indices + np.repeat(np.maximum(levels - 1, 0), n_terms)
+        below = len(gate.rising) * in_force.data + np.maximum(levels - 1, 0).repeat(n_terms)
         diagonal = gate.raising[:, gate.rising, gate.rising].ravel()
         matrix = cell_matrix(below, np.repeat(levels > 0, n_terms), n_terms, 2, len(diagonal))
         constants = LOG_ZERO * np.outer([1, 0], levels == 0)  # nothing lies below the first level
-        message = slice(start, start + len(cases))
-        yield _DifferenceStep(None, message, cases, everyone, diagonal, matrix, constants)
+        message = slice(start, start + n_cases)
+        yield _DifferenceStep(None, message, cases, np.arange(n_cases), diagonal, matrix, constants)
 
     def constants(self, claim: Claim) -> float:
         return 0.0

@@ -15,6 +15,7 @@ from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.cases.marks import Marks
 from pgmpy_hd.networks.flat import FlatNetwork
 
+_FEW_CELLS = 12  # a pass for each of so many is quicker than one that counts them all
 _RUN = 2**16  # cases; the first run mostly tells all
 
 
@@ -106,6 +107,9 @@ def observed_counts(network: FlatNetwork, cases: Cases) -> Array:
     unweighted = bool((cases.weights == 1).all())
     for node, complete, cells in observed_cells(network, cases):
         table = counts[network.span(node)]
+        if unweighted and len(table) <= min(_FEW_CELLS, len(cells) // 1000):
+            table += [np.count_nonzero(cells == cell) for cell in range(len(table))]
+            continue
         if unweighted and cells.itemsize == 1 and len(cells) > 2**16:
             # Counting two neighbours as one number of two bytes halves the time.
             pairs, cells = np.split(cells, [len(cells) // 2 * 2])

@@ -141,7 +141,7 @@ class Planner:
         for shortcut, claim in routing.claims.items():
             steps += shortcut.steps(claim, size)
             size = steps[-1].message.stop
-            routing.roots.append((np.arange(size - len(claim.cases), size), claim.cases))
+            routing.roots.append((np.arange(size - len(claim.cases), size), steps[-1].cases))
             constants[claim.cases] += shortcut.constants(claim)
         roots, root_cases = np.hstack([np.zeros((2, 0), dtype=int), *routing.roots])
         return Plan(
