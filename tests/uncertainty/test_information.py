@@ -7,7 +7,7 @@ from helpers import cpd, fit, latent_class, network, random_model, simulate, spo
 
 import pgmpy_hd as hd
 from pgmpy_hd.inference import louis
-from pgmpy_hd.inference.elimination import covariance, dense, missing
+from pgmpy_hd.inference.elimination import banks, covariance, dense, missing, tensors
 from pgmpy_hd.learning.information import by_differences, observed_information
 from pgmpy_hd.sequences import engine as sequence_engine
 from pgmpy_hd.sequences import louis as sequence_louis
@@ -66,6 +66,30 @@ def test_wide_cases_go_alone(seed, tree_fits, monkeypatch):
     monkeypatch.setattr(missing, "_AT_ONCE", 1)
     monkeypatch.setattr(missing, "_COLUMNS", 3)
     assert_equals_differences(spoilt(seed))
+
+
+@pytest.mark.parametrize("every", [1, 2, 100])
+@pytest.mark.parametrize("in_a_bank", [False, True])
+def test_factored_parts_meet_each_other_and_plain_ones(every, in_a_bank, monkeypatch):
+    def choose(nodes, _):
+        terms = [term for node in nodes for term in node.terms]
+        trees.append((len(nodes), nodes[0].n_cases))
+        return set(terms[every // 2 :: every])
+
+    trees, rng = [], np.random.default_rng(every)
+    monkeypatch.setattr(covariance, "_worth_factoring", choose)
+    monkeypatch.setattr(covariance, "_CALL", 0)  # which gives each scope a term
+    monkeypatch.setattr(tensors, "_LEAST_PRODUCT", 8)
+    monkeypatch.setattr(missing, "_WIDE", 2)
+    monkeypatch.setattr(banks, "_STEP_WORK", 0)  # which merges few cliques
+    monkeypatch.setattr(banks, "_SMALL_BANK", np.inf if in_a_bank else 0)
+    hidden = ["AB", "AC", "BD", "CD", "DE", "BE", "EF", "FG"]
+    seen = ["XA", "XD", "AP", "CP", "EQ", "GR", "FR", "XR", "DS"]
+    model = network(list(map(tuple, hidden + seen)), latents=list("ABCDEFG"))
+    data = pd.DataFrame(rng.integers(3, size=(30, 5)), columns=list("XPQRS"))
+    data["X"] = data["X"].mask(data.index % 10 > (9 if in_a_bank else 0))
+    assert_equals_differences(briefly(model, data, rng.uniform(0, 2, 30), latent_card={"C": 3}))
+    assert any(n_nodes > 1 and (n_cases > 1) == in_a_bank for n_nodes, n_cases in trees)
 
 
 def test_cases_that_do_not_fit_together_go_by_halves(monkeypatch):

@@ -6,7 +6,7 @@ by broadcasting, so that a small one stays small.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
@@ -16,7 +16,7 @@ from scipy import sparse
 
 from pgmpy_hd.arrays import Array, slabs, starts_of
 from pgmpy_hd.inference.budget import Packed, as_gaps
-from pgmpy_hd.inference.elimination.covariance import Node, TableScores, add_tree_covariance
+from pgmpy_hd.inference.elimination.covariance import Node, add_tree_covariance, table_scores
 from pgmpy_hd.inference.elimination.factors import Factors
 from pgmpy_hd.inference.elimination.order import BucketTree
 from pgmpy_hd.inference.elimination.plan import Claim, ScoreParts, Step
@@ -41,11 +41,8 @@ def n_profiles(variables: Iterable[Variable]) -> int:
     return math.prod(variable.n_states for variable in variables)
 
 
-def _profiles_in(scope: Scope, part: Scope) -> Array:
-    """Give the profile of some of the variables in each profile of all."""
-    axes = sorted(scope)
-    own = np.arange(n_profiles(part)).reshape([v.n_states if v in part else 1 for v in axes])
-    return np.broadcast_to(own, [v.n_states for v in axes]).ravel()
+def _axes(scope: Scope) -> dict[Hashable, int]:
+    return {variable.number: variable.n_states for variable in sorted(scope)}
 
 
 @dataclass(eq=False)
@@ -293,12 +290,14 @@ class DenseStep:
     ) -> None:
         """The cliques wait for their root, as the whole tree is worked a few cases at a time."""
         clique, totals, nodes = self.clique, totals.reshape(-1, len(self.cases)), known.waiting
-        terms = [(nodes[child], child.message.scope) for child in clique.children]
-        for product, one_hot in self.one_hots.items():
-            tables = TableScores(sparse.csr_array(one_hot), product.inputs, known)
-            terms.append((tables, product.scope))
-        placed = [(term, _profiles_in(clique.scope, scope)) for term, scope in terms]
-        nodes[clique] = Node(placed, chances.reshape(-1, *totals.shape), totals, known)
+        terms = [
+            term
+            for p, one_hot in self.one_hots.items()
+            for term in table_scores(sparse.csr_array(one_hot), p.inputs, _axes(p.scope), known)
+        ]
+        scopes = _axes(clique.scope), _axes(clique.message.scope)
+        nodes[clique] = Node(*scopes, terms, chances.reshape(-1, *totals.shape), totals)
+        nodes[clique].children += [nodes[child] for child in clique.children]
         if not clique.message.scope and covariance is not None:
             add_tree_covariance(list(nodes.values()), known, covariance)
             nodes.clear()

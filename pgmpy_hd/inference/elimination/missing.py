@@ -4,15 +4,21 @@ Sliced buckets go as sparse rows, for many cases at once. But a case with a wide
 gradients, so it goes alone, as a tree of its own, in the way of the banks: see `covariance`.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from pgmpy_hd.arrays import Array, slabs
-from pgmpy_hd.inference.elimination.covariance import Node, TableScores, add_tree_covariance
+from pgmpy_hd.inference.elimination.covariance import (
+    Node,
+    Scope,
+    add_tree_covariance,
+    table_scores,
+    varying,
+)
 from pgmpy_hd.inference.elimination.plan import Plan, SumProduct
 from pgmpy_hd.inference.elimination.sliced import SparseStep
 from pgmpy_hd.inference.louis import Gradients, OverBudgetError, add_block, scaled
@@ -77,24 +83,21 @@ def _add_together(
 
 
 def _tree_of(case: _Case, known: Gradients) -> list[Node]:
-    nodes = dict[int, Node]()  # by where their messages start in the vector
-    for (step, chances, totals, _), own in case:
-        terms: list[tuple[TableScores | Node, Array]] = []
-        alike = defaultdict(list)  # tables over the same variables make one part
-        for of_cells in step.factors_at(own):
-            inputs, firsts, profiles = np.unique(of_cells, return_index=True, return_inverse=True)
-            if inputs[0] in nodes:
-                terms.append((nodes[inputs[0]], profiles))
-            else:
-                order = np.argsort(firsts)
-                alike[np.argsort(order)[profiles].tobytes()].append(inputs[order])
-        for key, tables in alike.items():
-            one_hot = sparse.csr_array(np.ones((1, len(tables))))
-            terms.append((TableScores(one_hot, np.array(tables), known), np.frombuffer(key, int)))
-        nodes[step.message.start + own[0]] = Node(
-            terms, chances[:, own, None], totals[own, None], known
-        )
-    return list(nodes.values())
+    """Go down from the roots, as a message's variables show in how its parent reads it."""
+    starts = {bucket.step.message.start + own[0] for bucket, own in case}
+    nodes, readers = [], dict[int, tuple[Node, Scope]]()  # by where the message starts
+    for (step, chances, totals, _), own in reversed(case):
+        parent, message = readers.get(step.message.start + own[0], (None, {}))
+        scope, inputs = {step.variable: len(chances)} | message, step.factors_at(own)
+        is_message = np.array([first in starts for first in inputs[:, 0]])
+        tables = inputs[~is_message]
+        terms = table_scores(sparse.csr_array(np.ones((1, len(tables)))), tables, scope, known)
+        nodes.append(node := Node(scope, message, terms, chances[:, own, None], totals[own, None]))
+        if parent and message:
+            parent.children.append(node)
+        for first, varies in zip(inputs[:, 0], varying(inputs, scope), strict=True):
+            readers[first] = node, dict(compress(scope.items(), varies))
+    return nodes[::-1]
 
 
 def _add_by_columns(case: _Case, first_message: int, known: Gradients, covariance: Array) -> None:
