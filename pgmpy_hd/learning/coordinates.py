@@ -87,8 +87,10 @@ class Information:
     def diagonal(self) -> Array:
         return self.local.diagonal() - self.border.power(2) @ self.weights
 
-    def dense(self) -> Array:
-        matrix = self.local.toarray()
+    def dense(self, onto: Array | None = None) -> Array:
+        """Give the matrix, or add it in place ``onto`` another."""
+        local, matrix = self.local.tocoo(), np.zeros(self.local.shape) if onto is None else onto
+        np.add.at(matrix, local.coords, local.data)
         if len(self.weights):
             matrix -= (self.border * self.weights) @ self.border.toarray().T
         return matrix
@@ -252,10 +254,10 @@ class Coordinates:
         gradient = joined([gradient for gradient, _ in parts])
         return gradient, lambda vector: joined([solve(vector[span]) for span, solve in solvers])
 
-    def curvature(self, values: Array, counts: Array) -> Array:
+    def curvature(self, values: Array, counts: Array, onto: Array | None = None) -> Array:
         """Give the objective's negative Hessian, with the counts held."""
         parts = [bijector.curvature(*at) for bijector, *at in self._each(values, counts)]
-        return self._total(parts).dense()
+        return self._total(parts).dense(onto)
 
     def _total(self, by_block: list[sparse.csr_array]) -> Information:
         local = by_block[0] if len(by_block) == 1 else _diagonal(by_block)

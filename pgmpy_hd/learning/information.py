@@ -26,8 +26,8 @@ def observed_information(
     """Give the negative Hessian of the objective: that of complete data, less what is missing."""
     log_tables, jacobian = coordinates.log_tables(values), jacobian_of(coordinates, values)
     missing = missing_information(engine, log_tables, jacobian, show_progress)
-    curvature = coordinates.curvature(values, engine.expect(log_tables)[1])
-    return np.subtract(curvature, missing, out=missing)
+    counts = engine.expect(log_tables)[1]
+    return coordinates.curvature(values, counts, onto=np.negative(missing, out=missing))
 
 
 def missing_information(
