@@ -89,8 +89,9 @@ class Batches:
             raise InputError(
                 f"Intervals for {listed(lost, 3)} would be too narrow: their experience overstates "
                 "an earlier fit's cases. Those had weights that are no counts; or they were "
-                f"incomplete, and counting or over {MAX_CARRIED:,} parameters lost by how much. Fit all "
-                "the cases at once, or say what the tables are worth by setting their experience."
+                f"incomplete, and counting, the memory limit or over {MAX_CARRIED:,} parameters lost "
+                "by how much. Fit all the cases at once, or say what the tables are worth by setting "
+                "their experience."
             )
 
     def mark(self, cpds: Mapping[int, TabularCPD]) -> None:

@@ -2,9 +2,10 @@
 
 It takes one pass over the cases. Differences of the gradient, at two E-steps a parameter, stand in
 where a single case would exceed the memory limit in that pass, and for sequences with few
-parameters, where they are as quick.
+parameters, where they are as quick. Many slow differences are refused.
 """
 
+import time
 from collections.abc import Callable
 
 import numpy as np
@@ -12,11 +13,13 @@ from scipy import sparse
 from tqdm.auto import tqdm
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.inference.engine import Engine, Jacobian
+from pgmpy_hd.inference.budget import RAISE_LIMIT
+from pgmpy_hd.inference.engine import CaseTooLargeError, Engine, Jacobian
 from pgmpy_hd.learning.coordinates import Coordinates, EStep
 from pgmpy_hd.learning.jacobian_rows import jacobian_of
 
 _PATIENCE = 3  # seconds before a progress bar appears
+_FEW, _LONGEST = 50, 300  # parameters, whose differences take as long as a fit; seconds for more
 _STEP = 1e-4  # of a coordinate; its square is the error of a central difference
 
 
@@ -38,8 +41,22 @@ def missing_information(
         missing = engine.missing_information(log_tables, jacobian, bar.update)
         if missing is not None:
             return missing
+        if jacobian.shape[1] > _FEW:
+            _check_in_time(engine.expect, log_tables, 2 * jacobian.shape[1])
         bar.total = bar.n + jacobian.shape[1]
         return by_differences(engine.expect, log_tables, jacobian.tocsr(), bar.update)
+
+
+def _check_in_time(e_step: EStep, log_tables: Array, n_steps: int) -> None:
+    e_step(log_tables)  # the first one also plans
+    start = time.perf_counter()
+    e_step(log_tables)
+    if (seconds := n_steps * (time.perf_counter() - start)) > _LONGEST:
+        raise CaseTooLargeError(
+            f"Standard errors would take about {seconds / 60:,.0f} minutes, as their one pass over "
+            "the cases does not fit in the memory limit. Fit again, and learn fewer tables or",
+            RAISE_LIMIT,
+        )
 
 
 def by_differences(

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from pgmpy_hd.arrays import Array, joined
-from pgmpy_hd.inference.engine import Engine
+from pgmpy_hd.inference.engine import CaseTooLargeError, Engine
 from pgmpy_hd.learning.carried import deviance_residuals
 from pgmpy_hd.learning.coordinates import Coordinates
 from pgmpy_hd.learning.information import missing_information
@@ -87,7 +87,10 @@ def _loadings(
         return dict.fromkeys(alphas, Loadings())
     scales = sparse.diags_array(1 / sizes[moving])
     by_residual = by_residual[:, moving] @ scales
-    missing = missing_information(engine, log_tables, jacobian[:, moving] @ scales)
+    try:
+        missing = missing_information(engine, log_tables, jacobian[:, moving] @ scales)
+    except CaseTooLargeError:  # saving must not fail; it is later intervals that are refused
+        return dict.fromkeys(alphas, Loadings())
     complete = (by_residual.T @ by_residual).toarray() + 1e-9 * np.eye(len(moving))
     shares, directions = linalg.eigh(missing, complete, overwrite_a=True, overwrite_b=True)
     kept = shares > _LEAST_SHARE

@@ -134,8 +134,14 @@ def test_a_table_that_was_changed_in_netica_leaves_the_law(tmp_path):
     assert sd_after(hd.read_dne(path)) == pytest.approx(sd_after(model), rel=1e-4)
 
 
-def test_past_the_limit_intervals_are_refused(monkeypatch, tmp_path):
-    monkeypatch.setattr(joint_law, "MAX_CARRIED", 5)
+@pytest.mark.parametrize("limit", ["parameters", "memory"])
+def test_past_the_limit_intervals_are_refused(limit, monkeypatch, tmp_path):
+    if limit == "parameters":
+        monkeypatch.setattr(joint_law, "MAX_CARRIED", 5)
+    else:
+        monkeypatch.setattr("pgmpy_hd.inference.louis._BYTES_PER_ENTRY", 1e9)
+        monkeypatch.setattr("pgmpy_hd.learning.information._FEW", 0)
+        monkeypatch.setattr("pgmpy_hd.learning.information._LONGEST", 0)
     model = saved(half_way(), tmp_path)
     monkeypatch.undo()
     for part in (DATA[1000:1500], DATA[1500:]):

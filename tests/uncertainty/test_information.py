@@ -53,6 +53,14 @@ def test_past_the_budget_it_takes_differences(monkeypatch):
     assert_equals_differences(spoilt(0), exact=False)
 
 
+def test_many_slow_differences_are_refused(monkeypatch):
+    monkeypatch.setattr(louis, "_BYTES_PER_ENTRY", 1e9)
+    monkeypatch.setattr("pgmpy_hd.learning.information._FEW", 0)
+    monkeypatch.setattr("pgmpy_hd.learning.information._LONGEST", 0)
+    with pytest.raises(hd.InputError, match=r"would take about .* or raise memory_limit"):
+        spoilt(0).covariance()
+
+
 def refuse(*_):
     raise louis.OverBudgetError
 
