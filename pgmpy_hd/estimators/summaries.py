@@ -69,9 +69,7 @@ class Summaries:
             columns = {"mean": means, "sd": 0 * means, "lower": means, "upper": means}
             columns |= dict.fromkeys(self._extra_columns, np.nan * means)
         else:
-            columns = self._posterior.cells(
-                place, fit.sample.normal_level(level), self._lazy_engine(data, sample_weight)
-            )
+            columns = self._posterior.cells(place, level, self._lazy_engine(data, sample_weight))
         frame = pd.DataFrame(columns, product_index(shape.scope))
         unknown = np.flatnonzero(frame["sd"].isna()).tolist()
         _warn_of_unknown([shape.cell_name(cell) for cell in unknown])
@@ -101,9 +99,7 @@ class Summaries:
         for node, place in fit.places.items():
             if place.member.parameters:
                 fit.check_intervals([node])
-                columns = self._posterior.parameters(
-                    place, fit.sample.normal_level(level), get_engine
-                )
+                columns = self._posterior.parameters(place, level, get_engine)
                 rows.append(np.column_stack([columns[name] for name in names]))
                 variable = fit.problem.network.nodes[node]
                 labels += [(variable, label) for label in place.member.parameters]
@@ -135,7 +131,7 @@ class Summaries:
         labels, rows = list[tuple[Hashable, Any]](), [np.zeros((0, len(names)))]
         for number, law in enumerate(fit.problem.laws):
             fit.check_intervals(fit.places)
-            columns = self._posterior.law(number, fit.sample.normal_level(level), get_engine)
+            columns = self._posterior.law(number, level, get_engine)
             rows.append(np.column_stack([columns[name] for name in names]))
             labels += [(law.name, label) for label in law.rows]
         for table_law in fit.problem.table_laws:

@@ -27,7 +27,10 @@ _SPREADS = np.repeat(0.5 ** np.arange(10), 20)
 
 
 class NormalPosterior:
-    """NaN stands wherever a quantity rests on a boundary or is not identified."""
+    """NaN stands wherever a quantity rests on a boundary or is not identified.
+
+    Under a survey's design, intervals are as wide as Student's with its degrees of freedom.
+    """
 
     is_normal = True
 
@@ -41,6 +44,7 @@ class NormalPosterior:
 
     def cells(self, place: Place, level: float, get_engine: LazyEngine) -> Columns:
         fit, span = self._fit, self._fit.problem.network.span(place.member.node)
+        level = fit.sample.normal_level(level)
         if place.member.parameters:
             means, laplace = fit.tables[span], self._approximation(get_engine)
             jacobian = sparse.diags_array(means) @ self._log_jacobian[span]
@@ -56,12 +60,13 @@ class NormalPosterior:
 
     def parameters(self, place: Place, level: float, get_engine: LazyEngine) -> Columns:
         estimates, sds = self._fit.values[place.values], self._sds(place.values, get_engine)
-        centres = self._means(get_engine)[place.values]
+        centres, level = self._means(get_engine)[place.values], self._fit.sample.normal_level(level)
         return _holding(estimates, wald_intervals(centres, sds, *place.member.bounds(), level))
 
     def law(self, number: int, level: float, get_engine: LazyEngine) -> Columns:
         problem, coordinates = self._fit.problem, self._coordinates
         law, rows, sd = problem.laws[number], coordinates.rows[number], coordinates.laws[number].sd
+        level = self._fit.sample.normal_level(level)
         if law.learns_sd:
             self._fit.sample.check_simple(f"The learned sd of the law {shown(law.name)}")
         both = self._fit.values, self._means(get_engine)

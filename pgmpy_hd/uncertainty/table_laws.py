@@ -14,7 +14,6 @@ def described(
     """Describe each of the law's `rows`. The weight is in cases, and the sd is 1 / sqrt(weight)."""
     fit.check_intervals(law.nodes)
     if law.pool is None:
-        level = fit.sample.normal_level(level)
         columns = posterior.cells(fit.places[law.nodes[0]], level, get_engine)
         return {"estimate": columns.pop("mean"), **columns}
     fit.sample.check_simple(f"The common table of the law {shown(law.name)}")
