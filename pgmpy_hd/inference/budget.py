@@ -1,7 +1,8 @@
 """The memory budget: cases go by chunks, whose plans are kept, packed or made anew.
 
 A chunk's *plan* is the index arrays of its E-step, which depend on the findings but not on the tables.
-A quarter of ``memory_limit`` is for the chunks at work, and the rest for plans that await the next pass.
+A quarter of ``memory_limit`` is for the chunks at work, or more if they would be tiny, and the rest for
+plans that await the next pass.
 """
 
 import math
@@ -20,8 +21,10 @@ Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 RAISE_LIMIT = Advice("raise memory_limit.", "raise --memory-limit.")
-_WORK_SHARE = 1 / 4
+_WORK_SHARE, _MOST = 1 / 4, 0.9
 _PACKING_GAIN = 3  # times fewer bytes, to be safe: the standard networks give four to five
+_HOPELESS = 5  # times the limit: plans that would not fit even when packed
+_TINY = 12  # times below the efficient size, Python's overhead is a third of a pass
 _SLACK = 1.02  # cuts fall between cases, so exactly even runs would leave a small one over
 
 
@@ -117,10 +120,15 @@ def chunks_of(
 
     ``kept`` and ``peak`` are each case's bytes, as in `Chunk`.
     Two chunks fit at once, for two threads, unless packed plans would then be too small to pay.
+    A chunk whose time would be mostly Python's takes all the bytes that waiting plans do not need.
     """
-    size = min(memory_limit * _WORK_SHARE / 2, work_bytes(math.inf), efficient)
-    if kept.sum() > memory_limit * (1 - _WORK_SHARE):
+    size, waiting = min(memory_limit * _WORK_SHARE / 2, efficient), kept.sum()
+    if waiting > memory_limit * (1 - _WORK_SHARE):
         size = max(size, min(memory_limit * _WORK_SHARE, efficient / _PACKING_GAIN))
+        # If most plans are made anew anyway, few large ones are quicker than keeping some.
+        waiting = 0 if waiting > memory_limit * _HOPELESS else waiting / _PACKING_GAIN
+    size = max(size, min(memory_limit * _MOST - waiting, efficient / _TINY))
+    size = min(size, work_bytes(math.inf))
     costs = np.maximum(peak, size / most_cases) if most_cases else peak
     if (total := costs.sum()) > size:  # an odd last chunk would leave one of two threads idle
         size = min(size, _SLACK * total / (2 * math.ceil(total / size / 2)))

@@ -32,8 +32,8 @@ from pgmpy_hd.inference.elimination.plan import (
 from pgmpy_hd.inference.elimination.sliced import Bucket, SlicedFactor
 
 _SAMPLE = 200  # cases that tell how often each table counts
-# Pricing marks the relevant nodes of a case and routes a few factors, of some 50 bytes, for each.
-_PRICING_BYTES_PER_NODE, _PRICING_BYTES_PER_RELEVANT_NODE = 4, 256
+# Pricing marks the relevant nodes of a case and routes two factors, of some 50 bytes, for each.
+_PRICING_BYTES_PER_NODE, _PRICING_BYTES_PER_RELEVANT_NODE = 4, 128
 
 Shortcuts = tuple[Shortcut, ...]
 
