@@ -58,7 +58,7 @@ def test_many_slow_differences_are_refused(monkeypatch):
     monkeypatch.setattr("pgmpy_hd.learning.information._FEW", 0)
     monkeypatch.setattr("pgmpy_hd.learning.information._LONGEST", 0)
     with pytest.raises(hd.InputError, match=r"would take about .* or raise memory_limit"):
-        spoilt(0).covariance()
+        briefly(*items()).covariance()
 
 
 def refuse(*_):
