@@ -30,6 +30,8 @@ _PARAMETERS = "slopes", "intercepts", "guess", "slip", "sd"
 
 
 class BoundByGroup(BoundRegression):
+    _nameless = (*BoundByFormula._nameless, "terms")  # its predictors are its groups'
+
     @classmethod
     def of(cls, family: Any, shape: TableShape, scales: Scales) -> Self:
         by = family.by
