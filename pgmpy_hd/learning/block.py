@@ -169,10 +169,6 @@ class Block(ABC):
         return True
 
     @abstractmethod
-    def restrain(self, proposal: Array, plain: Array) -> Array:
-        """Bring an extrapolation back among the legal values, not too far from the plain step."""
-
-    @abstractmethod
     def scatter(self, values: Array, cells: Array, noise: Array) -> Array:
         """Give a start that differs in the marked cells, from an exponential draw for each value."""
 

@@ -82,19 +82,19 @@ class Parameters(Layout):
         """Keep the counts by which earlier batches move from emptying a free cell in one step."""
         least = np.where(self._is_cell, -_MOST_TAKEN * self.alphas, -np.inf)
         lacks, counts = np.maximum(least - joined(self.pool(counts)), 0), counts.copy()
-        for source in np.flatnonzero(lacks):
-            counts[np.argmax(self.sources == source)] += lacks[source]
+        counts[self.representatives] += lacks
         return counts
+
+    @cached_property
+    def representatives(self) -> Array:
+        """For each cell of the blocks, the first cell of the network that it is the source of."""
+        cells = np.empty(len(self.sources), dtype=int)
+        cells[self.sources[::-1]] = np.arange(len(cells))[::-1]
+        return cells[: len(self.alphas)]
 
     @cached_property
     def _is_cell(self) -> Array:
         return joined([np.full(len(b.alphas), not b.groups[0][0].parameters) for b in self.blocks])
-
-    def restrain(self, proposal: Array, plain: Array) -> Array:
-        parts = zip(self.blocks, self.split(proposal), self.split(plain), strict=True)
-        return self.obeying(
-            joined([block.restrain(far, near) for block, far, near in parts]), plain
-        )
 
     def legal(self, values: Array) -> bool:
         parts = zip(self.blocks, self.split(values), strict=True)

@@ -129,7 +129,9 @@ def test_setting_experience_takes_a_table_out_and_fading_scales_the_rest():
 def test_a_table_that_was_changed_in_netica_leaves_the_law(tmp_path):
     model, path = half_way(), tmp_path / "net.dne"
     model.save(path)
-    path.write_text(path.read_text().replace(repr(float(model.get_cpds("P").experience[0])), "5"))
+    path.write_text(
+        path.read_text().replace(repr(float(model.get_cpds("P").experience[0])), "5", 1)
+    )
     model.get_cpds("P").experience = pd.Series([5, model.get_cpds("P").experience[1]])
     assert sd_after(hd.read_dne(path)) == pytest.approx(sd_after(model), rel=1e-4)
 

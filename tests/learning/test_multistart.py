@@ -54,17 +54,17 @@ BEST = rising(-100, 0)
 
 
 def test_a_hopeless_start_is_dropped_and_one_that_may_catch_up_is_not():
-    hopeless, late, hopeful = rising(-60, -50, 200), rising(-60, -50, 200), rising(-30, 5, 100)
-    late[:40] = rising(-150, -60, 40)
+    hopeless, late, hopeful = rising(-60, -50, 200), rising(-60, -50, 200), rising(-30, 5, 45)
+    late[:20] = rising(-150, -60, 20)
     found = run([BEST, BEST, hopeless, late, hopeful, hopeful], 6)
-    assert lengths(found) == [10, 10, 40, 49, 100, 100]
+    assert lengths(found) == [10, 10, 20, 25, 45, 45]
     assert found.point.objective == 5
 
 
 def test_dropped_starts_are_finished_best_first_until_the_best_is_repeated():
     worse, better = ([*rising(low, low + 5, 60), 0] for low in (-90, -60))
     found = run([BEST, worse, better], 3)
-    assert lengths(found) == [10, 40, 61]
+    assert lengths(found) == [10, 20, 61]
     assert not found.unrepeated
 
 

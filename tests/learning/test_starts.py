@@ -132,4 +132,4 @@ def test_fraction_with_free_tables(reference):
     with pytest.warns(hd.ConvergenceWarning, match=LONE):
         estimator, best_known = free_tables_on(reference, "fraction")
     assert estimator.log_likelihood_ > best_known - 5
-    assert (estimator.starts_["n_iter"] == 40).any()  # the hopeless ones
+    assert (estimator.starts_["n_iter"] == 21).any()  # the hopeless ones

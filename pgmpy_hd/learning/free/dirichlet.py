@@ -79,10 +79,6 @@ class DirichletBlock(Block):
     def maximize(self, values: Array, counts: Array, thorough: bool) -> Array:
         return self._normalized(self.posterior(counts))
 
-    def restrain(self, proposal: Array, plain: Array) -> Array:
-        # A cell that is clipped to zero would stick there.
-        return self._normalized(np.maximum(proposal, plain / 10) * (plain > 0))
-
     def scatter(self, values: Array, cells: Array, noise: Array) -> Array:
         return self._normalized(values * np.where(cells, noise, 1))
 

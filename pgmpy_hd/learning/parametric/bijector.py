@@ -15,7 +15,6 @@ from pgmpy_hd.learning.simplexes import Simplexes
 
 _EDGE = 27.0  # as a logit, it keeps a probability about 2e-12 from 0 and 1
 _FAR = 1e50  # keeps the squares and products of unbounded values finite
-_RESTRAINT = 0.9  # of the way to a bound that one extrapolation may go
 
 
 @dataclass(frozen=True)
@@ -185,9 +184,3 @@ class Transform:
         if self.basis is not None:
             units[np.array(self.scalars)[self._linear]] = self.basis.diagonal()
         return np.where(np.isfinite(room), room, units)
-
-    def restrained(self, proposal: Array, plain: Array) -> Array:
-        """Keep a proposal from going all the way from ``plain`` to a bound."""
-        low = plain - _RESTRAINT * (plain - np.array(self.lower))
-        high = plain + _RESTRAINT * (np.array(self.upper) - plain)
-        return self.to_values(self.to_coordinates(np.clip(proposal, low, high)), plain)

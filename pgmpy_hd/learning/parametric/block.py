@@ -119,20 +119,14 @@ class ParametricBlock(Block):
     def maximize(self, values: Array, counts: Array, thorough: bool) -> Array:
         return self.batch.maximize(self.by_group(values), self.posterior(counts), thorough).ravel()
 
-    def restrain(self, proposal: Array, plain: Array) -> Array:
-        proposal, plain = self.by_group(proposal), self.by_group(plain)
-        return self._where_legal(self.batch.transform.restrained(proposal, plain), plain)
-
     def scatter(self, values: Array, cells: Array, noise: Array) -> Array:
         transform, values = self.batch.transform, self.by_group(values)
         coordinates = transform.to_coordinates(values)
         marked = self.by_group(cells).any(axis=1, keepdims=True)
         normal = ndtri_exp(-self.by_group(noise)[:, transform.named])
         coordinates += marked * _SCATTER * normal
-        return self._where_legal(transform.to_values(coordinates, values), values)
-
-    def _where_legal(self, values: Array, otherwise: Array) -> Array:
-        return np.where(self.batch.legal(values)[:, None], values, otherwise).ravel()
+        moved = transform.to_values(coordinates, values)
+        return np.where(self.batch.legal(moved)[:, None], moved, values).ravel()
 
     def bijector(self, values: Array, cells: Array) -> Bijector:
         return _ParameterBijector(self)

@@ -1,24 +1,29 @@
 """Generalized EM (Dempster, Laird and Rubin 1977), accelerated in two ways.
 
-A cycle takes two plain steps and extrapolates along them: SQUAREM (Varadhan and Roland 2008). Where
-cycles crawl, quasi-Newton steps take over. The objective, log-likelihood plus log prior, never falls.
+Far from a maximum the counts have momentum (Nesterov 1983), which starts anew after an overshoot
+(O'Donoghue and Candès 2015). With c the present counts and b the last, an M-step is given
+c (c / b)^momentum. No count changes its sign, and the M-step keeps every constraint. Near a maximum,
+quasi-Newton steps take over. The objective, log-likelihood plus log prior, never falls.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pgmpy_hd.arrays import Array
+from pgmpy_hd.arrays import Array, joined, ratio
 from pgmpy_hd.learning.coordinates import EStep
 from pgmpy_hd.learning.parameters import Parameters
 from pgmpy_hd.learning.search.quasi_newton import QuasiNewton
 
-_QUIET_CYCLES = 3  # one small gain may only be a rejected extrapolation
-_CAP_FACTOR = 4.0  # by which the longest allowed step grows or shrinks (Varadhan and Roland 2008)
-_CRAWL = 6  # iterations before quasi-Newton steps; 3 and 12 both took more on the benchmarks
+CYCLE = 3  # iterations of EM whose gain is judged together
+_QUIET = 3  # gains below tol in a row: one alone may only be a rejected step
+_MAX_GROWTH = 10.0  # of a count, that momentum carries on
+_SMALL = 100  # times the least count: one below this falls with little momentum
+_CRAWL = 3  # iterations before any quasi-Newton step
+_NEAR = 2e-5  # of the objective: free tables climb faster by momentum while a step gains more
 _PAUSE = 6  # iterations of EM after they have stalled
-_SHARES = (1.0, 0.25, 0.05)  # of a quasi-Newton step, tried in turn
+_SHARES = (1.0, 0.25)  # of a quasi-Newton step, tried in turn
 _HALVINGS = 8
 _ROUNDING = 4 * np.finfo(float).eps
 
@@ -69,21 +74,25 @@ class EM:
 
 
 class EMRun:
-    """EM from one start. It ends with an M-step, and so equals prior plus counts."""
+    """EM from one start. It ends with a plain M-step, and so equals prior plus counts."""
 
     def __init__(self, em: EM, start: Array) -> None:
         self._em, self._parameters = em, em.parameters
         self.point = em.evaluate(start, np.zeros(0))
         self.history: list[tuple[float, float]] = []
-        self._cap = 1.0  # on the length of an extrapolation
+        self._last_counts = self.point.counts
+        self._gains: list[float] = []  # since the momentum started anew
         self._quiet = 0  # cycles or quasi-Newton steps in a row that gained next to nothing
-        is_smooth = all(b.is_smooth and not b.is_confined for b in self._parameters.blocks)
+        blocks = self._parameters.blocks
+        is_smooth = all(block.is_smooth and not block.is_confined for block in blocks)
         self._crawls_at = _CRAWL if em.tol > 0 and is_smooth else np.inf
+        # A family's M-step costs more than a quasi-Newton step, so those need not wait.
+        self._near = _NEAR if all(block.is_free for block in blocks) else np.inf
         self._quasi_newton: QuasiNewton | None = None
 
     @property
     def converged(self) -> bool:
-        return self._quiet == _QUIET_CYCLES
+        return self._quiet == _QUIET
 
     @property
     def is_over(self) -> bool:
@@ -95,8 +104,9 @@ class EMRun:
 
     def advance(self) -> None:
         """Take a quasi-Newton step while these gain, and else a cycle of EM."""
-        if len(self.history) >= self._crawls_at and not self._quiet and not self._quasi_newton:
+        if not self._quasi_newton and self._crawls():
             self._quasi_newton = QuasiNewton(self._parameters, self.point.values, self.point.counts)
+            self._gains = []
         if not self._quasi_newton:
             self._cycle()
         elif not self._quasi_newton_step(self._quasi_newton):
@@ -106,17 +116,57 @@ class EMRun:
         """Free what quasi-Newton steps remember, which is many times the size of a point."""
         self._quasi_newton, self._quiet = None, 0
 
+    def _crawls(self) -> bool:
+        if len(self.history) < self._crawls_at or self._quiet:
+            return False
+        objective = self.point.objective
+        return objective - self.history[-2][0] <= self._near * (abs(objective) or 1)
+
     def _cycle(self) -> None:
         em, origin = self._em, self.point
-        # Before stopping, make sure that no family merely rests on a plateau.
-        thorough = em.constant_counts or self._quiet == _QUIET_CYCLES - 1
-        self._record(em.step(origin, thorough))
-        if em.constant_counts and em.tol > 0:
-            self._quiet = _QUIET_CYCLES
+        if em.constant_counts:
+            self._record(em.step(origin, thorough=True))
+            self._quiet = _QUIET if em.tol > 0 else 0
             return
-        if self._budget >= 2:
-            self._accelerate(origin)
-        self._count_quiet(origin)
+        for _ in range(min(CYCLE, self._budget)):
+            self._em_step(self._momentum())
+        self._settle(origin, _QUIET - 1)
+
+    def _momentum(self) -> float:
+        """Give the best momentum for the rate at which the gains shrink, or Nesterov's if less."""
+        n_steps = len(self._gains)
+        if n_steps < 2 or self._budget == 1 or not min(self._gains[-2:]) > 0:
+            return 0.0
+        rate = np.sqrt(min(1, self._gains[-1] / self._gains[-2]))
+        return float(min(rate / (2 - rate), n_steps / (n_steps + 2)))
+
+    def _em_step(self, momentum: float) -> None:
+        origin = ahead = self.point
+        if momentum:
+            # Tied cells move as one: all their counts go to any one of them.
+            pool, counts = self._parameters.pool, np.zeros(len(origin.counts))
+            counts[self._parameters.representatives] = _carried_on(
+                joined(pool(origin.counts)),
+                joined(pool(self._last_counts)),
+                momentum,
+                self._gains[-1],
+            )
+            ahead = replace(origin, counts=counts)
+        point, self._last_counts = self._em.step(ahead), origin.counts
+        self._gains.append(point.objective - origin.objective)
+        if momentum and not point.objective >= origin.objective:
+            point, self._gains = origin, []
+        self._record(point)
+
+    def _settle(self, origin: Point, n_quiet: int) -> bool:
+        """After so many small gains, see if a thorough M-step ends the run. Say whether one was taken."""
+        self._quiet = self._quiet + 1 if self._is_level_with(origin) else 0
+        if self._quiet < n_quiet or not self._budget:
+            return False
+        settled, self._gains = self.point, []
+        self._record(self._em.step(settled, thorough=True))
+        self._quiet = _QUIET if self._is_level_with(settled) else 0
+        return True
 
     def _quasi_newton_step(self, quasi_newton: QuasiNewton) -> bool:
         """Try a quasi-Newton step, and say whether to go on with them."""
@@ -133,41 +183,10 @@ class EMRun:
                 self._record(trial if trial.objective > origin.objective else origin)
             if self.point is not origin:
                 break
+            quasi_newton.forget()
         else:
             return False
-        self._count_quiet(origin)
-        if self._quiet < _QUIET_CYCLES:
-            return True
-        settled = self.point  # only an M-step may end the run
-        self._record(self._em.step(settled, thorough=True))
-        self._quiet = _QUIET_CYCLES if self._is_level_with(settled) else 0
-        return False
-
-    def _accelerate(self, origin: Point) -> None:
-        """Extrapolate along two plain steps, and fall back if the objective would fall."""
-        em, first = self._em, self.point
-        second = self._parameters.maximize(first.values, first.counts)
-        change = first.values - origin.values
-        bend = second - first.values - change
-        curvature = (bend * bend).sum()
-        # The least-squares length. The ratio of norms is longer, and is rejected more often.
-        length = min(self._cap, abs((change * bend).sum()) / curvature) if curvature else 1.0
-        if length == self._cap:
-            self._cap *= _CAP_FACTOR
-        if length <= 1:
-            self._record(em.reached(second, first))
-            return
-        far = origin.values + 2 * length * change + length**2 * bend
-        jump = em.evaluate(self._parameters.restrain(far, second), first.counts)
-        self._record(first)
-        if np.isfinite(jump.objective):
-            landing = em.step(jump)
-            self._record(landing if landing.objective >= first.objective else first)
-        if self.point is first:
-            self._cap = max(1.0, length / _CAP_FACTOR)
-
-    def _count_quiet(self, origin: Point) -> None:
-        self._quiet = self._quiet + 1 if self._is_level_with(origin) else 0
+        return not self._settle(origin, _QUIET)
 
     def _is_level_with(self, origin: Point) -> bool:
         tol, objective = self._em.tol, self.point.objective
@@ -178,3 +197,15 @@ class EMRun:
         self.point = point
         self.history.append((point.objective, point.log_likelihood))
         self._em.on_iteration(point.objective)
+
+
+def _carried_on(counts: Array, last: Array, momentum: float, gain: float) -> Array:
+    """Let the counts go on as they went, but not towards zero, from which EM is slow to return.
+
+    The least count costs at most a part of the last ``gain``, and so vanishes at the maximum.
+    """
+    least = momentum**2 * gain / len(counts)
+    steadied = ratio(counts + _SMALL * least, last + _SMALL * least, 1.0)
+    growth = np.maximum(ratio(np.minimum(counts, _MAX_GROWTH * last), last, 1.0), steadied)
+    ahead = counts * growth.clip(1 / _MAX_GROWTH, _MAX_GROWTH) ** momentum
+    return np.maximum(ahead, least, out=ahead, where=counts > 0)

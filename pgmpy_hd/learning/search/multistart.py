@@ -13,16 +13,15 @@ from itertools import islice
 import numpy as np
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.learning.search.em import EM, EMRun, Point
+from pgmpy_hd.learning.search.em import CYCLE, EM, EMRun, Point
 
 AUTO_STARTS = 12  # miss a maximum that one start in three finds less than once in a hundred fits
 _MOST_STARTS = 2 * AUTO_STARTS
 _BUDGET = 1.5 * AUTO_STARTS  # no start is added once the iterations of so many whole ones are spent
-_GRACE = 40  # iterations before a start may be dropped
+_GRACE = 20  # iterations before a start may be dropped
 # A start is hopeless if so many times its gain in the last quarter of its iterations would not do.
 _HOPE = 6.0  # that is its present pace, kept up for one and a half times its iterations so far
 _ENOUGH_ENDS = 4  # converged starts, short of which a lone best has dropped ones finished
-_CYCLE = 3  # the iterations in a cycle of EM
 _NEGLIGIBLE = 1e-4  # of a gap, gained in three cycles: closing it would take ten times max_iter
 _CLEAR_GAIN = 100  # times tol: what EM may still have had to gain when it stopped
 _ROUNDING = 1e-12  # of an objective
@@ -97,12 +96,12 @@ class Multistart:
 
     def _is_placed(self, run: EMRun) -> bool:
         """Say whether a start has slowed down level with the best, or all but stopped below it."""
-        if not self._em.tol or len(run.history) <= _CYCLE:
+        if not self._em.tol or len(run.history) <= CYCLE:
             return False
         gap = self._best.point.objective - run.point.objective
         if abs(gap) <= self._margin(run):
-            return _gain(run, _CYCLE) < self._same_maximum
-        return len(run.history) > _GRACE and _gain(run, 3 * _CYCLE) < _NEGLIGIBLE * gap
+            return _gain(run, CYCLE) < self._same_maximum
+        return len(run.history) > _GRACE and _gain(run, 3 * CYCLE) < _NEGLIGIBLE * gap
 
     def _is_hopeless(self, run: EMRun) -> bool:
         hope = run.point.objective + _HOPE * _gain(run, len(run.history) // 4)

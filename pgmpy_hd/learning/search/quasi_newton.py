@@ -86,6 +86,12 @@ class QuasiNewton:
         guessed = (roots * fell) @ em_step(roots * fell)
         self._scale = np.maximum(1, roots * np.sqrt(ratio(curvature, guessed, 1.0)))
 
+    def forget(self) -> None:
+        """Drop the older half of the memory, after it has misled: the curvature changes on the way."""
+        kept = slice(len(self._moves) // 2, None)
+        self._moves, self._falls = self._moves[kept], self._falls[kept]
+        self._products = self._products[kept, kept]
+
     def _divided(self, gradient: Array, first_guess: Solver) -> Array:
         """Divide by the curvature: the two loops of L-BFGS, each as a triangular system."""
         if not len(self._moves):
