@@ -139,15 +139,22 @@ class Cases:
     def _keys(self, nodes: list[int]) -> Array:
         """Give each case a number that it shares with those that agree on these nodes."""
         keys, n_keys = np.zeros(len(self), dtype=np.int64), 1
-        for node in nodes:
-            lowest = int(self.codes[node].min())
-            radix = int(self.codes[node].max()) - lowest + 1
-            if n_keys * radix >= _MAX_KEY:
+        waiting = [(own, int(own.max()) - int(own.min()) + 1) for own in map(self.of_node, nodes)]
+        while waiting:  # narrow integers are quicker, so several nodes make one digit
+            own, base = waiting.pop()
+            digits = own.astype(np.int16 if base < 2**15 else int)
+            digits -= own.min()
+            while waiting and base * waiting[-1][1] < 2**14:
+                own, radix = waiting.pop()
+                digits *= radix
+                digits += own
+                base *= radix
+            if n_keys * base >= _MAX_KEY:
                 keys, distinct = pd.factorize(keys)
                 n_keys = len(distinct)
-            keys *= radix
-            keys += self.codes[node]
-            n_keys *= radix
+            keys *= base
+            keys += digits
+            n_keys *= base
         return keys
 
 

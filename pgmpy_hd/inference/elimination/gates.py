@@ -154,7 +154,7 @@ class GateProduct:
         self._idle_codes = np.array([*idle, MISSING], np.min_scalar_type(-1 - max(idle)))[:, None]
         self._scope = np.append(gate.parents, gate.node)
 
-    def takes(self, chunk: Cases, relevant: Marks) -> Array:
+    def takes(self, chunk: Cases, relevant: Marks | None = None) -> Array:
         def least(nodes: list[int]) -> Array:
             return np.asarray(chunk.codes[rows_at(nodes)].min(axis=0, initial=0))
 

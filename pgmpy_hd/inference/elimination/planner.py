@@ -66,10 +66,10 @@ class Planner:
         self._factors, self._unsettled, self._targets = factors, unsettled[factors.nodes], targets
         self.products = tuple(GateProduct(gate, set(targets)) for gate in factors.gates)
         # A table that no case counts for must not entangle the order of the others.
-        if self.products:
-            needed = self._claimed(cases, self.products).relevant.anywhere()
-        else:
-            needed = ever_relevant(factors, cases, targets)
+        needed = ever_relevant(factors, cases, targets)
+        for product in self.products:
+            others = cases.take(np.flatnonzero(~product.takes(cases)))
+            needed[product.tables] &= ever_relevant(factors, others, targets)[product.tables]
         unobserved = needed * (len(cases) - cases.n_observed()) / len(cases)
         scopes = compress(factors.scopes, needed)
         self._order = [variable for variable, _ in min_fill(scopes, factors.cards, unobserved)]
