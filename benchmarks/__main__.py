@@ -45,6 +45,7 @@ BENCHMARKS = {
     **{f"states-{n}": f"sequences:many_states:{n}" for n in (8, 16)},
     **{f"million-{n}": f"sequences:million_slices:{n}" for n in (2, 16)},
     **{f"gate-{n}": f"gates:wide_or:{n}" for n in (20, 200, 1000)},
+    "gate-sizes": "gates:by_size",
     "read-cases": "files:case_file",
     "command": "files:command",
     "read-dne": "files:network_file",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -51,7 +52,9 @@ class Cases:
 
     def n_observed(self) -> Array:
         """Count each node's sure findings."""
-        return np.array([np.count_nonzero(codes >= 0) for codes in self.codes])
+        counts, with_gaps = np.full(len(self.codes), len(self)), self.codes.min(1, initial=0) < 0
+        counts[with_gaps] = [np.count_nonzero(own >= 0) for own in compress(self.codes, with_gaps)]
+        return counts
 
     def of_node(self, node: int) -> Array:
         """Give one node's code in every case."""
@@ -142,14 +145,14 @@ class Cases:
         waiting = [(own, int(own.max()) - int(own.min()) + 1) for own in map(self.of_node, nodes)]
         while waiting:  # narrow integers are quicker, so several nodes make one digit
             own, base = waiting.pop()
-            digits = own.astype(np.int16 if base < 2**15 else int)
-            digits -= own.min()
+            digits = own.astype(np.int16 if base < 2**14 else int)
             while waiting and base * waiting[-1][1] < 2**14:
                 own, radix = waiting.pop()
                 digits *= radix
                 digits += own
                 base *= radix
-            if n_keys * base >= _MAX_KEY:
+            digits -= digits[0]  # they may have wrapped around, but now lie within base of 0
+            if n_keys * (base := 2 * base) >= _MAX_KEY:
                 keys, distinct = pd.factorize(keys)
                 n_keys = len(distinct)
             keys *= base

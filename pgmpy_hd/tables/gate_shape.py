@@ -21,7 +21,7 @@ from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.tables.shape import States, TableShape, flat_index, is_too_large
 
 MAX_GATE_PARENTS = 1000
-_CHEAP_CELLS = 2**16  # a fit by a table of this size takes as long as by terms on 20,000 cases
+_CHEAP_CELLS = 2**13  # a fit by such a table takes as long as by terms, on 1,000 cases or 20,000
 _LEAK = "(leak)"
 
 

@@ -271,11 +271,11 @@ class TableShape:
         return cells.reshape(self.n_rows, -1)
 
     def _match(self, node: Hashable, given: Iterable[Hashable], what: str) -> list[int]:
-        order = permutation(self.scope[node], given)
+        order = permutation(states := self.parents.get(node, self.states), given)
         if order is None:
             raise InputError(
                 f"{what} gives {shown(node)} the states [{listed(given)}], "
-                f"but its states are [{listed(self.scope[node])}]."
+                f"but its states are [{listed(states)}]."
             )
         return order
 

@@ -7,6 +7,7 @@ from helpers import fit, network
 from numpy.testing import assert_allclose
 
 import pgmpy_hd as hd
+from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.cases.columns import Column
 
 DAYS = pd.to_datetime(["2020-01-01", "2020-01-02"])
@@ -99,3 +100,15 @@ def test_a_column_of_numbers_keeps_each_cell(dtype, others):
     column = Column.of(series)
     assert sorted(column.values) == sorted(series.dropna().unique())
     np.testing.assert_array_equal(np.append(column.values, np.nan)[column.codes], series)
+
+
+@pytest.mark.parametrize("highest", [3, 127, 40_000])
+def test_cases_are_merged_just_where_their_codes_agree(highest):
+    rng = np.random.default_rng(0)
+    for _ in range(3):
+        lows = rng.integers(-2, highest - 1, (40, 1))
+        codes = lows + rng.integers(rng.integers(1, 4, (40, 1)), size=(40, 60))
+        codes = codes[:, rng.integers(60, size=3000)].astype(np.min_scalar_type(-highest))
+        merged, places = Cases(codes, np.ones(3000), pd.RangeIndex(3000)).merged([*range(40)])
+        assert len(merged) == np.unique(codes, axis=1).shape[1]
+        assert (merged.codes[:, places] == codes).all()

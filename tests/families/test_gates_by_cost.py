@@ -127,3 +127,18 @@ def test_a_dynamic_network_takes_the_table(monkeypatch):
     expected = log_likelihood()
     monkeypatch.setattr(gate_shape, "_CHEAP_CELLS", 20)
     assert log_likelihood() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("n_parents", [12, 13])
+def test_both_forms_reach_one_maximum_where_they_meet(n_parents):
+    rng = np.random.default_rng(0)
+    present = rng.random((1000, n_parents)) < 0.2
+    on = rng.random(1000) > 0.9 * 0.7 ** present.sum(axis=1)
+    cases = pd.DataFrame(present * 1).add_prefix("X").assign(Y=on * 1)
+    cpd = hd.NoisyOr().to_cpd("Y", [0, 1], dict.fromkeys(cases.columns[:-1], (0, 1)))
+    models = [hd.Network([(cause, "Y") for cause in cases.columns[:-1]]) for _ in range(2)]
+    models[0].add_cpds(cpd)
+    models[1].add_cpds(cpd.expanded())
+    assert [has_terms(model) for model in models] == [n_parents > 12, False]
+    ours, whole = (fitted(model, cases, prior_type="none").log_likelihood_ for model in models)
+    assert ours == pytest.approx(whole, abs=1e-4)

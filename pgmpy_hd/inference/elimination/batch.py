@@ -61,7 +61,7 @@ class Elimination:
     ) -> None:
         self._network, self._cases, self._options = network, cases, options
         self._targets, self._merge, self._plans = targets, merge, dict[Shortcuts, Plans[Plan]]()
-        self._windows = Windows(network)
+        self._windows, self._planners = Windows(network), dict[object, tuple[Planner, Cases]]()
         self.unsettled = unsettled_nodes(network, cases, targets)
 
     def log_likelihoods(self, log_tables: Array, keep: bool = True) -> Array:
@@ -203,10 +203,11 @@ class Elimination:
         return distinct.weights if weights is None else np.bincount(places, weights)
 
     @cached_property
-    def _planning(self) -> tuple[Planner, Cases]:
-        factors = Factors(self._windows.network)
-        cases = factors.extended(self._distinct[0])
-        return Planner(factors, cases, self.unsettled, self._targets), cases
+    def _shown_gates(self) -> tuple[int, ...]:
+        """Those that every case shows with all their parents, and whose product so needs no chain."""
+        network, cases = self._network, self._cases
+        counts = cases.n_observed() if network.gates else np.zeros(0)
+        return tuple(g for g in network.gates if counts[[*network.scopes[g]]].min() == len(cases))
 
     def _map(
         self,
@@ -222,14 +223,21 @@ class Elimination:
     def _plans_for(self, purpose: Purpose) -> Plans[Plan] | None:
         if not self.unsettled.any():
             return None
-        planner, _ = self._planning
+        if (unchained := () if purpose == "states" else self._shown_gates) not in self._planners:
+            factors = Factors(self._windows.network, unchained)
+            cases = factors.extended(self._distinct[0])
+            self._planners[unchained] = (
+                Planner(factors, cases, self.unsettled, self._targets),
+                cases,
+            )
+        planner, cases = self._planners[unchained]
         shortcuts: Shortcuts = (*(() if purpose == "states" else planner.products), *planner.banks)
         if shortcuts not in self._plans:
-            self._plans[shortcuts] = self._new_plans(shortcuts)
+            self._plans[shortcuts] = self._new_plans(planner, cases, shortcuts)
         return self._plans[shortcuts]
 
-    def _new_plans(self, shortcuts: Shortcuts) -> Plans[Plan]:
-        (planner, cases), limit = self._planning, self._options.memory_limit
+    def _new_plans(self, planner: Planner, cases: Cases, shortcuts: Shortcuts) -> Plans[Plan]:
+        limit = self._options.memory_limit
         # Pricing routes the factors too, so it goes by runs of cases.
         runs = even_runs(planner.pricing_bytes(cases), size := min(limit, work_bytes(np.inf)))
         n_threads = int(min(self._options.n_jobs, limit // size))

@@ -6,6 +6,7 @@ scope changing fastest.
 """
 
 import math
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -22,12 +23,14 @@ class Factors:
     The `derived` tables are those of the chains, which the `shared_steps` compute in every pass.
     """
 
-    def __init__(self, network: FlatNetwork) -> None:
+    def __init__(self, network: FlatNetwork, unchained: Container[int] = ()) -> None:
+        """The ``unchained`` gates get no links, so their `GateProduct` must take every case."""
         self.network, self.size, self.gates = network, network.size, list[WideGate]()
         self.scopes, self.offsets = list(network.scopes), network.offsets[:-1].tolist()
         self.nodes = list(range(len(self.scopes)))  # the node that each variable belongs to
         for node in network.gates:
-            self.gates.append(gate := WideGate(network, node, len(self.scopes), self.size))
+            first_link = None if node in unchained else len(self.scopes)
+            self.gates.append(gate := WideGate(network, node, first_link, self.size))
             *links, (self.scopes[node], self.offsets[node]) = gate.tables()
             self.scopes += [scope for scope, _ in links]
             self.offsets += [offset for _, offset in links]
@@ -53,7 +56,7 @@ class Factors:
 
     def extended(self, cases: Cases) -> Cases:
         """Give the cases with a row of codes for every variable."""
-        if not self.gates:
+        if len(self.nodes) == len(self.network.nodes):
             return cases
         cases = cases.dense()
         return replace(

@@ -18,6 +18,7 @@ A missing parent does not stand in the way if it is *lone*, a root with no other
 term, the mixture of its own under its table.
 """
 
+import itertools
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
@@ -46,12 +47,14 @@ _NO_CASES = np.zeros(0, dtype=int)
 
 
 class WideGate:
-    """One gate's chain. Its links are the variables from ``first_link`` on, with the node's states."""
+    """One gate's chain. Its links are the variables from any ``first_link`` on, with the node's states."""
 
-    def __init__(self, network: FlatNetwork, node: int, first_link: int, start: int) -> None:
+    def __init__(self, network: FlatNetwork, node: int, first_link: int | None, start: int) -> None:
         """Its derived tables lie from ``start`` on, in a plan's vector."""
         self.node, self.parents = node, np.array(network.scopes[node][:-1])
-        self.links = list(range(first_link, first_link + len(self.parents)))
+        self.links = (
+            [] if first_link is None else [*range(first_link, first_link + len(self.parents))]
+        )
         self.rising, self.idle = np.array(network.rising(node)), network.idle(node)
         self.first_terms = starts_of(network.cards[self.parents])
         lone = [len(network.scopes[p]) == len(network.children[p]) == 1 for p in self.parents]
@@ -66,7 +69,7 @@ class WideGate:
         """Yield the scope and the offset of the table of each link, and then the node's."""
         chain = [*self.links, self.node]
         yield (chain[0],), self.raising.item(self.leak, self.rising[0], 0)
-        for place, parent in enumerate(self.parents.tolist()):
+        for place, parent in enumerate(self.parents[: len(self.links)].tolist()):
             yield (
                 (parent, *chain[place : place + 2]),
                 self.raising.item(self.first_terms[place], 0, 0),
@@ -149,8 +152,8 @@ class GateProduct:
         # Most of a case's bytes are only for planning, so a pass stays in the cache on far more.
         self.overhead = 8 * BYTES_PER_STEP + BYTES_PER_TABLE * len(self.tables)
         # By parent: one of its idle states, which add nothing to a product, or else no state at all.
-        by_parent = np.split(gate.idle[:-1], gate.first_terms[1:])
-        idle = [own.argmax() if own.any() else len(own) for own in by_parent]
+        marks, spans = gate.idle.tolist(), itertools.pairwise([*gate.first_terms, gate.leak])
+        idle = [[*marks[start:stop], True].index(True) for start, stop in spans]
         self._idle_codes = np.array([*idle, MISSING], np.min_scalar_type(-1 - max(idle)))[:, None]
         self._scope = np.append(gate.parents, gate.node)
 
