@@ -102,13 +102,10 @@ def test_a_column_of_numbers_keeps_each_cell(dtype, others):
     np.testing.assert_array_equal(np.append(column.values, np.nan)[column.codes], series)
 
 
-@pytest.mark.parametrize("highest", [3, 127, 40_000])
-def test_cases_are_merged_just_where_their_codes_agree(highest):
-    rng = np.random.default_rng(0)
-    for _ in range(3):
-        lows = rng.integers(-2, highest - 1, (40, 1))
-        codes = lows + rng.integers(rng.integers(1, 4, (40, 1)), size=(40, 60))
-        codes = codes[:, rng.integers(60, size=3000)].astype(np.min_scalar_type(-highest))
-        merged, places = Cases(codes, np.ones(3000), pd.RangeIndex(3000)).merged([*range(40)])
-        assert len(merged) == np.unique(codes, axis=1).shape[1]
-        assert (merged.codes[:, places] == codes).all()
+@pytest.mark.parametrize("sizes", [(7, 20_000), (2,) * 16, (3, 1, 100, 1, 120, 2)])
+@pytest.mark.parametrize("lowest", [-2, 32_765])
+def test_cases_are_merged_just_where_their_codes_agree(sizes, lowest):
+    distinct = lowest + np.indices(sizes).reshape(len(sizes), -1)
+    codes = np.tile(distinct, 2).astype(np.min_scalar_type(-1 - distinct.max()))
+    cases = Cases(codes, np.ones(codes.shape[1]), pd.RangeIndex(codes.shape[1]))
+    assert np.array_equal(cases.merged([*range(len(sizes))])[0].codes, distinct)

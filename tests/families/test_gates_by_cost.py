@@ -140,5 +140,5 @@ def test_both_forms_reach_one_maximum_where_they_meet(n_parents):
     models[0].add_cpds(cpd)
     models[1].add_cpds(cpd.expanded())
     assert [has_terms(model) for model in models] == [n_parents > 12, False]
-    ours, whole = (fitted(model, cases, prior_type="none").log_likelihood_ for model in models)
+    ours, whole = (fitted(model, cases).log_likelihood_ for model in models)
     assert ours == pytest.approx(whole, abs=1e-4)
