@@ -106,6 +106,6 @@ def test_a_column_of_numbers_keeps_each_cell(dtype, others):
 @pytest.mark.parametrize("lowest", [-2, 32_765])
 def test_cases_are_merged_just_where_their_codes_agree(sizes, lowest):
     distinct = lowest + np.indices(sizes).reshape(len(sizes), -1)
-    codes = np.tile(distinct, 2).astype(np.min_scalar_type(-1 - distinct.max()))
+    codes = np.tile(distinct, 2).astype(np.min_scalar_type(-2 - distinct.max()))
     cases = Cases(codes, np.ones(codes.shape[1]), pd.RangeIndex(codes.shape[1]))
     assert np.array_equal(cases.merged([*range(len(sizes))])[0].codes, distinct)
