@@ -23,7 +23,8 @@ from pgmpy_hd.arrays import Array, ratio, slabs
 from pgmpy_hd.inference.engine import CaseTooLargeError
 
 _BYTES_PER_ENTRY = 60  # a sparse entry takes 12, and about five such matrices are alive at once
-_OFTEN = 1 / 8  # of the rows; a column in more of them is quicker dense, by measurement
+_MOST_ENTRIES = 2**31 / 6  # which keeps the indices within 32 bits
+_OFTEN = 1 / 10  # of the rows; a column in more of them is quicker dense, by measurement
 _AT_ONCE = 2**22  # dense entries: 32 MB
 
 
@@ -55,10 +56,12 @@ class Gradients:
 
     def __init__(self, jacobian: sparse.csr_array, n_entries: int, memory_limit: float) -> None:
         n_cells, self._size = jacobian.shape
-        self._data, self._indices = jacobian.data[: jacobian.nnz], jacobian.indices[: jacobian.nnz]
-        self._pointers = np.append(jacobian.indptr, jacobian.indptr[-1:])
+        self._data = jacobian.data[: jacobian.nnz]
+        self._indices = jacobian.indices[: jacobian.nnz].astype(np.int32)
+        self._pointers = np.append(jacobian.indptr, jacobian.indptr[-1:]).astype(np.int32)
         self.rows = np.minimum(np.arange(n_entries, dtype=np.int32), n_cells)  # that one is zero
-        self.n_rows, self._most = n_cells + 1, memory_limit / _BYTES_PER_ENTRY + jacobian.nnz / 5
+        self.n_rows = n_cells + 1
+        self._most = min(memory_limit / _BYTES_PER_ENTRY + jacobian.nnz / 5, _MOST_ENTRIES)
         self.waiting: dict[object, Any] = {}  # what steps leave for a later one, besides gradients
 
     @property
@@ -112,9 +115,10 @@ class Gradients:
 
 
 def _written(store: Array, start: int, new: Array) -> Array:
-    """Write into a store that grows by half when it is full."""
+    """Write into a store that doubles when it is full."""
     if (stop := start + len(new)) > len(store):
-        store = np.concatenate([store[:start], np.empty(stop * 3 // 2 - start, store.dtype)])
+        old, store = store, np.empty(2 * stop, store.dtype)
+        store[:start] = old[:start]
     store[start:stop] = new
     return store
 
@@ -183,8 +187,9 @@ def _add_squares(total: Array, rows: sparse.csr_array, sign: int) -> None:
     of_often = rows if len(often) == len(total) else rows[:, often]
     if len(seldom):
         of_seldom = rows[:, seldom]
-        among = (of_seldom.T @ of_seldom).tocoo()
-        total[seldom[among.row], seldom[among.col]] += sign * among.data
+        among = of_seldom.T @ of_seldom
+        places = (seldom * len(total)).repeat(np.diff(among.indptr)) + seldom.take(among.indices)
+        (np.add if sign > 0 else np.subtract).at(total.reshape(-1), places, among.data)
     # With fewer rows at a time, adding a product would take longer than making it.
     size = max(_AT_ONCE // max(1, len(often)), len(often) // 8)
     for start in range(0, n_rows if len(often) else 0, size):
