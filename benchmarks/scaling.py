@@ -2,15 +2,18 @@
 
 import time
 import tracemalloc
+from functools import partial
 from typing import Any
 from unittest import mock
 
 import numpy as np
 import pandas as pd
 
+import pgmpy_hd as hd
 from benchmarks.data import blurred, draw_cases, example_network, item_bank, network_of, table
 from benchmarks.harness import at_most, check_agreement, compare, duration, say, timed
 from benchmarks.networks import iteration_time, run_em
+from pgmpy_hd.estimators.answering import answering_options, answers_for
 from pgmpy_hd.inference.elimination.planner import Planner
 
 
@@ -19,7 +22,10 @@ def threads() -> None:
     model, data = blurred(truth), draw_cases(truth, 200_000, 0.3)
     one, two = (iteration_time(model, data, 20, repeats=2, n_jobs=n)[0] for n in (1, 2))
     compare("hepar2, 200,000 cases, an iteration on two threads", two, "on one", one, 1.7)
-    one, two = (run_em(model, data, 3, n_jobs=n).parameters_ for n in (1, 2))
+    estimators = [hd.HyperDirichletEstimator(show_progress=False, n_jobs=n) for n in (1, 2)]
+    alone, together = (timed(partial(own.fit, model, data), 2)[0] for own in estimators)
+    compare("hepar2, 200,000 cases, the whole fit on two threads", together, "on one", alone, 1.7)
+    one, two = (estimator.parameters_ for estimator in estimators)
     check_agreement(
         "the tables",
         max(np.abs(a.values - b.values).max() for a, b in zip(one, two, strict=True)),
@@ -58,14 +64,22 @@ def wide_cases() -> None:
     def fit(model: Any, data: pd.DataFrame) -> tuple[float, Any]:
         return timed(lambda: run_em(model, data, 1), 2, time.process_time)
 
-    narrow, short = (fit(*_few_findings(*size))[0] for size in ((200, 50_000), (2000, 5000)))
-    model, data = _few_findings(2000, 50_000)
-    (ours, sparse), (theirs, dense) = fit(model, data), fit(model, data.sparse.to_dense())
+    studies = [_few_findings(*size) for size in ((200, 50_000), (2000, 5000), (2000, 50_000))]
+    (narrow, _), (short, _), (ours, sparse) = (fit(*study) for study in studies)
+    model, data = studies[-1]
+    theirs, dense = fit(model, data.sparse.to_dense())
     work = "2,000 columns, 50,000 cases of 5 findings, one iteration from a sparse frame"
     compare(work, ours, "from a dense one", theirs, 1)
-    # Work that goes by findings or by nodes is no more than that of the two smaller fits.
-    at_most("over a tenth of the columns plus a tenth of the cases", ours / (narrow + short), 1)
     check_agreement("the log-likelihoods", sparse.log_likelihood_ - dense.log_likelihood_, 0)
+    # Work that goes by findings or by nodes is no more than that of the two smaller studies.
+    at_most("over a tenth of the columns plus a tenth of the cases", ours / (narrow + short), 1)
+    read = [answers_for(*study, answering_options()) for study in studies]
+    for what, method in (
+        ("planning", "log_likelihoods"),
+        ("leaving each finding out", "predictions"),
+    ):
+        narrow, short, ours = (timed(getattr(own, method), 2, time.process_time)[0] for own in read)
+        at_most(f"the same for {what} ({duration(ours)})", ours / (narrow + short), 1)
 
 
 def _traced_fit(model: Any, data: Any, memory_limit: float) -> tuple[int, Any]:

@@ -9,6 +9,9 @@ from helpers import cpd, network
 from numpy.testing import assert_allclose
 
 import pgmpy_hd as hd
+from pgmpy_hd.cases import coding
+from pgmpy_hd.cases.sparse import SparseCases
+from pgmpy_hd.inference import leave_one_out
 from pgmpy_hd.inference.elimination import junction_tree
 from pgmpy_hd.inference.elimination.junction_tree import JunctionTree
 from pgmpy_hd.inference.elimination.order import min_fill
@@ -55,6 +58,40 @@ def test_wide_cases_with_few_findings_are_costed_together(monkeypatch):
     logs = engine.log_likelihood(pd.DataFrame(seen).add_prefix("X"))
     assert_allclose(logs, np.log(np.tile(SHOW.mean(axis=0), 100)))
     assert len(slabs) == 1
+
+
+@pytest.mark.parametrize("top", ["nothing", "observed", "mostly observed"])
+def test_sparse_cases_are_never_spelled_out(monkeypatch, top):
+    """Items under a skill, which may be under a group. Some items also depend on that group."""
+    rng, items = np.random.default_rng(0), [f"X{i}" for i in range(60)]
+    model = under({"Z": "Group"} | dict.fromkeys(items, "Z"), "Group")
+    for item in "AB":
+        model.add_edges_from([("Group", item), ("Z", item)])
+        model.cpds.append(cpd(item, rng.dirichlet([1, 1], 4), {"Group": BINARY, "Z": BINARY}))
+    data = pd.DataFrame(rng.integers(2, size=(1000, 63)), columns=[*items, "A", "B", "Group"])
+    share = {"nothing": 0, "observed": 1, "mostly observed": 0.8}[top]
+    data = data.where(rng.random(data.shape) < [0.03] * 62 + [share])
+
+    def results():
+        answers = hd.BatchVariableElimination(model)._answers(data)
+        predicted = (part for own in answers.predictions().values() for part in own)
+        return [answers.log_likelihoods(), *answers.expected_counts().values(), *predicted]
+
+    by_cells, spelled_out = results(), spy(monkeypatch, SparseCases, "dense")
+    monkeypatch.setattr(coding, "is_sparse", lambda *_: True)
+    monkeypatch.setattr(leave_one_out, "_PLAN_CASES", 100)
+    for ours, expected in zip(results(), by_cells, strict=True):
+        assert_allclose(ours, expected, atol=1e-12)
+    assert max(map(len, spelled_out)) == 200  # the planner's sample
+
+
+def test_a_small_limit_makes_few_chunks_where_the_plans_leave_room(monkeypatch):
+    rng, parents = np.random.default_rng(0), {f"Z{t}": f"Z{t - 1}" for t in range(1, 40)}
+    data = pd.DataFrame(rng.integers(2, size=(500, 40))).add_prefix("Z")
+    data, model = data.mask(rng.random(data.shape) < 0.2), under(parents, "Z0")
+    plans = spy(monkeypatch, Planner, "plan")
+    hd.BatchVariableElimination(model, memory_limit=3e6).log_likelihood(data)
+    assert len(plans) == 1
 
 
 @pytest.mark.parametrize("banks", [True, False])

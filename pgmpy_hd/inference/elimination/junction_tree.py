@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from pgmpy_hd.arrays import Array, spans_of
+from pgmpy_hd.arrays import Array, keep_in_heap, spans_of
 from pgmpy_hd.inference.elimination.dense import (
     DenseStep,
     Message,
@@ -78,6 +78,7 @@ class JunctionTree:
         n_bytes = _BYTES_PER_CELL * sum(n_profiles(clique.scope) for clique in self._cliques)
         efficient = max(_CACHED_BYTES, _BYTES_PER_CLIQUE * len(self._cliques), n_bytes)
         self.cases_at_once = int(min(memory_limit, efficient) // n_bytes)
+        keep_in_heap(n_bytes * self.cases_at_once)
 
     @classmethod
     def within(
