@@ -13,7 +13,8 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import SuperLU, splu
+from scipy.linalg import lapack
+from scipy.sparse.linalg import splu
 
 from pgmpy_hd.arrays import Array, joined, spans_of
 from pgmpy_hd.learning.block import Bijector, Solver
@@ -23,6 +24,7 @@ EStep = Callable[[Array], tuple[float, Array]]
 
 WEAK_SD = 2.5  # the usual weak prior on a logit (Gelman and others 2008)
 _RIDGE = 1e-7  # lets the information be inverted where coordinates repeat each other
+_FEW_ENTRIES = 150**2  # such a matrix is factored before SciPy has put a sparse one together
 
 
 @dataclass(frozen=True)
@@ -64,16 +66,13 @@ class LinearLaw:
 
 @dataclass(frozen=True)
 class Factored:
-    """The LU factors of an `Information` with its border, of which that is the Schur complement."""
+    """What the LU factors of an `Information` give."""
 
-    factors: SuperLU
-    weights: Array
-
-    def solve(self, vector: Array) -> Array:
-        return self.factors.solve(np.concatenate([vector, 0 * self.weights]))[: len(vector)]
+    solve: Solver
+    pivots: Callable[[], Array]
 
     def log_determinant(self) -> float:
-        return float(np.log(abs(np.concatenate([self.factors.U.diagonal(), self.weights]))).sum())
+        return float(np.log(abs(self.pivots())).sum())
 
 
 @dataclass(frozen=True)
@@ -92,17 +91,30 @@ class Information:
         local, matrix = self.local.tocoo(), np.zeros(self.local.shape) if onto is None else onto
         np.add.at(matrix, local.coords, local.data)
         if len(self.weights):
-            matrix -= (self.border * self.weights) @ self.border.toarray().T
+            matrix -= ((border := self.border.toarray()) * self.weights) @ border.T
         return matrix
 
     def factored(self, damping: Array | float = 0.0) -> Factored:
-        ridge = damping + _RIDGE * np.maximum(self.diagonal(), 0) + _RIDGE**2
-        system = self.local + sparse.diags_array(ridge)
-        if len(self.weights):
-            corner = sparse.diags_array(1 / self.weights)
+        """Unless it is small or full, the matrix is the Schur complement of a sparse, bordered one."""
+
+        def ridge(diagonal: Array) -> Array:
+            return damping + _RIDGE * np.maximum(diagonal, 0) + _RIDGE**2
+
+        size, weights = self.local.shape[0], self.weights
+        if 0 < size**2 <= _FEW_ENTRIES + 4 * self.local.nnz:
+            matrix = self.dense()
+            matrix.flat[:: size + 1] += ridge(matrix.diagonal())
+            lu, swaps, _ = lapack.dgetrf(matrix)
+            return Factored(lambda vector: lapack.dgetrs(lu, swaps, vector)[0], lu.diagonal)
+        system = self.local + sparse.diags_array(ridge(self.diagonal()))
+        if len(weights):
+            corner = sparse.diags_array(1 / weights)
             system = sparse.block_array([[system, self.border], [self.border.T, corner]])
         factors = splu(sparse.csc_array(system), "MMD_AT_PLUS_A", diag_pivot_thresh=0)
-        return Factored(factors, self.weights)
+        return Factored(
+            lambda vector: factors.solve(np.concatenate([vector, 0 * weights]))[:size],
+            lambda: np.concatenate([factors.U.diagonal(), weights]),
+        )
 
 
 class Coordinates:
@@ -157,8 +169,8 @@ class Coordinates:
 
     def _embedded(self, rows: Array) -> sparse.csr_array:
         """Give the matrix that puts a vector at these rows of x."""
-        entries = np.ones(len(rows)), (rows, np.arange(len(rows)))
-        return sparse.csr_array(entries, (len(self.named), len(rows)))
+        entries = np.ones(len(rows)), rows, np.arange(len(rows) + 1)
+        return sparse.csc_array(entries, (len(self.named), len(rows))).tocsr()
 
     @cached_property
     def map(self) -> sparse.csr_array:
@@ -272,8 +284,14 @@ class Coordinates:
             information = information + sparse.diags_array(self._pulled_back(diagonal))
         sizes = [law.basis.shape[1] for law in self.laws]
         weights = np.repeat([law.tightness - law.precision for law in self.laws], sizes)
+        if not weights.any():
+            return Information(information, self._no_border, weights[:0])
         border = self._border if weights.all() else self._border[:, weights != 0]
         return Information(information, border, weights[weights != 0])
+
+    @cached_property
+    def _no_border(self) -> sparse.csr_array:
+        return sparse.csr_array((self.size, 0))
 
     @cached_property
     def _border(self) -> sparse.csr_array:
@@ -307,4 +325,13 @@ class Coordinates:
 
 
 def _diagonal(blocks: list[sparse.csr_array]) -> sparse.csr_array:
-    return sparse.csr_array(sparse.block_diag([sparse.csr_array((0, 0)), *blocks], "csr"))
+    """As `sparse.block_diag`, which goes by way of another format."""
+    data, columns, ends, width = [np.zeros(0)], [np.zeros(0, int)], [np.zeros(1, int)], 0
+    n_entries = 0
+    for block in (block.tocsr() for block in blocks):
+        data.append(block.data)
+        columns.append(np.add(block.indices, width, dtype=int))
+        ends.append(np.add(block.indptr[1:], n_entries, dtype=int))
+        width, n_entries = width + block.shape[1], n_entries + block.nnz
+    height = sum(block.shape[0] for block in blocks)
+    return sparse.csr_array(tuple(map(np.concatenate, (data, columns, ends))), (height, width))
