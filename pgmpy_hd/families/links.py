@@ -22,7 +22,8 @@ MAX_LOG_RATIO = 100.0  # keeps a derivative, and its square, finite
 def normalised(logs: Array) -> Array:
     """Shift logarithms so that each row's probabilities sum to 1."""
     logs = logs - logs.max(axis=-1, keepdims=True)
-    return logs - np.log(np.exp(logs).sum(axis=-1, keepdims=True))
+    logs -= np.log(np.einsum("...s->...", np.exp(logs)))[..., None]  # `sum` is slow on short rows
+    return logs
 
 
 def partial_credit(etas: Array) -> tuple[Array, Array]:

@@ -43,6 +43,11 @@ class Predictors:
         return np.array([(*s, i) for s, i in zip(self.slopes, self.intercepts, strict=True)])
 
     @cached_property
+    def placing(self) -> Array:
+        """A mark for each predictor, term and value. Terms may share a slope."""
+        return np.equal.outer(self.positions, np.arange(self.size)).astype(float)
+
+    @cached_property
     def _factors(self) -> list[list[tuple[int, Array, float]]]:
         """For each term and factor: its parent, its values by rank, and their origin."""
         real = {p: (self.rows.values[:, at], origin) for p, at, origin in self.real if self.rows}
@@ -90,10 +95,7 @@ class Predictors:
             ]
             design = np.array([_row_products(factors) for factors in centred])
             parts.append(np.linalg.qr(design.T, mode="r") @ raw[[place for _, place in group]])
-        by_term = np.vstack(parts)
-        root = np.zeros((len(self.intercepts), len(by_term), self.size))
-        for own, positions in zip(root, self.positions, strict=True):
-            np.add.at(own.T, positions, by_term.T)  # terms may share a slope
+        root = np.vstack(parts) @ self.placing
         return root.reshape(-1, self.size) / np.sqrt(len(self.intercepts))
 
     def etas(self, values: Array, design: Array) -> Array:
@@ -102,10 +104,7 @@ class Predictors:
 
     def by_value(self, design: Array) -> Array:
         """Differentiate the predictors: rows by predictors by slopes and intercepts."""
-        slopes = np.zeros((len(design), len(self.intercepts), self.size))
-        for predictor, positions in enumerate(self.positions):
-            np.add.at(slopes[:, predictor].T, positions, design.T)  # terms may share a slope
-        return slopes
+        return (design @ self.placing).swapaxes(0, 1)
 
 
 @dataclass(frozen=True)
@@ -141,7 +140,7 @@ class RegressionFormula(Formula):
         for rows in slabs(len(ranks), predictors.size + len(values), _DESIGN_AT_ONCE):
             etas = predictors.etas(values, predictors.design(ranks[rows]))
             parts.append(self._logs(etas, own, ranks[rows]))
-        return np.concatenate(parts, axis=1)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
     @property
     def is_chained(self) -> bool:
@@ -154,7 +153,7 @@ class RegressionFormula(Formula):
         logs = self._logs(etas, own, ranks)
         # The link's own values are predictors that have only an intercept.
         placing = np.zeros((n_etas + own.shape[1], width, values.shape[1]))
-        placing[np.arange(n_etas)[:, None], np.arange(width), predictors.positions] = 1
+        placing[:n_etas, :, : predictors.size] = predictors.placing
         placing[n_etas:, -1, predictors.size :] = np.eye(own.shape[1])
         parts = [np.moveaxis(slopes, -1, 1) for slopes in self._slopes(logs, etas, own, ranks)]
         return Chained(logs, np.concatenate(parts, axis=1), design, placing)
@@ -282,16 +281,17 @@ class NormalOnGrid(RegressionFormula):
 
     def _logs(self, etas: Array, own: Array, ranks: Array) -> Array:
         standard, _ = self._standard(etas, own, ranks)
-        return np.maximum(normalised(-(standard**2) / 2), LOG_ZERO)
+        return np.maximum(normalised(-0.5 * standard**2), LOG_ZERO)
 
     def _slopes(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
         (standard, sds), rows = self._standard(etas, own, ranks), np.exp(logs)
 
         def centred(slopes: Array) -> Array:
-            return (slopes - (rows * slopes).sum(axis=-1, keepdims=True))[..., None]
+            return (slopes - np.einsum("nrs,nrs->nr", rows, slopes)[..., None])[..., None]
 
         in_group = np.eye(own.shape[1])[self._groups(ranks), None]
-        return [centred(standard / sds), centred(standard**2 / sds) * in_group]
+        by_mean = standard / sds
+        return [centred(by_mean), centred(standard * by_mean) * in_group]
 
     def normals(self, values: Array, ranks: Array) -> tuple[Array, Array]:
         """Give one node's mean and sd in each row."""

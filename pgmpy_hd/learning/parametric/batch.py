@@ -6,6 +6,7 @@ sum(counts x log table) + log prior, and the information sum(expected counts x s
 
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -63,12 +64,14 @@ class Target(Objective):
     def kinked(self) -> bool:
         return self.batch.formula.kinked
 
-    @property
+    @cached_property
     def sizes(self) -> Array:
         totals = self.counts.sum(axis=(1, 2))
         return np.where(totals > 0, totals, 1)
 
     def part(self, chosen: Array) -> "Target":
+        if len(chosen) == len(self.nodes) and chosen.dtype != bool:  # numbers come in order
+            return self
         return Target(self.batch, self.nodes[chosen], self.counts[chosen], self.ranks)
 
     def value(self, values: Array, softness: float = 0.0) -> Array:
@@ -136,6 +139,8 @@ class Batch:
         return self.formula.uncrossed(values, self.ranks)
 
     def log_prior(self, values: Array, nodes: Array) -> Array:
+        if not self.priors:
+            return np.zeros(len(values))
         return self.priors.densities(values, nodes).sum(axis=1)
 
     def scores(
@@ -250,7 +255,8 @@ class Batch:
         # A logit's information vanishes at a bound, where a step would then be endless. This is
         # the curvature that remains there, on the scale of angles.
         diagonal += abs(gradient) / 2 * ~self.transform.unbounded
-        return gradient, lambda vector: np.linalg.solve(information, vector[..., None])[..., 0]
+        inverse = np.linalg.inv(information)  # each quasi-Newton step divides three times
+        return gradient, lambda vector: (inverse @ vector[..., None])[..., 0]
 
     def maximize(self, values: Array, counts: Array, thorough: bool) -> Array:
         """Take one step uphill, or with ``thorough`` go to the top."""

@@ -250,7 +250,9 @@ class _ParameterBijector:
 
 def _block_diagonal(blocks: Array) -> sparse.csr_array:
     """Put a stack of matrices along a diagonal."""
-    places = np.arange(len(blocks) + 1)
-    matrix = sparse.bsr_array((blocks, places[:-1], places)).tocsr()
+    n, height, width = blocks.shape
+    columns = np.arange(n * width, dtype=np.int32).reshape(n, width).repeat(height, axis=0)
+    entries = blocks.flatten(), columns.ravel(), width * np.arange(n * height + 1)
+    matrix = sparse.csr_array(entries, (n * height, n * width))
     matrix.eliminate_zeros()
     return matrix
