@@ -60,6 +60,11 @@ class Cases:
         """Give one node's code in every case."""
         return self.codes[node]
 
+    def findings(self, node: int) -> tuple[Array, Array]:
+        """Give the cases in which a node has a finding, and its codes there."""
+        (cases,) = (self.codes[node] != MISSING).nonzero()
+        return cases, self.codes[node].take(cases)
+
     def of_nodes(self, nodes: list[int]) -> Array:
         """Give the codes of a few nodes: (nodes, cases)."""
         return self.codes[nodes]

@@ -69,9 +69,13 @@ class SparseCases(Cases):
 
     def of_node(self, node: int) -> Array:
         codes = np.full(len(self), MISSING, self._found.dtype)
-        cases, shifted = self._findings_of(node)
-        codes[cases] += shifted
+        cases, found = self.findings(node)
+        codes[cases] = found
         return codes
+
+    def findings(self, node: int) -> tuple[Array, Array]:
+        row = slice(*self._by_node.indptr[node : node + 2].tolist())
+        return self._by_node.indices[row].astype(int), self._by_node.data[row] + MISSING
 
     def of_nodes(self, nodes: list[int]) -> Array:
         return np.array([self.of_node(node) for node in nodes])
@@ -86,8 +90,8 @@ class SparseCases(Cases):
     def summed(self, terms: dict[int, Array]) -> Array:
         total = np.zeros(len(self), np.uint16)
         for node, by_code in terms.items():
-            cases, shifted = self._findings_of(node)
-            total[cases] += by_code[shifted + MISSING]
+            cases, codes = self.findings(node)
+            total[cases] += by_code[codes]
         return total
 
     def slabs(self) -> Iterator[Cases]:
@@ -135,7 +139,3 @@ class SparseCases(Cases):
             keys[cases] = n_keys + fresh
             n_keys += len(parts)
         return keys
-
-    def _findings_of(self, node: int) -> tuple[Array, Array]:
-        row = slice(*self._by_node.indptr[node : node + 2])
-        return self._by_node.indices[row], self._by_node.data[row]

@@ -133,9 +133,9 @@ class Answers:
         """Predict every sure finding from the rest of its case."""
         nodes, predictions = self._modelled(self.cases.n_observed()), {}
         for node, chances in zip(nodes, self._left_out(nodes, False) if nodes else [], strict=True):
-            (found,) = ((codes := self.cases.of_node(node)) != MISSING).nonzero()
-            sure = slice(None) if codes.min() >= MISSING else codes[found] > MISSING
-            predictions[node] = Predicted(found[sure], codes[found[sure]], chances[sure])
+            found, codes = self.cases.findings(node)
+            sure = slice(None) if codes.min() > MISSING else codes > MISSING
+            predictions[node] = Predicted(found[sure], codes[sure], chances[sure])
         return predictions
 
     def left_out(self, targets: list[int]) -> list[Array]:

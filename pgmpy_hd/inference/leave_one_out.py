@@ -99,7 +99,7 @@ def by_junction_tree(
 def _by_group(engine: LocalEngine, log_tables: Array, group: list[int], everywhere: bool) -> _Parts:
     """Yield the beliefs of some nodes, from a planned pass in which only their findings are softened."""
     network, cases, alone = engine.network, engine.cases, len(group) == 1
-    found = None if everywhere else {n: np.flatnonzero(cases.of_node(n) != MISSING) for n in group}
+    found = None if everywhere else {n: cases.findings(n)[0] for n in group}
     soft = cases.without(group) if alone else _softened(network, cases, group, _LOG_TRACE)
     elimination = Elimination(network, soft, engine.options, group if everywhere or alone else ())
     try:
@@ -112,8 +112,8 @@ def _by_group(engine: LocalEngine, log_tables: Array, group: list[int], everywhe
     else:
         for node, belief in zip(group, beliefs, strict=True):
             own = slice(None) if found is None else found[node]
-            logs = np.zeros(1) if alone else _log_finding(soft, node, soft.of_node(node)[own])
-            yield node, own, logs, belief.T
+            codes = soft.of_node(node) if everywhere else soft.findings(node)[1]
+            yield node, own, np.zeros(1) if alone else _log_finding(soft, node, codes), belief.T
 
 
 def _softened(network: FlatNetwork, cases: Cases, nodes: Iterable[int], log_zero: float) -> Cases:

@@ -63,19 +63,19 @@ class Bank:
         self.widest = [variable.number for variable in sorted(widest)]
         self._hidden = [variable.number for clique in cliques for variable in clique.variables]
         self._log_cards, hidden = np.log(factors.cards[self._hidden]), set(self._hidden)
-        self._may_lack = defaultdict[int, list[int]](list)  # variables, and their tables
-        for table in self.tables:
-            for variable in factors.scopes[table]:
-                if not (sure[variable] or variable in hidden):
-                    self._may_lack[variable].append(table)
+        pairs = [
+            (v, t) for t in self.tables for v in factors.scopes[t] if not (sure[v] or v in hidden)
+        ]
+        self._may_lack = np.array(pairs, dtype=int).reshape(-1, 2).T  # variables, and their tables
 
     def takes(self, chunk: Cases, relevant: Marks) -> Array:
         """Mark the cases in which the bank's variables, and nothing next to them, are unobserved."""
         taken = (chunk.of_nodes(self._hidden) == MISSING).all(axis=0)
         taken &= relevant.count(self._hidden) > 0
-        for variable, tables in self._may_lack.items():
-            if (lacking := taken & (chunk.of_node(variable) < 0)).any():
-                taken &= ~(lacking & (relevant.count(tables) > 0))
+        variables, tables = self._may_lack
+        if len(tables) and taken.any():
+            places, cases = relevant.listed(tables.tolist())
+            taken[cases[chunk.at(variables[places], cases) < 0]] = False
         return taken
 
     def bytes(self, claim: Claim) -> tuple[Array, Array]:
@@ -125,6 +125,7 @@ def find_banks(factors: Factors, cases: Cases, targets: Sequence[int], usage: Us
         nx.add_path(graph, [v for v in scope if v in latent])
     sure = np.array([not children for children in factors.children])  # a leaf counts by its finding
     sure[[*targets, *cases.log_findings]] = False
+    sure |= usage.needed & (usage.unobserved == 0)
     arranger = _Arranger(factors, usage, len(cases))
     groups = (g for g in nx.connected_components(graph) if usage.missing[list(g)].all(axis=0).any())
     return [Bank(factors, cliques, sure) for cliques in map(arranger.cliques, groups) if cliques]

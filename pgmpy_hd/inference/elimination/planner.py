@@ -200,5 +200,6 @@ class Planner:
 def _likelihoods(cases: Cases) -> Iterator[tuple[int, Array, Array]]:
     """Yield each node with likelihood findings, the cases that have one, and its logarithms."""
     for node, vectors in cases.log_findings.items():
-        (members,) = ((codes := cases.of_node(node)) <= FIRST_UNCERTAIN).nonzero()
-        yield node, members, vectors[FIRST_UNCERTAIN - codes[members]]
+        found, codes = cases.findings(node)
+        uncertain = codes <= FIRST_UNCERTAIN
+        yield node, found[uncertain], vectors[FIRST_UNCERTAIN - codes[uncertain]]
