@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from pgmpy_hd.arrays import Array, ragged_range, ratio
+from pgmpy_hd.arrays import Array, keep_in_heap, ragged_range, ratio
 from pgmpy_hd.inference.elimination.tensors import Axes, Tensor
 from pgmpy_hd.inference.louis import Gradients, add_block
 
@@ -46,20 +46,15 @@ class TableScores:
     ) -> None:
         """``inputs`` has the entry of the plan's vector for each response r and profile k."""
         gradients, (n_responses, n_profiles) = known.of(inputs.ravel()), inputs.shape
-        self._one_hot, self.scope, size = one_hot, scope, gradients.shape[1]
+        self._one_hot, self.scope = one_hot, scope
         self.is_constant = n_responses == 1 and one_hot.nnz == one_hot.shape[0]
         # A pair is a response and a coordinate that it touches.
-        responses, profiles = np.divmod(np.arange(inputs.size), n_profiles)
-        per_row = np.diff(gradients.indptr)
-        keys = (responses * size).repeat(per_row) + gradients.indices
-        pairs = np.sort(keys)  # several times quicker than `unique`, which hashes
-        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
-        known.reserve(len(pairs) * n_profiles / 4)
-        places = np.searchsorted(pairs, keys) * n_profiles + profiles.repeat(per_row)
-        by_pair = np.bincount(places, gradients.data, len(pairs) * n_profiles)
-        self._by_pair = by_pair.reshape(-1, n_profiles)
-        self._firsts = np.searchsorted(pairs, size * np.arange(n_responses + 1))
-        self._coordinates, self._columns = np.unique(pairs % size, return_inverse=True)
+        runs = np.arange(0, inputs.size + 1, n_profiles)
+        pooling = sparse.csr_array((np.ones(inputs.size), np.arange(inputs.size), runs))
+        known.reserve((pooling @ gradients).nnz * n_profiles / 4)
+        pairs = gradients.tobsr((n_profiles, 1))
+        self._by_pair, self._firsts = pairs.data[..., 0], pairs.indptr
+        self._coordinates, self._columns = np.unique(pairs.indices.astype(int), return_inverse=True)
         n_own = len(self._coordinates)
         self.widths = np.minimum(one_hot @ np.diff(self._firsts), n_own).astype(int)
         # Cases that share their columns are summed within one product, with nothing to scatter.
@@ -224,6 +219,7 @@ def add_tree_covariance(nodes: Sequence[Node], known: Gradients, covariance: Arr
     # Cases of like width go together. Adding a block, or a call, must not outweigh the products.
     order, n_calls = np.argsort(entries, kind="stable"), len(terms) * (1 + len(factored))
     at_once = int(min(max(_AT_ONCE, 2 * width**2, 2 * _CALL * n_calls), known.room))
+    keep_in_heap(32 * at_once)  # four arrays of that size
     for cases in np.array_split(order, math.ceil(len(order) / max(1, at_once // entries.max()))):
         messages: dict[Node, list[_Part]] = {}
         for node in nodes:
@@ -287,16 +283,15 @@ def _add_variance(covariance: Array, block: Block, shares: Array, weights: Array
     """Add Var[block], where ``shares`` is the posterior of its profiles: (cases, profiles, 1)."""
     means, counts = shares.mT @ block.scores, shares * weights
     if len(block.scores) < len(shares):
-        terms = [(block.scores, counts.sum(axis=0, keepdims=True)), (means, -weights)]
+        terms = [(block.scores.copy(), counts.sum(axis=0, keepdims=True)), (means, -weights)]
     else:  # Householder's reflection of sqrt(shares) onto the first axis saves that row
         root = np.sqrt(shares[:, :1])
         centres = (means + root * block.scores[:, :1]) / (1 + root)
         terms = [(block.scores[:, 1:] - centres, counts[:, 1:])]
     for scores, factors in terms:
-        if (factors >= 0).all():  # a matrix times itself takes half the time
-            left = right = block._replace(scores=scores * np.sqrt(factors))
-        else:
-            left, right = block._replace(scores=scores), block._replace(scores=scores * factors)
+        scores *= np.sqrt(abs(factors))
+        left = block._replace(scores=scores)  # a matrix times itself takes half the time
+        right = left if (factors >= 0).all() else left._replace(scores=scores * np.sign(factors))
         _add_products(covariance, left, right)
 
 
