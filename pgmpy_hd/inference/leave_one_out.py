@@ -46,7 +46,10 @@ def leave_out(
         n_passes = 1
     else:
         n_passes = min(_PASSES, cases.has_finding()[targets].sum())
-        tree = JunctionTree.within(network, engine.options.memory_limit, _CELLS_PER_NODE * n_passes)
+        # A tree cannot slice, so each case would go through all cases' rows of covariates.
+        if all(network.cards[root] <= _CELLS_PER_NODE for root in network.row_roots):
+            cells = _CELLS_PER_NODE * n_passes
+            tree = JunctionTree.within(network, engine.options.memory_limit, cells)
     if tree:
         distorted = np.zeros(len(cases), bool)
         parts = by_junction_tree(tree, network, log_tables, cases, everywhere=everywhere)

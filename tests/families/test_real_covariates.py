@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -113,6 +114,20 @@ def test_at_and_query_give_the_formula():
     assert net.at(values).get_cpds("Y").values[1] == pytest.approx(expit(1.5))
     answer = hd.BatchVariableElimination(net).query(["Y"], values, show_progress=False)
     assert answer.values[1] == pytest.approx(expit(1.5))
+
+
+def test_leaving_one_out_takes_memory_by_the_cases_and_not_by_their_pairs():
+    rng, items = np.random.default_rng(0), [f"Q{i}" for i in range(12)]
+    net = hd.Network([("Age", "T"), *(("T", q) for q in items)], latents={"T"}, covariates=["Age"])
+    net.add_cpds(hd.Regression(slopes=0.5).to_cpd("T", [0, 1], {"Age": None}))
+    net.add_cpds(*(hd.Regression(slopes=1.5).to_cpd(q, [0, 1], {"T": [0, 1]}) for q in items))
+    data = pd.DataFrame(rng.integers(2, size=(3000, 12)), columns=items)
+    data["Age"], engine = rng.normal(size=3000), hd.BatchVariableElimination(net)
+    tracemalloc.start()
+    found, (_, peak) = engine.leave_one_out(data, items), tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 8 * len(data) ** 2 / 4
+    assert np.allclose(found["Q3"], engine.beliefs(data, ["Q3"], predict=True)["Q3"])
 
 
 def test_many_covariates_survive_a_file_and_the_command(tmp_path, capsys):
