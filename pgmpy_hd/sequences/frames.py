@@ -143,31 +143,33 @@ def _long(names: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, signed: bo
     all_used = np.bincount(index.codes[1], minlength=len(index.levels[1])).all()
     index = index if all_used else index.remove_unused_levels()
     times = _readable_times(index.levels[1])
-    time = pd.factorize(times, sort=True)[0][index.codes[1]]
-    # A stable sort is quick on rows that are in order already.
-    order = np.argsort(sequence * len(index.levels[1]) + time, kind="stable")
-    same_sequence = np.diff(sequence[order]) == 0
-    if (repeated := same_sequence & (np.diff(time[order]) == 0)).any():
-        which, when = index[order[repeated.argmax()]]
+    time = pd.factorize(times, sort=True)[0].take(index.codes[1])
+    keys = sequence * len(index.levels[1]) + time
+    order = slice(None) if (keys[:-1] < keys[1:]).all() else np.argsort(keys, kind="stable")
+    labels, lengths, keys = index[order], np.bincount(sequence), keys[order]
+    if (repeated := keys[:-1] == keys[1:]).any():
+        which, when = labels[repeated.argmax()]
         raise InputError(
             f"Sequence {shown(which)} has several rows for the time {shown(when)}. "
             "Each (sequence, time) must occur once."
         )
-    labels, lengths = index[order], np.bincount(sequence)
+    starts, same_sequence = starts_of(lengths), np.ones(len(keys), dtype=bool)[1:]
+    same_sequence[starts[1:] - 1] = False
     _refuse_skipped_slices(times, labels.codes[1], same_sequence, labels)
-    firsts = index.levels[0][labels.codes[0][starts_of(lengths)]]
+    firsts = index.levels[0][labels.codes[0][starts]]
     by_row = _weights_by_row(sample_weight, firsts, sequence)
     weights = case_weights(names, frame, by_row, signed)[order]
-    if (uneven := same_sequence & (np.diff(weights) != 0)).any():
+    if (uneven := same_sequence & (weights[:-1] != weights[1:])).any():
         raise InputError(
-            f"The rows of sequence {shown(index[order[uneven.argmax()]][0])} have different "
+            f"The rows of sequence {shown(labels[uneven.argmax()][0])} have different "
             "weights, but a sequence has one weight."
         )
     matched, spare = _matched(names, list(frame.columns))
     columns = {name: Column.of(frame.iloc[:, position]) for name, position in matched.items()}
     columns = {name: replace(c, codes=c.codes[order]) for name, c in columns.items()}
-    rows = np.argsort(order, kind="stable")
-    return Slices(columns, spare, labels, lengths, weights[starts_of(lengths)], rows)
+    rows = np.empty(len(keys), dtype=int)
+    rows[order] = np.arange(len(keys))
+    return Slices(columns, spare, labels, lengths, weights[starts], rows)
 
 
 def _weights_by_row(sample_weight: Any, labels: pd.Index, sequence: Array) -> Any:
@@ -202,7 +204,7 @@ def _sequence_numbers(index: pd.MultiIndex) -> Array:
     labels, codes = index.levels[0], index.codes[0]
     if labels.dtype.kind == "O":
         codes = pd.factorize(flat_index(map(sequence_key, labels.tolist())))[0][codes]
-    return pd.factorize(codes)[0]
+    return pd.factorize(codes, size_hint=len(labels))[0]
 
 
 def _readable_times(times: pd.Index) -> pd.Index:
@@ -233,7 +235,7 @@ def _refuse_skipped_slices(times: pd.Index, codes: Array, goes_on: Array, labels
     at least half of the slices that they span have a row. Any others only order the rows.
     """
     clock = _clock(times)
-    if clock is None or not len(steps := np.diff(clock[codes])[goes_on]):
+    if clock is None or not len(steps := np.diff(clock.take(codes))[goes_on]):
         return
     unit = steps.min()
     if not 0 < unit * 1.5 < steps.max() < np.inf or steps.mean() > 2 * unit:
