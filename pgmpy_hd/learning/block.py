@@ -8,6 +8,7 @@ the objective is ``(alphas + counts) @ log_tables + log_prior``.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -59,8 +60,9 @@ class Member:
     def label(self, value: int) -> str:
         return self.shape.cell_name(value)
 
+    @cached_property
     def values_by_label(self) -> Array:
-        """Give its values in an order that does not depend on how the model lists anything."""
+        """Its values in an order that does not depend on how the model lists anything."""
         shape = self.shape
         parents = {
             parent: by_spelling(shape.parents[parent]) for parent in by_spelling(shape.parents)

@@ -111,7 +111,7 @@ class Parameters(Layout):
     @cached_property
     def _by_label(self) -> Array:
         places = sorted(self.places.values(), key=lambda place: str(place.member.shape.variable))
-        values = joined([place.span.start + place.member.values_by_label() for place in places])
+        values = joined([place.span.start + place.member.values_by_label for place in places])
         return pd.unique(values)  # tied nodes repeat them
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import networkx as nx
@@ -177,10 +178,10 @@ class TableLaws:
             hits = agrees[rows].astype(int)
             factors = [Factor(0 * rows, hits), factors[0]._replace(usual_shape=_ALIKE)]
             factors += [Factor(members, hits, False, _ALIKE)] * law.learns_sd
-        is_hidden = hidden_nodes(self._reading.engine.tally)
+        is_hidden, latents = self._hidden
         if agrees is not None and all(
             is_hidden[network.scopes[n][0]]
-            and network.nodes[n] not in self._reading.template.model.latents
+            and network.nodes[n] not in latents
             and is_placeholder(tables[n].cpd)
             for n in law.nodes
         ):
@@ -202,6 +203,11 @@ class TableLaws:
             prior.scale,
             first,
         )
+
+    @cached_property
+    def _hidden(self) -> tuple[Array, set[Hashable]]:
+        """The nodes that are seldom seen, and the latent ones, which pgmpy lists anew at each call."""
+        return hidden_nodes(self._reading.engine.tally), self._reading.template.model.latents
 
     def _rows_in(self, shape: TableShape, node: int, tables: list[ModelTable]) -> Array:
         order = np.argsort(tied_cells(self._reading.network.shapes[node], shape), axis=None)

@@ -3,7 +3,7 @@
 import copy
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import compress
 from typing import Self, cast
 
@@ -53,6 +53,7 @@ class _ParametricMember(Member):
     def label(self, value: int) -> str:
         return self.parameters[value]
 
+    @cached_property
     def values_by_label(self) -> Array:
         return self.values[np.argsort(self.parameters, kind="stable")]
 

@@ -58,5 +58,5 @@ def _cells_by_label(problem: Problem) -> Array:
     for at in sorted(parameters.places.values(), key=lambda at: str(at.member.shape.variable)):
         if at.block.is_free:
             cells = parameters.sources[problem.network.span(at.member.node)]
-            parts.append(cells.min() + at.member.values_by_label() - at.member.values.min())
+            parts.append(cells.min() + at.member.values_by_label - at.member.values.min())
     return pd.unique(joined(parts))
