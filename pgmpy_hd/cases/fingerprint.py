@@ -42,10 +42,11 @@ class Fingerprint:
         keys = _keys(cases, states)
         counts = np.bincount(keys, minlength=1)
         counts[0] = 0  # a case without findings, which a file may skip
-        (distinct,) = counts.nonzero()
-        equal = (cases.weights == cases.weights[:1]).all()
-        weights = counts * cases.weights[:1].sum() if equal else np.bincount(keys, cases.weights)
-        return cls._of(counts.sum(), keys, distinct, counts[distinct], weights[distinct])
+        (distinct,) = (counts > 0).nonzero()
+        counts, weights = counts[distinct], cases.weights
+        equal = (weights == weights[:1]).all()
+        weights = counts * weights[:1].sum() if equal else np.bincount(keys, weights)[distinct]
+        return cls._of(counts.sum(), keys, distinct, counts, weights)
 
     @classmethod
     def of_sequences(

@@ -62,6 +62,9 @@ class Meanings:
     places: dict[Hashable, int] = field(default_factory=dict)  # where its table was last found
 
 
+_NO_MEANINGS = Meanings()  # only to be read
+
+
 def meanings_of(model: nx.DiGraph) -> Meanings:
     """Give a model's own store, or an empty one for a plain pgmpy model."""
     return getattr(model, "_meanings", None) or Meanings()
@@ -69,7 +72,7 @@ def meanings_of(model: nx.DiGraph) -> Meanings:
 
 def meaning_of(model: nx.DiGraph, node: Hashable, states: States = ()) -> Meaning:
     """Give what a node of any model means: for these states, or else for those last declared."""
-    meaning = meanings_of(model).by_node.get(node)
+    meaning = getattr(model, "_meanings", _NO_MEANINGS).by_node.get(node)
     if meaning is None:
         return Meaning(with_interval_thresholds(NodeInfo(states))) if states else _UNKNOWN
     return meaning.with_states(states) if states else meaning

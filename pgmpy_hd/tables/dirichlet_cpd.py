@@ -1,6 +1,5 @@
 """A conditional probability table that knows how many cases it is worth."""
 
-import copy
 import functools
 import html
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -205,8 +204,8 @@ class DirichletCPD(TabularCPD):
         -------
         DirichletCPD
         """
-        twin = copy.copy(self)
-        twin.values = compat_fns.copy(self.values)
+        twin = object.__new__(type(self))
+        twin.__dict__ = vars(self) | {"values": compat_fns.copy(self.values)}
         for name in ("variables", "cardinality", "state_names", "name_to_no", "no_to_name"):
             setattr(twin, name, getattr(self, name).copy())
         return twin

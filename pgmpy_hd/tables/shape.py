@@ -20,7 +20,7 @@ States = tuple[Hashable, ...]
 
 def checked_states(node: Hashable, states: Iterable[Hashable]) -> States:
     """Give a node's states as a tuple, refusing anything but a list of distinct labels."""
-    if isinstance(states, str | set | frozenset) or not isinstance(states, Iterable):
+    if isinstance(states, (str, set, frozenset)) or not isinstance(states, (list, tuple, Iterable)):
         raise InputError(f"The states of {shown(node)} must be a list, not {shown(states)}.")
     result = tuple(map(plain, states))
     if not result or len(set(result)) < len(result):
