@@ -1,5 +1,6 @@
 """Standard errors beside the fit that they follow, in CPU time."""
 
+import re
 import time
 from typing import Any
 
@@ -9,6 +10,8 @@ import pandas as pd
 import pgmpy_hd as hd
 from benchmarks.data import draw_cases, example_network
 from benchmarks.harness import at_most, check_agreement, duration, reference, say, timed
+
+_UNSEEN = "immune|coagul|func_|volume|hypox|output|organ|status|metabolic|chronic_[cp]|liver"
 
 
 def _against_the_fit(name: str, model: Any, data: pd.DataFrame, node: str, target: float) -> None:
@@ -44,7 +47,10 @@ def with_gaps() -> None:
 
 
 def progression() -> None:
+    """Hide the first 22 inner nodes; then the 16 bodily functions and 6 states that no test shows."""
     model = hd.read_dne(reference("designs/progression10.trained.dne"))
     inner = [node for node in model if model.in_degree(node) and model.out_degree(node)]
-    model.latents = set(inner[:22])
-    _against_the_fit("progression", model, draw_cases(model, 500), inner[0], 3)
+    unseen = [node for node in inner if re.search(_UNSEEN, node)]
+    for name, hidden in ("progression", inner[:22]), ("progression, its physiology", unseen):
+        model.latents = set(hidden)
+        _against_the_fit(name, model, draw_cases(model, 500), hidden[0], 3)

@@ -33,6 +33,7 @@ class NormalPosterior:
     """
 
     is_normal = True
+    _of_families: Array | None = None  # their sds, by value
 
     def __init__(self, fit: Fit, show_progress: bool) -> None:
         self._show_progress = show_progress
@@ -59,7 +60,12 @@ class NormalPosterior:
         return {"mean": means, **widened(beta_intervals(means, sds, level), means, no_prior, level)}
 
     def parameters(self, place: Place, level: float, get_engine: LazyEngine) -> Columns:
-        estimates, sds = self._fit.values[place.values], self._sds(place.values, get_engine)
+        if self._of_families is None:  # all at once take little longer than one node's
+            chosen = joined([at.values for at in self._fit.places.values() if at.member.parameters])
+            found = np.zeros(len(self._fit.values))
+            found[chosen] = self._sds(chosen, get_engine)
+            self._of_families = found
+        estimates, sds = self._fit.values[place.values], self._of_families[place.values]
         centres, level = self._means(get_engine)[place.values], self._fit.sample.normal_level(level)
         return _holding(estimates, wald_intervals(centres, sds, *place.member.bounds(), level))
 
