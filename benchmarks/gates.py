@@ -48,8 +48,8 @@ def wide_or(n_parents: str) -> None:
         start, bounds = [0.3] * (size + 1), [(1e-9, None)] * (size + 1)
         return -optimize.minimize(loss, start, jac=True, bounds=bounds, tol=1e-13).fun
 
-    ours, estimator = timed(fit, 2)
-    theirs, maximum = timed(by_scipy, 2)
+    ours, estimator = timed(fit, 5)
+    theirs, maximum = timed(by_scipy, 5)
     compare(f"{size} parents, 20,000 cases", ours, "SciPy's L-BFGS-B", theirs, 1)
     shares = present.mean(axis=0)
     of_parents = np.log(np.where(present, shares, 1 - shares)).sum()

@@ -62,7 +62,8 @@ def _few_findings(n_items: int, n_cases: int) -> tuple[Any, pd.DataFrame]:
 
 def wide_cases() -> None:
     def fit(model: Any, data: pd.DataFrame) -> tuple[float, Any]:
-        return timed(lambda: run_em(model, data, 1), 2, time.process_time)
+        # In every other run, Python searches all that is imported for garbage.
+        return timed(lambda: run_em(model, data, 1), 4, time.process_time)
 
     studies = [_few_findings(*size) for size in ((200, 50_000), (2000, 5000), (2000, 50_000))]
     (narrow, _), (short, _), (ours, sparse) = (fit(*study) for study in studies)
