@@ -59,7 +59,7 @@ def ramps(firsts: Array, sizes: Array, slope: int = 1) -> Array:
     steps = np.full(ends[-1] if len(ends) else 0, slope)
     steps[:1] = firsts[:1]
     steps[ends[:-1]] = firsts[1:] - firsts[:-1] - slope * (sizes[:-1] - 1)
-    return steps.cumsum(out=steps)
+    return steps.cumsum()
 
 
 def spans_of(sizes: list[int]) -> list[slice]:

@@ -174,9 +174,13 @@ class SumProduct:
         return [unnormalized / sums for unnormalized, sums in self._posteriors]
 
     def _at_roots(self, weights: Array | None = None) -> Array:
-        plan = self._plan
-        own = np.ones(len(plan.roots)) if weights is None else weights.take(plan.root_cases)
-        return np.bincount(plan.roots, own, plan.size).astype(float, copy=False)  # also if empty
+        plan, totals = self._plan, np.zeros(self._plan.size)
+        own = 1.0 if weights is None else weights.take(plan.root_cases)
+        if plan.shared:  # only an entry of a derived table can be the root of several cases
+            np.add.at(totals, plan.roots, own)
+        else:
+            totals[plan.roots] = own  # which does not hold the GIL
+        return totals
 
     def _backward(self, totals: Array) -> Iterator[tuple[Step, Array]]:
         for step in reversed(self._steps):

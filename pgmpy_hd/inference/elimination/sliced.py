@@ -171,7 +171,7 @@ def cell_matrix(
     pointers = np.zeros(n_states * len(per_row) + 1, dtype=np.int32)
     ends = pointers[1:].reshape(n_states, -1)
     indices[0] = columns
-    np.cumsum(per_row, dtype=np.int32, out=ends[0])
+    ends[0] = per_row.astype(int, copy=False).cumsum()  # a sum that casts would hold the GIL
     for state in range(1, n_states):
         np.add(indices[state - 1], strides, out=indices[state], casting="unsafe")
         np.add(ends[state - 1], len(columns), out=ends[state])
