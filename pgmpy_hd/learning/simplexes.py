@@ -7,6 +7,8 @@ from scipy import sparse
 
 from pgmpy_hd.arrays import Array, floored_log, ratio, starts_of
 
+_NEGLIGIBLE = 1e-9  # of the fullest group's counts
+
 
 class Simplexes:
     """Groups of values with a fixed sum each, as the logs of their ratios to one member.
@@ -68,8 +70,13 @@ class Simplexes:
         return (counts - self._shares(values) * self._by_group(np.add, counts))[..., self._others]
 
     def solver(self, values: Array, counts: Array) -> Callable[[Array], Array]:
-        """Give what divides a vector by that sum's whole negative Hessian; 0 for a group without counts."""
-        expected = self._shares(values) * self._by_group(np.add, counts[..., self.members])
+        """Give what divides a vector by that sum's whole negative Hessian; 0 for a group without counts.
+
+        A group with next to none is damped: its steps would be long, and mean nothing.
+        """
+        totals = self._by_group(np.add, counts[..., self.members])
+        least = _NEGLIGIBLE * totals.max(axis=-1, keepdims=True, initial=0)
+        expected = self._shares(values) * np.maximum(totals, least) * (totals > 0)
         inverses = ratio(np.ones(()), expected * (expected > 1e-200))
         of_others, references = inverses[..., self._others], self._references[self._others]
         of_references = inverses[..., references]

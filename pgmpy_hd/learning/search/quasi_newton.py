@@ -19,7 +19,7 @@ _MAX_TURN = 0.5  # the same for an angle
 _MAX_GROWTH = 0.5  # of a coordinate that is already far out, so that a runaway soon gets there
 # Values from 0.5 to 1 for the next two, and from 100 up for the third, did alike on the benchmarks.
 _FADING = 0.7  # the weight of a step against the next one
-_TRUST = 0.7  # the power to which a coordinate's own shortfall is taken
+_TRUST = 0.5  # the power to which a coordinate's own shortfall is taken
 _MAX_SHORTFALL = 1e4
 _EDGE = 60.0  # as a logit; a probability that is further out stays there
 
