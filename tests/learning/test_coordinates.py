@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 from helpers import cpd, network
 from numpy.testing import assert_allclose
-from scipy import optimize
+from scipy import optimize, sparse
 from scipy.special import expit, ndtr, softmax
 
 import pgmpy_hd as hd
+from pgmpy_hd.learning.coordinates import Information
 
 THETA = np.array([-1.0, 0.0, 1.0])
 SLOPES = {"A": "slopes[T]", "B": "slopes[T]", "C": "slopes"}
@@ -74,3 +75,15 @@ def test_mcmc(direct):
     assert np.ptp(found["estimate"]) < 1e-12
     assert (abs(found["estimate"] - direct[1]) < 4 * direct[2] / found["ess"] ** 0.5 + 0.01).all()
     assert_allclose(found["sd"], direct[2], rtol=0.15)
+
+
+@pytest.mark.parametrize("size", [20, 400])  # factored as a dense matrix, and as a sparse one
+def test_an_information_with_a_border_is_solved_as_its_whole_matrix(size):
+    rng = np.random.default_rng(0)
+    local = sparse.diags_array([1.0, 5.0, 1.0], offsets=[-1, 0, 1], shape=(size, size)).tocsr()
+    border, weights = np.linalg.qr(rng.normal(size=(size, 2)))[0], np.array([2.0, -1.0])
+    whole = local.toarray() - border * weights @ border.T + 0.5 * np.eye(size)
+    factored = Information(local, sparse.csr_array(border), weights).factored(0.5)
+    vector = rng.normal(size=size)
+    assert_allclose(whole @ factored.solve(vector), vector, atol=1e-5)
+    assert factored.log_determinant() == pytest.approx(np.linalg.slogdet(whole)[1], rel=1e-6)
