@@ -7,7 +7,7 @@ from helpers import cpd, fit, latent_class, network, random_model, simulate, spo
 
 import pgmpy_hd as hd
 from pgmpy_hd.inference import louis
-from pgmpy_hd.inference.elimination import banks, covariance, dense, missing, tensors
+from pgmpy_hd.inference.elimination import banks, covariance, dense, missing, table_scores, tensors
 from pgmpy_hd.learning.information import by_differences, observed_information
 from pgmpy_hd.sequences import engine as sequence_engine
 from pgmpy_hd.sequences import louis as sequence_louis
@@ -76,17 +76,18 @@ def test_wide_cases_go_alone(seed, tree_fits, monkeypatch):
     assert_equals_differences(spoilt(seed))
 
 
-@pytest.mark.parametrize("every", [1, 2, 100])
+@pytest.mark.parametrize("first", range(3))
 @pytest.mark.parametrize("in_a_bank", [False, True])
-def test_factored_parts_meet_each_other_and_plain_ones(every, in_a_bank, monkeypatch):
+def test_parts_meet_whichever_way_they_go(first, in_a_bank, monkeypatch):
     def choose(nodes, _):
         terms = [term for node in nodes for term in node.terms]
         trees.append((len(nodes), nodes[0].n_cases))
-        return set(terms[every // 2 :: every])
+        ways = [covariance._keyed, covariance._factored, None]
+        return {t: way for n, t in enumerate(terms, first) if (way := ways[n % 3])}
 
-    trees, rng = [], np.random.default_rng(every)
-    monkeypatch.setattr(covariance, "_worth_factoring", choose)
-    monkeypatch.setattr(covariance, "_CALL", 0)  # which gives each scope a term
+    trees, rng = [], np.random.default_rng(first)
+    monkeypatch.setattr(covariance, "_ways_apart", choose)
+    monkeypatch.setattr(table_scores, "CALL", 0)  # which gives each scope a term
     monkeypatch.setattr(tensors, "_LEAST_PRODUCT", 8)
     monkeypatch.setattr(missing, "_WIDE", 2)
     monkeypatch.setattr(banks, "_STEP_WORK", 0)  # which merges few cliques
@@ -119,10 +120,22 @@ def items():
 
 @pytest.mark.parametrize("scatter", [0, 300])
 def test_a_bank_with_families_and_ties(scatter, monkeypatch):
-    monkeypatch.setattr(covariance, "_SCATTER", scatter)  # each case's own columns, or shared ones
+    monkeypatch.setattr(
+        table_scores, "_SCATTER", scatter
+    )  # each case's own columns, or shared ones
     families = {"A": hd.DiBello(), "B": hd.DiBello(), "C": hd.DINA(), "D": hd.DINA()}
     options = {"families": families, "tied": [["C", "D"]], "max_iter": 5, "n_init": 1}
     assert_equals_differences(fit(*items(), estimator=hd.ParametricEMEstimator, **options))
+
+
+def test_some_cases_of_a_bank_may_touch_no_coordinate(monkeypatch):
+    model, data = items()
+    monkeypatch.setattr(table_scores, "_SCATTER", 0)
+    monkeypatch.setattr(covariance, "_most_held", lambda *_: (np.full(len(data), 1e6), 0))
+    model.add_cpds(cpd("L", [[0.4, 0.6]]))
+    model.add_cpds(*(cpd(item, [[0.8, 0.2], [0.3, 0.7]], {"L": [0, 1]}) for item in "ABCDE"))
+    data = data.dropna(how="all").drop_duplicates()
+    assert_equals_differences(briefly(model, data, nodes=["A"]))
 
 
 def briefly(model, data, weights=None, estimator=hd.HyperDirichletEstimator, **options):

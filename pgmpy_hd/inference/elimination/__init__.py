@@ -13,5 +13,6 @@ banks.py          item banks, which the planner takes where they are cheaper, an
 junction_tree.py  cases whose findings are all likelihoods
 circuit.py        that tree compiled for one case at a time
 ancestral.py      one query, on the ancestors of its nodes alone
-missing.py        the missing information of a plan; covariance.py has that of a dense tree
+missing.py        the missing information of a plan; covariance.py has that of a dense tree,
+                  from the parts of table_scores.py and the labelled arrays of tensors.py
 """

@@ -5,111 +5,32 @@ sum of Cov[a, b] over pairs of parts. Each pair meets in one clique, to which a 
 posterior means, given the variables of its message. A part is dense, but only on the coordinates that
 the case touches.
 
-A wide part is *factored*: the child hands on P(the part's variables | the message's), and the scores
-are applied after the pair has met. That is far smaller, as the two mostly have the same variables.
+In a large clique those means are most of the work. So a wide part goes on apart from the others, and
+keeps some of its own variables as axes, which costs little as they mostly lie in the clique anyway.
 """
 
 import math
-from collections.abc import Container, Hashable, Iterable, Sequence
-from itertools import compress
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from pgmpy_hd.arrays import Array, keep_in_heap, ragged_range, ratio
+from pgmpy_hd.arrays import Array, keep_in_heap, ratio
+from pgmpy_hd.inference.elimination.table_scores import (
+    CALL,
+    FEW_CASES,
+    Block,
+    Scope,
+    TableScores,
+    size_of,
+)
 from pgmpy_hd.inference.elimination.tensors import Axes, Tensor
 from pgmpy_hd.inference.louis import Gradients, add_block
 
-Scope = dict[Hashable, int]  # variables in the order of elimination, with their numbers of states
-
-_CASES, _COLUMNS = "cases", "columns"  # the axes besides those
-# These choose between exact ways, and so bear only on speed.
+_CASES, _COLUMNS = "cases", "columns"  # the axes besides the variables
 _AT_ONCE = 2**19  # entries of the parts: 4 MB, for the cache
-_SCATTER = 300  # multiplications that take as long as adding one number at a place of its own
-_CALL = 2**13  # entries that take as long as a call to NumPy with our own lines around it
-_FEW_CASES, _SHORT = 64, 16  # lengths of an axis
-
-
-class Block(NamedTuple):
-    """A first axis of length 1 holds for all cases."""
-
-    scores: Array  # (cases, profiles, columns)
-    columns: Array  # (cases, columns): their coordinates
-
-
-class TableScores:
-    """The part of some tables: score[c, k] = sum over r of one_hot[c, r] gradients[r, k]."""
-
-    def __init__(
-        self, one_hot: sparse.csr_array, inputs: Array, scope: Scope, known: Gradients
-    ) -> None:
-        """``inputs`` has the entry of the plan's vector for each response r and profile k."""
-        gradients, (n_responses, n_profiles) = known.of(inputs.ravel()), inputs.shape
-        self._one_hot, self.scope = one_hot, scope
-        self.is_constant = n_responses == 1 and one_hot.nnz == one_hot.shape[0]
-        # A pair is a response and a coordinate that it touches.
-        runs = np.arange(0, inputs.size + 1, n_profiles)
-        pooling = sparse.csr_array((np.ones(inputs.size), np.arange(inputs.size), runs))
-        known.reserve((pooling @ gradients).nnz * n_profiles / 4)
-        pairs = gradients.tobsr((n_profiles, 1))
-        self._by_pair, self._firsts = pairs.data[..., 0], pairs.indptr
-        self._coordinates, self._columns = np.unique(pairs.indices.astype(int), return_inverse=True)
-        n_own = len(self._coordinates)
-        self.widths = np.minimum(one_hot @ np.diff(self._firsts), n_own).astype(int)
-        # Cases that share their columns are summed within one product, with nothing to scatter.
-        self._is_shared = n_own**2 * n_profiles <= (self.widths**2).mean() * max(
-            n_profiles, _SCATTER
-        )
-        if self._is_shared:
-            self.widths[:] = n_own
-
-    def block(self, cases: Array) -> Block:
-        cases = cases[:1] if self.is_constant else cases
-        starts, n_cases = self._one_hot.indptr, len(cases)
-        n_given, width = starts[cases + 1] - starts[cases], len(self._coordinates)
-        responses = self._one_hot.indices[starts[cases].repeat(n_given) + ragged_range(n_given)]
-        n_pairs = self._firsts[responses + 1] - self._firsts[responses]
-        pairs = self._firsts[responses].repeat(n_pairs) + ragged_range(n_pairs)
-        owners = np.arange(n_cases).repeat(n_given).repeat(n_pairs)
-        rows, columns = owners * width + self._columns[pairs], self._coordinates[None]
-        if not self._is_shared:
-            used, rows = np.unique(rows, return_inverse=True)
-            owners, own = np.divmod(used, width)
-            n_used = np.bincount(owners, minlength=n_cases)
-            width = int(n_used.max())
-            places, columns = owners * width + ragged_range(n_used), np.zeros((n_cases, width), int)
-            columns.flat[places], rows = self._coordinates[own], places[rows]
-        shape = n_cases * width, len(self._by_pair)
-        scores = sparse.coo_array((np.ones(len(pairs)), (rows, pairs)), shape) @ self._by_pair
-        return Block(scores.reshape(n_cases, width, self._by_pair.shape[1]).mT.copy(), columns)
-
-
-def table_scores(
-    one_hot: sparse.csr_array, inputs: Array, scope: Scope, known: Gradients
-) -> list[TableScores]:
-    """Give the terms of some tables, each over no more variables than it needs, if that pays."""
-    if not len(inputs):
-        return []
-    inputs, varies = inputs.reshape(-1, *scope.values()), varying(inputs, scope)
-    kinds, owners = np.unique(varies, axis=0, return_inverse=True)
-    union = np.asarray(varies.any(axis=0))
-    size = _size(dict(compress(scope.items(), union)))
-    if size * max(one_hot.shape[0], _FEW_CASES) < _CALL * len(kinds):
-        kinds, owners = union[None], 0 * owners
-    terms = []
-    for number, kind in enumerate(kinds):
-        rows = np.flatnonzero(owners == number)
-        own = inputs[(rows, *(slice(None) if used else 0 for used in kind))].reshape(len(rows), -1)
-        given = one_hot if len(kinds) == 1 else one_hot[:, rows]
-        terms.append(TableScores(given, own, dict(compress(scope.items(), kind)), known))
-    return [term for term in terms if term.scope and term.widths.any()]
-
-
-def varying(inputs: Array, scope: Scope) -> Array:
-    """Mark the variables by which each row of ``inputs``, over their profiles, changes."""
-    cards = np.array(list(scope.values()))
-    return np.asarray(inputs[:, cards.prod() // cards.cumprod() * (cards > 1)] != inputs[:, :1])
+_SHORT = 16  # an axis along which NumPy's loops are slow
 
 
 class _Part(NamedTuple):
@@ -118,9 +39,8 @@ class _Part(NamedTuple):
     block: Block
     scope: Scope
     shares: Array  # the posterior of that scope: (cases, profiles, 1)
-    is_factored: bool
-    # The block's mean given the clique's variables; if factored, the posterior of its scope.
-    given: Tensor | None  # None where that is certain
+    given: Tensor | None  # a mean given the clique's variables; None for ones
+    axes: Axes  # of that mean, besides the clique's
 
     @classmethod
     def plain(cls, block: Block, scope: Scope, shares: Array) -> Self:
@@ -129,11 +49,11 @@ class _Part(NamedTuple):
         given = Tensor(scores, [_CASES, *scope, _COLUMNS])
         if width < min(n_cases, _SHORT):  # NumPy's inner loops go by the last axis
             given = Tensor(np.moveaxis(scores, 0, -1).copy(), [*scope, _COLUMNS, _CASES])
-        return cls(block, scope, shares, False, given)
+        return cls(block, scope, shares, given, [_COLUMNS])
 
     @property
-    def axes(self) -> Axes:
-        return list(self.scope) if self.is_factored else [_COLUMNS]
+    def is_factored(self) -> bool:
+        return self.axes == list(self.scope)
 
     def weighted(self, weights: Tensor, kept: Iterable[Hashable]) -> Tensor:
         """Multiply by weights, and sum over the variables that are neither its own nor ``kept``."""
@@ -141,6 +61,47 @@ class _Part(NamedTuple):
         if self.given is None:
             return weights.summed(kept)
         return weights.summed(kept.union(self.given.axes)).times(self.given, kept)
+
+
+_Way = Callable[[TableScores, Block, Array, Array, Array], _Part]  # adds its variance, and gives it
+
+
+def _plain(term: TableScores, block: Block, shares: Array, weights: Array, total: Array) -> _Part:
+    _add_variance(total, block, shares, weights)
+    return _Part.plain(block, term.scope, shares)
+
+
+def _factored(
+    term: TableScores, block: Block, shares: Array, weights: Array, total: Array
+) -> _Part:
+    """Hand on the posterior of the scope. The scores are applied after a pair has met."""
+    _add_variance(total, block, shares, weights)
+    return _Part(block, term.scope, shares, None, list(term.scope))
+
+
+def _keyed(term: TableScores, block: Block, shares: Array, weights: Array, total: Array) -> _Part:
+    """Keep the `key` as axes, with only the few columns that each of its profiles touches."""
+    key, rest = term.key, {v: n for v, n in term.scope.items() if v not in term.key}
+
+    def by_key(array: Array) -> Array:
+        array = array.reshape(len(array), *term.scope.values(), -1)
+        return Tensor(array, [_CASES, *term.scope, term]).grouped([_CASES], key, rest, [term])
+
+    scores, chances = by_key(block.scores), by_key(shares)
+    is_used = scores.any(axis=(0, 2) if len(block.columns) == 1 else 2, keepdims=True)
+    order = np.argsort(~is_used, kind="stable")[..., : max(1, is_used.sum(axis=3).max())]
+    columns = np.take_along_axis(block.columns[:, None, None], order, 3)[:, :, 0]
+    scores = np.take_along_axis(scores, order, 3)
+    squares = (scores * chances * weights[..., None]).mT @ scores
+    squares = squares.sum(axis=0) if len(columns) == 1 else squares
+    np.add.at(total, (columns[..., None], columns[..., None, :]), squares)
+    means = Block(
+        (chances.mT @ scores).reshape(len(shares), 1, -1), columns.reshape(len(order), -1)
+    )
+    _add_products(total, means, means._replace(scores=-weights * means.scores))
+    scores = scores.reshape(len(scores), *key.values(), *rest.values(), -1)
+    given = Tensor(np.moveaxis(scores, 0, -1).copy(), [*key, *rest, term, _CASES])
+    return _Part(means, {}, np.ones((1, 1, 1)), given, [*key, term])
 
 
 class Node:
@@ -159,7 +120,7 @@ class Node:
     def add(
         self,
         cases: Array,
-        factored: Container[TableScores],
+        ways: dict[TableScores, _Way],
         messages: dict["Node", list[_Part]],
         covariance: Array,
     ) -> None:
@@ -171,12 +132,11 @@ class Node:
         inverses = ratio(np.sign(weights), abs(weights))
         sources = [(child.message, messages.pop(child)) for child in self.children]
         for term in self.terms:
-            shares = counts.summed({_CASES, *term.scope}).grouped([_CASES], list(term.scope), [])
-            part = _Part.plain(term.block(cases), term.scope, shares * inverses)
-            _add_variance(covariance, part.block, part.shares, weights)
-            part = part._replace(is_factored=True, given=None) if term in factored else part
-            sources.append((term.scope, [part]))
-        sources = sorted((s for s in sources if s[1]), key=lambda source: _size(source[0]))
+            shares = counts.summed({_CASES, *term.scope}).grouped([_CASES], term.scope, [])
+            if (block := term.block(cases)).scores.size:
+                part = ways.get(term, _plain)(term, block, shares * inverses, weights, covariance)
+                sources.append((term.scope, [part]))
+        sources = sorted((s for s in sources if s[1]), key=lambda source: size_of(source[0]))
         counts.array[...] *= 2  # for a block and its mirror image
         for number, (large, parts) in reversed(list(enumerate(sources))[1:]):
             counts = counts.summed({_CASES, *large}.union(*(s for s, _ in sources[:number])))
@@ -185,21 +145,21 @@ class Node:
                 for part in parts:
                     sums = part.weighted(joint, small)
                     for other in others:
-                        _add_pair(covariance, part, sums, other)
+                        _add_pair(covariance, part, sums, other, 2 * weights)
         if self.message:
             parts = [part for _, parts in sources for part in parts]
             shares = totals.T[..., None] * inverses
             messages[self] = self._onward(parts, Tensor(chances.reshape(shape), axes), shares)
 
     def _onward(self, parts: list[_Part], chances: Tensor, shares: Array) -> list[_Part]:
-        """Give the parts as the parent sees them, with all that are not factored as one."""
+        """Give the parts as the parent sees them, with all the plain ones as one."""
         onward, means, columns = [], [], []
         for part in parts:
             given = part.weighted(chances, self.message)
-            if part.is_factored:
+            if part.axes != [_COLUMNS]:
                 onward.append(part._replace(given=given))
             else:
-                means.append(given.grouped([_CASES], list(self.message), [_COLUMNS]))
+                means.append(given.grouped([_CASES], self.message, [_COLUMNS]))
                 columns.append(part.block.columns)
         if means:
             n_rows = max(map(len, columns))
@@ -213,70 +173,72 @@ def add_tree_covariance(nodes: Sequence[Node], known: Gradients, covariance: Arr
     """Add Cov[score | findings], by weight, up to symmetry. Children come before their parent."""
     if not (terms := [term for node in nodes for term in node.terms]):
         return
-    factored = _worth_factoring(nodes, len(terms))
-    entries, width = _most_held(nodes, factored)
+    ways = _ways_apart(nodes, len(terms))
+    entries, width = _most_held(nodes, ways)
     known.reserve(entries.max() / 3)
     # Cases of like width go together. Adding a block, or a call, must not outweigh the products.
-    order, n_calls = np.argsort(entries, kind="stable"), len(terms) * (1 + len(factored))
-    at_once = int(min(max(_AT_ONCE, 2 * width**2, 2 * _CALL * n_calls), known.room))
+    order, n_calls = np.argsort(entries, kind="stable"), len(terms) * (1 + len(ways))
+    at_once = int(min(max(_AT_ONCE, 2 * width**2, 2 * CALL * n_calls), known.room))
     keep_in_heap(32 * at_once)  # four arrays of that size
     for cases in np.array_split(order, math.ceil(len(order) / max(1, at_once // entries.max()))):
         messages: dict[Node, list[_Part]] = {}
         for node in nodes:
-            node.add(cases, factored, messages, covariance)
+            node.add(cases, ways, messages, covariance)
 
 
-def _worth_factoring(nodes: Sequence[Node], n_terms: int) -> set[TableScores]:
-    """Choose the terms whose profiles are far fewer than their columns in the widest clique ahead."""
-    factored, widest = set(), dict[Node, Scope]()
+def _ways_apart(nodes: Sequence[Node], n_terms: int) -> dict[TableScores, _Way]:
+    """Price each term in the largest clique ahead of it. One that goes apart takes calls of its own."""
+    ways, widest = dict[TableScores, _Way](), dict[Node, Scope]()
     for node in reversed(nodes):
-        scope = max(node.scope, widest.get(node, {}), key=_size)
+        scope = max(node.scope, widest.get(node, {}), key=size_of)
         widest |= dict.fromkeys(node.children, scope)
         for term in node.terms:
-            width, n_cases = term.widths.mean(), min(node.n_cases, _FEW_CASES)
-            applying = _size(term.scope) ** 2 / 8  # its scores to a pair, at the speed of BLAS
-            saved = (_size(scope) - applying) * width - 2 * _size(scope | term.scope)
-            if saved * n_cases > _CALL * n_terms:
-                factored.add(term)
-    return factored
+            width, calls = term.widths.mean(), CALL * n_terms / min(node.n_cases, FEW_CASES)
+            if (plain := size_of(scope) * width - calls) > 0:
+                # A pair's products with the scores go at the speed of BLAS.
+                factored = 2 * size_of(scope | term.scope) + size_of(term.scope) ** 2 * width / 8
+                keyed = (2 * size_of(scope | term.key) / size_of(term.key) + 4 * width) * width
+                if min(factored, keyed) < plain:
+                    ways[term] = _factored if factored < keyed else _keyed
+    return ways
 
 
-def _most_held(nodes: Sequence[Node], factored: Container[TableScores]) -> tuple[Array, int]:
+def _most_held(nodes: Sequence[Node], ways: dict[TableScores, _Way]) -> tuple[Array, int]:
     """Give, by case, the numbers that it holds at once; and the most columns in one part."""
     below: dict[Node, tuple[Any, list[TableScores]]] = {}  # the plain columns, and the other terms
     entries, widest = np.zeros(nodes[0].n_cases), 0
     for node in nodes:
         width = sum(below[child][0] for child in node.children)
-        width += sum(term.widths for term in node.terms if term not in factored)
+        width += sum(term.widths for term in node.terms if term not in ways)
         apart = [term for child in node.children for term in below[child][1]]
-        apart += [term for term in node.terms if term in factored]
+        apart += [term for term in node.terms if term in ways]
         below[node], widest = (width, apart), max(widest, int(np.max(width)))
-        own = 2.0 * _size(node.scope) + _size(node.message) * width
+        own = 2.0 * size_of(node.scope) + size_of(node.message) * width
         for term in {*apart, *node.terms}:
-            own += _size(term.scope) * term.widths * (not term.is_constant)
-        own += sum(_size(node.message | term.scope) for term in apart)
-        own += max(
-            (max(_size(node.scope | t.scope), _size(t.scope) ** 2) for t in apart), default=0
-        )
+            own += size_of(term.scope) * term.widths * (not term.is_constant)
+        own += sum(size_of(node.message | term.scope) for term in apart)
+        in_pairs = (size_of(term.scope) ** 2 for term in apart if ways[term] is _factored)
+        own += max([0, *in_pairs, *(size_of(node.scope | term.scope) for term in apart)])
         entries = np.maximum(entries, own)
     return entries, widest
 
 
-def _size(scope: Scope) -> int:
-    return math.prod(scope.values())
-
-
-def _add_pair(covariance: Array, large: _Part, sums: Tensor, small: _Part) -> None:
+def _add_pair(covariance: Array, large: _Part, sums: Tensor, small: _Part, weights: Array) -> None:
     """Add Cov[small, large]. ``sums`` is the large part, weighted by counts, over the other's axes."""
-    left, right = small, large  # the last product runs over the profiles of the left
-    if large.is_factored or small.is_factored:
+    if not large.axes == small.axes == [_COLUMNS]:
         sums = small.weighted(sums, large.axes)
-        if large.is_factored and (not small.is_factored or _size(large.scope) < _size(small.scope)):
-            left, right = large, small
-    scores = sums.spread([_CASES], list(left.scope), right.axes)
+        if not (large.is_factored or small.is_factored):
+            first, second = (part.shares.mT @ part.block.scores for part in (small, large))
+            products = (-weights * first).mT * second
+            products += sums.spread([_CASES], small.axes, large.axes)
+            return _scatter(covariance, small.block.columns, large.block.columns, products)
+    left, right = small, large  # the last product runs over the profiles of the left
+    if large.is_factored and (not small.is_factored or size_of(large.scope) < size_of(small.scope)):
+        left, right = large, small
+    scores = sums.spread([_CASES], left.scope, right.axes)
     scores = scores @ right.block.scores if right.is_factored else scores.copy()
     scores -= left.shares * (np.ones((1, scores.shape[1])) @ scores)
-    _add_products(covariance, left.block, Block(scores, right.block.columns))
+    return _add_products(covariance, left.block, Block(scores, right.block.columns))
 
 
 def _add_variance(covariance: Array, block: Block, shares: Array, weights: Array) -> None:
@@ -298,19 +260,24 @@ def _add_variance(covariance: Array, block: Block, shares: Array, weights: Array
 def _add_products(covariance: Array, left: Block, right: Block) -> None:
     """Add left' right, summed over cases and profiles, or its mirror image."""
     first, second = left.scores, right.scores
-    if not first.size or not second.size:
-        return
     if len(left.columns) == len(right.columns) == 1:
         second = second.sum(axis=0) if len(first) < len(second) else second
         block = first.reshape(-1, first.shape[-1]).T @ second.reshape(-1, second.shape[-1])
         add_block(covariance, left.columns[0], right.columns[0], block)
     elif len(left.columns) == 1:
-        _add_products(covariance, right, left)
-    elif len(right.columns) == 1:  # whole rows are summed over the cases before they are scattered
-        used, own = np.unique(left.columns.ravel(), return_inverse=True)
-        sums = sparse.csc_array((np.ones(len(own)), own, np.arange(len(own) + 1)))
-        block = sums @ (first.mT @ second).reshape(len(own), -1)
-        add_block(covariance, used, right.columns[0], block)
+        _scatter(covariance, right.columns, left.columns, second.mT @ first)
     else:
-        places = left.columns[:, :, None] * len(covariance) + right.columns[:, None]
-        np.add.at(covariance.reshape(-1), places.ravel(), (first.mT @ second).ravel())
+        _scatter(covariance, left.columns, right.columns, first.mT @ second)
+
+
+def _scatter(covariance: Array, rows: Array, columns: Array, blocks: Array) -> None:
+    """Add each case's block at its coordinates, or its mirror image."""
+    if len(rows) < len(columns):
+        _scatter(covariance, columns, rows, blocks.mT)
+    elif len(columns) < len(blocks):  # whole rows are first summed over the cases
+        used, own = np.unique(np.broadcast_to(rows, blocks.shape[:2]).ravel(), return_inverse=True)
+        sums = sparse.csc_array((np.ones(len(own)), own, np.arange(len(own) + 1)))
+        add_block(covariance, used, columns[0], sums @ blocks.reshape(len(own), -1))
+    else:
+        places = rows[:, :, None] * len(covariance) + columns[:, None]
+        np.add.at(covariance.reshape(-1), places.ravel(), blocks.ravel())

@@ -16,10 +16,11 @@ from scipy import sparse
 
 from pgmpy_hd.arrays import Array, slabs, starts_of
 from pgmpy_hd.inference.budget import Packed, as_gaps
-from pgmpy_hd.inference.elimination.covariance import Node, add_tree_covariance, table_scores
+from pgmpy_hd.inference.elimination.covariance import Node, add_tree_covariance
 from pgmpy_hd.inference.elimination.factors import Factors
 from pgmpy_hd.inference.elimination.order import BucketTree
 from pgmpy_hd.inference.elimination.plan import Claim, ScoreParts, Step
+from pgmpy_hd.inference.elimination.table_scores import table_scores
 from pgmpy_hd.inference.louis import Gradients
 from pgmpy_hd.inference.semirings import Posterior, Semiring
 

@@ -12,15 +12,10 @@ import numpy as np
 from scipy import sparse
 
 from pgmpy_hd.arrays import Array, slabs
-from pgmpy_hd.inference.elimination.covariance import (
-    Node,
-    Scope,
-    add_tree_covariance,
-    table_scores,
-    varying,
-)
+from pgmpy_hd.inference.elimination.covariance import Node, add_tree_covariance
 from pgmpy_hd.inference.elimination.plan import Plan, SumProduct
 from pgmpy_hd.inference.elimination.sliced import SparseStep
+from pgmpy_hd.inference.elimination.table_scores import Scope, table_scores, varying
 from pgmpy_hd.inference.louis import Gradients, OverBudgetError, add_block, scaled
 
 _AT_ONCE, _COLUMNS = 2**18, 16  # entries that the cache holds; fewer columns would not pay

@@ -22,7 +22,7 @@ class Tensor(NamedTuple):
     def sizes(self) -> dict[Hashable, int]:
         return dict(zip(self.axes, self.array.shape, strict=True))
 
-    def grouped(self, *groups: Axes) -> Array:
+    def grouped(self, *groups: Collection[Hashable]) -> Array:
         """Give an array with one axis for each group of its own."""
         sizes = self.sizes
         moved = self.array.transpose([self.axes.index(a) for group in groups for a in group])
@@ -59,7 +59,7 @@ class Tensor(NamedTuple):
         product = np.empty([sizes[a] for a in axes])
         return Tensor(np.einsum(self.array, left, other.array, right, result, out=product), axes)
 
-    def spread(self, *groups: Axes) -> Array:
+    def spread(self, *groups: Collection[Hashable]) -> Array:
         """As `grouped`, but an axis may be in two groups. It then runs along their diagonal."""
         sizes, labels = self.sizes, [self.axes.index(a) for group in groups for a in group]
         if len(labels) == len(self.axes):
