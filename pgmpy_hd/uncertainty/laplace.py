@@ -23,10 +23,15 @@ class Laplace:
         self._invert(information, complete)
         # What EM left on its way to a boundary shows as an enormous variance.
         drifting = _squared(self.root) * negligible > 1
-        if drifting.any():
-            self._edge |= drifting
+        self._edge |= drifting
+        if drifting.any() and self._flat.size:  # holding them may pin a flat direction too
             del self.root  # as large as the information
             self._invert(information, complete)
+        elif drifting.any():  # the normal law, given that they stay
+            held = np.linalg.qr(self.root[drifting].T)[0]
+            for rows in slabs(len(complete), len(complete)):
+                self.root[rows] -= self.root[rows] @ held @ held.T
+            self.root[drifting], self._scales[drifting] = 0, 0
 
     def _invert(self, information: Array, complete: Array) -> None:
         self._scales = ratio(np.ones(len(complete)), np.sqrt(np.abs(complete)) * ~self._edge)

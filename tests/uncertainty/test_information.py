@@ -198,3 +198,12 @@ def test_ctrl_c_leaves_nothing_half_made(owner, name, monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             stopped.covariance()
     pd.testing.assert_frame_equal(stopped.covariance(), whole.covariance())
+
+
+def test_coordinates_that_drift_to_a_boundary_are_held():
+    factor = np.random.default_rng(0).normal(size=(9, 6)) * [1, 0.01, 1, 1, 0.01, 1]
+    information, kept = factor.T @ factor, [0, 2, 3, 5]
+    root = laplace.Laplace(information, information.diagonal() + 1e-3, 1e-3, False).root
+    expected = np.zeros((6, 6))
+    expected[np.ix_(kept, kept)] = np.linalg.inv(information[np.ix_(kept, kept)])
+    np.testing.assert_allclose(root @ root.T, expected, atol=1e-12)
