@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from pgmpy_hd.cases.syntax import BRACED, BRACKETED, MISSING_CODES, QUOTED, unquoted
@@ -87,17 +88,12 @@ class Dialect:
     split: Callable[[str], list[str]]
     merges_tabs: bool = False
 
-    @property
-    def stops(self) -> str:
-        """The characters that end a cell."""
-        return " \t" if self.separator == " " else self.separator
-
-    @property
-    def enclosed_cell(self) -> str:
-        """The pattern of a cell in quotes, braces or brackets, inside which a separator is none."""
-        ends, pad = self.stops, "" if self.separator == " " else " *+"
+    @cached_property
+    def enclosed_cell(self) -> re.Pattern[str]:
+        """Find the cells in quotes, braces or brackets, inside which a separator is none."""
+        ends, pad = (" \t", "") if self.separator == " " else (self.separator, " *+")
         within_line = ENCLOSED.replace("[^", "[^\n")
-        return rf"(?<![^{ends}\n]){pad}(?:{within_line}){pad}(?![^{ends}\n])"
+        return re.compile(rf"(?<![^{ends}\n]){pad}(?:{within_line}){pad}(?![^{ends}\n])")
 
 
 def _delimited(separator: str) -> Callable[[str], list[str]]:
@@ -116,7 +112,7 @@ COMMAS = _DELIMITED[","]
 _TABS = _DELIMITED["\t"]
 _TAB_RUNS = Dialect("\t", lambda line: [c for c in _TABS.split(line) if c.strip(" ")], True)
 _BLANKS = Dialect(" ", _BLANK_SEPARATED.findall)
-_ONE_COLUMN = Dialect("\x1f", lambda line: [line])  # cutting needs some separator
+_ONE_COLUMN = Dialect("\x1f", lambda line: [line])  # pandas needs some separator
 
 
 def dialects_for(sample: list[Line], is_csv: bool) -> list[Dialect]:

@@ -1,9 +1,11 @@
-"""A text file as a table. It is cut as an array of bytes, and only distinct cells become strings."""
+"""A text file as a table. pandas splits its rows into columns."""
 
+import io
 import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -26,15 +28,14 @@ from pgmpy_hd.cases.files.layout import (
     without_comments,
 )
 from pgmpy_hd.cases.files.tables import TextColumn, TextTable, in_use
+from pgmpy_hd.cases.syntax import quoted
 from pgmpy_hd.errors import InputError
 
-# Characters at a time: few enough for the cache, but each piece takes time by its columns.
-_PIECE, _PIECE_PER_COLUMN = 2**23, 2**16
-_WORD, _LONG = 8, 64  # bytes; cells are compared as integers of the first size, up to the second
-_PADDING = np.array([2**64 - 256**n for n in range(_WORD + 1)], np.uint64)  # no UTF-8 has 0xFF
-_HINT = 1024  # for a hash table, in which a few cells then seldom collide
-_NEWLINE, _QUOTE = b'\n"'
-_BADLY_QUOTED = re.compile(r' *"((?:[^"]|"")*+)(?:"( *+.+)|$)')  # with a rest, or never closed
+# Characters at a time: few enough for the cache, but each call of pandas takes time by its columns.
+_PIECE, _PIECE_PER_COLUMN = 2**24, 2**16
+_SHORT = 16  # bytes; shorter cells are compared as two integers, and never become Python's strings
+# No character. As the last cell of each line, it tells a short row from one with empty cells.
+_END = "\ufffe"
 _SPARE_TABS = re.compile(rf"((?<![^\t\n ])(?:{ENCLOSED}))|(?<![^\t\n])[ \t]*\t")
 
 _Cells = tuple[Array, list[str]]  # of a column: each row's position among the distinct cells
@@ -103,102 +104,78 @@ def _joined(heading: str, pieces: list[_Cells]) -> TextColumn:
 
 def _split(text: str, start: int, end: int, layout: Layout) -> list[_Cells]:
     piece = text[start:end] if end < len(text) else text[start:].rstrip("\n") + "\n"
-    columns, n_cells = _cut(piece, layout.dialect, len(layout.headings))
-
-    def number_of(row: int) -> int:
-        return lines_in(text[:start]) + lines_in("\n".join(["", *piece.split("\n")[:row]])) + 1
-
-    for codes, cells in columns if '"' in piece else ():
-        for code, match in enumerate(map(_BADLY_QUOTED.match, cells)):
-            if match and not match[2]:
-                number = number_of(int(np.argmax(codes == code)))
-                raise InputError(f'line {number}: a quote is never closed. In quotes, " is "".')
-            if match:
-                cells[code] = match[1].replace('""', '"') + match[2]
-    if (uneven := n_cells != len(columns)).any():
-        lines = piece.split("\n")
+    try:
+        *columns, (last, endings) = _read_csv(piece, layout.dialect, len(layout.headings))
+    except pd.errors.ParserError:
+        lines = filled_lines(piece, lines_in(text[:start]))
+        number = next((n for n, line in lines if line.count('"') % 2), layout.heading_line + 1)
+        raise InputError(f'line {number}: a quote is never closed. In quotes, " is "".') from None
+    if (uneven := np.array([cell != _END for cell in endings])[last]).any():
+        lines_there = piece.split("\n")
         for row in uneven.nonzero()[0].tolist():
-            if not layout.fits(lines[row]):
-                raise layout.misfit(number_of(row), lines[row])
-    blank = np.ones(len(n_cells), dtype=bool)
+            if not layout.fits(lines_there[row]):
+                before = lines_in(text[:start]) + lines_in("\n".join(["", *lines_there[:row]]))
+                raise layout.misfit(before + 1, lines_there[row])
+    columns = [(codes, ["" if c == _END else c for c in cells]) for codes, cells in columns]
+    blank = np.ones(len(last), dtype=bool)
     for codes, cells in columns:
         if blank.any():
             blank &= np.array([not HAS_CONTENT.search(cell) for cell in cells])[codes]
     return [in_use(codes[~blank], cells) for codes, cells in columns] if blank.any() else columns
 
 
-def _cut(text: str, dialect: Dialect, width: int) -> tuple[list[_Cells], Array]:
-    """Give ``width`` columns, in which what a line lacks is empty, and each line's number of cells."""
-    text = _SPARE_TABS.sub(r"\1", text) if dialect.merges_tabs else text
-    content = f"\n{text}{'x' * (_LONG + _WORD)}".encode()  # so that any word can be read
-    data, stops = np.frombuffer(content, np.uint8), dialect.stops.encode()
-    is_stop = data == _NEWLINE
-    for stop in stops:
-        is_stop |= data == stop
-    ends = is_stop.nonzero()[0]
-    if (inside := _enclosed(content, ends, is_stop, dialect)) is not None:
-        ends = ends[~inside]
-    (firsts,) = (data.take(ends) == _NEWLINE).nonzero()  # by line, and one more: its first cell
-    starts = ends[:-1] + 1
-    sizes = ends[1:] - starts
-    if dialect.separator == " ":
-        (filled,) = sizes.nonzero()
-        firsts = filled.searchsorted(firsts)
-        starts, sizes = (starts[filled], sizes[filled]) if len(filled) else (starts, sizes)
-    n_cells = np.diff(firsts)
-    if (n_cells != width).any():
-        places = (firsts[:-1, None] + np.arange(width)).ravel()
-        starts, sizes = starts.take(places, mode="clip"), sizes.take(places, mode="clip")
-        sizes *= (np.arange(width) < n_cells[:, None]).ravel()
-    spans = starts, sizes, _words(content, starts, sizes, 0)
-    by_column = zip(*(own.reshape(-1, width).T for own in spans), strict=True)
-    return [_distinct(content, *column) for column in by_column], n_cells
+def _needs_quoting(text: str, separator: str) -> bool:
+    """Say whether pandas would cut some cell in two, or drop quotes that matter."""
+    stops = '"' + (" \t" if separator == " " else separator)
+    after = {
+        "{": rf"[^{{}}\n{stops}]*+[{stops}]",
+        "[": rf"[^\[\]\n{stops}]*+[{stops}]",
+        '"': r'(?:""|\s*+[+-]?[0-9][0-9.]*+,)',  # "1,5" may be text where 1,5 is a number
+    }
+    return any(mark in text and re.search(re.escape(mark) + after[mark], text) for mark in after)
 
 
-def _words(content: bytes, starts: Array, sizes: Array, skip: int) -> Array:
-    """Give eight bytes of each cell, from ``skip`` on, as one integer."""
-    words = np.ndarray(len(content) - _LONG, "<u8", content, skip, (1,))[starts]
-    words |= _PADDING.take(sizes - skip if skip else sizes, mode="clip")
-    return words
-
-
-def _enclosed(content: bytes, stops: Array, is_stop: Array, dialect: Dialect) -> Array | None:
-    """Mark the stops that stand in quotes, braces or brackets, if there may be any."""
-    data, marks = np.frombuffer(content, np.uint8), dialect.stops
-    holding = (
-        rf"\{a}[^\{a}\{b}\n{marks}]*+[{marks}]" for a, b in ("{}", "[]") if ord(a) in content
+def _read_csv(text: str, dialect: Dialect, width: int) -> list[_Cells]:
+    """Give ``width + 1`` columns. The last has the end mark, in each line that has ``width`` cells."""
+    if dialect.merges_tabs:
+        text = _SPARE_TABS.sub(r"\1", text)
+    if _needs_quoting(text, dialect.separator):
+        text = dialect.enclosed_cell.sub(lambda cell: quoted(cell[0]), text)  # stays as written
+    ending = f"{dialect.separator}{_END}\n".encode()
+    # This row tells pandas how many columns there are.
+    content = f"{dialect.separator.join([_END] * width)}\n".encode() + text.encode()
+    marked = content.replace(b"\n", ending)
+    read = partial(
+        pd.read_csv,
+        sep=r"\s+" if dialect.separator == " " else dialect.separator,
+        header=None,
+        engine="c",
+        na_filter=False,
+        skipinitialspace=" " in text,  # which takes a quarter longer
+        low_memory=False,
     )
-    if not any(re.search(pattern.encode(), content) for pattern in holding):
-        if _QUOTE not in content:
-            return None
-        # Counting quotes is far quicker than the pattern, and right if each begins or ends a cell.
-        is_quote = data == _QUOTE
-        inside, (quotes,) = np.logical_xor.accumulate(is_quote)[stops], is_quote.nonzero()
-        at_edges = (is_stop | is_quote)[np.append(quotes[::2] - 1, quotes[1::2] + 1)].all()
-        if not inside.any() or (at_edges and _NEWLINE not in data[stops[inside]]):
-            return inside
-    cells = re.finditer(dialect.enclosed_cell.encode(), content)
-    bounds = np.fromiter(itertools.chain.from_iterable(map(re.Match.span, cells)), int)
-    return bounds.searchsorted(stops, "right") % 2 > 0
+    frame = read(io.BytesIO(marked), usecols=range(width + 1), dtype=f"S{_SHORT}")
+    if len(frame) * (len(ending) - 1) != len(marked) - len(content):
+        raise pd.errors.ParserError("a quote has joined some lines")
+    columns = {place: _short_cells(column.to_numpy()[1:]) for place, column in frame.items()}
+    if long := [place for place, cells in columns.items() if not cells]:
+        for place, column in read(io.BytesIO(marked), usecols=long, dtype=object).items():
+            codes, distinct = pd.factorize(column.to_numpy()[1:])
+            columns[place] = codes.astype(np.min_scalar_type(len(distinct))), distinct.tolist()
+    return list(filter(None, columns.values()))
 
 
-def _distinct(content: bytes, starts: Array, sizes: Array, heads: Array) -> _Cells:
-    """Factorize a column: by its cells' first words if they end there, else word by word or whole."""
-
-    def cells(rows: Array | slice) -> list[bytes]:
-        spans = zip(starts[rows].tolist(), sizes[rows].tolist(), strict=True)
-        return [content[start : start + size] for start, size in spans]
-
-    codes, distinct = pd.factorize(heads.copy(), size_hint=_HINT)
-    if distinct.min() >> np.uint64(56) == 0xFF:
-        texts = [word.rstrip(b"\xff") for word in distinct.astype("<u8").view("S8").tolist()]
-    elif (longest := int(sizes.max())) > _LONG or 2 * len(distinct) > len(codes):
-        codes, texts = pd.factorize(np.array(cells(slice(None)), object))
-    else:
-        for skip in range(_WORD, longest, _WORD):
-            own, distinct = pd.factorize(_words(content, starts, sizes, skip), size_hint=_HINT)
-            codes, distinct = pd.factorize(codes * len(distinct) + own, size_hint=_HINT)
-        examples = np.empty(len(distinct), int)
-        examples[codes] = np.arange(len(codes))
-        texts = cells(examples)
+def _short_cells(cells: Array) -> _Cells | None:
+    """Find the distinct cells among bytes that are padded with zeros, unless one may be cut off."""
+    cells = np.ascontiguousarray(cells, f"S{_SHORT}")
+    heads, tails = cells.view("<u8").reshape(-1, 2).T
+    if (highest := int(tails.max(initial=0))) >> 56:
+        return None
+    codes, distinct = pd.factorize(heads, size_hint=64)
+    words = np.column_stack([distinct, np.zeros_like(distinct)])
+    if highest:
+        tail_codes, ends = pd.factorize(tails, size_hint=64)
+        codes, pairs = pd.factorize(codes * len(ends) + tail_codes, size_hint=64)
+        words = np.column_stack([distinct[pairs // len(ends)], ends[pairs % len(ends)]])
+    texts = words.astype("<u8").view(cells.dtype).ravel().tolist()
     return codes.astype(np.min_scalar_type(len(texts))), list(map(bytes.decode, texts))
