@@ -116,6 +116,7 @@ def test_memory_limit(estimator):
 def test_n_jobs(estimator, monkeypatch):
     started, start = [], threading.Thread.start
     monkeypatch.setattr(threading.Thread, "start", lambda t: started.append(t.name) or start(t))
+    monkeypatch.setattr("pgmpy_hd.inference.budget._TINY", np.inf)  # so that two chunks fit at once
     values = np.random.default_rng(0).choice([0, 1, np.nan], (300, 8))
     data = pd.DataFrame(values, columns=list("ABCDEFGH"))
     for n_jobs in (1, 2):
