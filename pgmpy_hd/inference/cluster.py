@@ -27,7 +27,6 @@ from pgmpy_hd.inference.engine import (
     Engine,
     EngineMaker,
     EngineOptions,
-    FindingCounts,
     Jacobian,
     Reader,
     Tally,
@@ -195,9 +194,6 @@ class ClusterEngine:
                 scores[start : start + len(part)] = part
                 start += len(part)
         return scores
-
-    def finding_counts(self, log_tables: Array) -> dict[int, FindingCounts]:
-        return FindingCounts.total(self._each(lambda engine: engine.finding_counts(log_tables)))
 
     def missing_information(
         self, log_tables: Array, jacobian: Jacobian, on_part: Callable[[], object]

@@ -6,7 +6,7 @@ differentiates: it gives the Jacobian of the log tables by them.
 
 from collections.abc import Callable, Collection, Container, Hashable
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import networkx as nx
 import numpy as np
@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, Cases
+from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.cases.coding import ON_UNKNOWN, Doubts
 from pgmpy_hd.cases.fingerprint import Fingerprint
 from pgmpy_hd.cases.states import SeenValues
@@ -61,31 +61,6 @@ class Tally:
         return self.fingerprint.digest
 
 
-class FindingCounts(NamedTuple):
-    """One node's distinct likelihood findings. Both arrays have the shape (findings, states)."""
-
-    log_findings: Array  # each with a maximum of 0
-    counts: Array  # the weight of the cases with that finding, times their belief in that state
-
-    @classmethod
-    def of(cls, log_findings: Array, codes: Array, by_case: Array) -> "FindingCounts":
-        """Add up the cases' weighted beliefs, (cases, states), by the codes of their findings."""
-        counts, uncertain = np.zeros(log_findings.shape), codes <= FIRST_UNCERTAIN
-        np.add.at(counts, FIRST_UNCERTAIN - codes[uncertain], by_case[uncertain])
-        return cls(log_findings, counts)
-
-    @classmethod
-    def total(cls, parts: "list[dict[int, FindingCounts]]") -> "dict[int, FindingCounts]":
-        """Add up the counts of several sets of cases, each of which lists its own findings."""
-        total = {}
-        for node in sorted(set().union(*parts)):
-            logs, counts = map(np.vstack, zip(*(p[node] for p in parts if node in p), strict=True))
-            distinct, places = np.unique(logs, axis=0, return_inverse=True)
-            total[node] = cls(distinct, np.zeros(distinct.shape))
-            np.add.at(total[node].counts, places.ravel(), counts)
-        return total
-
-
 class Jacobian(Protocol):
     """That of the log tables, (cells, coordinates): a sparse matrix, or what makes its rows on request."""
 
@@ -123,9 +98,6 @@ class Engine(Protocol):
         ``jacobian`` is that of the log tables: (cells, coordinates). The cases, or sequences, are
         those with a weight, in the data's order. An impossible case's row means nothing.
         """
-
-    def finding_counts(self, log_tables: Array) -> dict[int, FindingCounts]:
-        """Give, by node, the gradient of the log-likelihood by its log likelihood findings."""
 
     def missing_information(
         self, log_tables: Array, jacobian: Jacobian, on_part: Callable[[], object]

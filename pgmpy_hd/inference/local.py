@@ -26,7 +26,6 @@ from pgmpy_hd.inference.engine import (
     Engine,
     EngineMaker,
     EngineOptions,
-    FindingCounts,
     Jacobian,
     Reader,
     Tally,
@@ -102,14 +101,6 @@ class LocalEngine:
             cells = np.flatnonzero(np.bincount(shown.indices))
             scores[run] += (shown[:, cells] @ jacobian[cells]).toarray()
         return scores
-
-    def finding_counts(self, log_tables: Array) -> dict[int, FindingCounts]:
-        findings = self.cases.log_findings
-        beliefs = self._elimination.beliefs(log_tables, list(findings))
-        return {
-            node: FindingCounts.of(logs, self.cases.of_node(node), self.weights[:, None] * belief)
-            for (node, logs), belief in zip(findings.items(), beliefs, strict=True)
-        }
 
     def missing_information(
         self, log_tables: Array, jacobian: Jacobian, on_part: Callable[[], object]

@@ -25,7 +25,6 @@ from pgmpy_hd.inference.engine import (
     CaseTooLargeError,
     Engine,
     EngineOptions,
-    FindingCounts,
     Jacobian,
     Tally,
     check_whole_weights,
@@ -165,14 +164,6 @@ class SequenceEngine:
 
         list(self._plans.map(work))
         return scores
-
-    def finding_counts(self, log_tables: Array) -> dict[int, FindingCounts]:
-        def work(plan: _Plan, run: slice) -> dict[int, FindingCounts]:
-            return plan.potentials.finding_counts(
-                log_tables, plan.expect(log_tables, self.weights[run])[1]
-            )
-
-        return FindingCounts.total(list(self._plans.map(work)))
 
     def missing_information(
         self, log_tables: Array, jacobian: Jacobian, on_part: Callable[[], object]

@@ -17,7 +17,7 @@ from pgmpy_hd.arrays import LOG_ZERO, Array, ragged_range
 from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases
 from pgmpy_hd.inference.elimination.batch import Elimination
 from pgmpy_hd.inference.elimination.observed import observed_matrix
-from pgmpy_hd.inference.engine import EngineOptions, FindingCounts
+from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.inference.semirings import Semiring
 from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.sequences.coded import Sequences
@@ -106,13 +106,13 @@ class Patterns:
         keys = Cases(np.vstack(parts), slices.weights, pd.RangeIndex(len(slices)))
         distinct, self.numbers = keys.merged(list(range(len(keys.codes))))
         ends = np.cumsum([len(part) for part in parts[:-1]])
-        (self.times,), incoming, hidden_out, self.findings = np.split(distinct.codes, ends)
+        (self.times,), incoming, hidden_out, self._findings = np.split(distinct.codes, ends)
         # Incoming and outgoing, each (interface variables, patterns).
         self._hidden = incoming == _HIDDEN, hidden_out.astype(bool)
         self._nodes = layout.nodes[self.times].T  # (names, patterns)
         codes = np.full((len(layout.network.nodes), len(distinct)), MISSING, incoming.dtype)
         codes[layout.copies] = incoming
-        np.put_along_axis(codes, self._nodes, self.findings, axis=0)
+        np.put_along_axis(codes, self._nodes, self._findings, axis=0)
         for row, hidden in zip(layout.interface, self._hidden[1], strict=True):
             codes[self._nodes[row, hidden], hidden] = _HIDDEN
         covariates = layout.template.covariates  # in the other slice they are idle, but not hidden
@@ -163,7 +163,7 @@ class Patterns:
             (chosen,) = self._hidden[1][variable, pattern].nonzero()
             state_out[chosen], state = np.divmod(state_out[chosen], card)
             cases.codes[self._nodes[row, pattern[chosen]], chosen] = state
-            finding = self.findings[row, pattern[chosen]]
+            finding = self._findings[row, pattern[chosen]]
             if (uncertain := finding <= FIRST_UNCERTAIN).any():
                 vectors = cases.log_findings[layout.nodes[0, row]]
                 logs[chosen[uncertain]] += vectors[
@@ -176,16 +176,16 @@ class Potentials:
     """From the template's log tables to the potentials, and from the counts of their entries back."""
 
     def __init__(self, patterns: Patterns, options: EngineOptions) -> None:
-        self._patterns, network = patterns, patterns.layout.network
-        self._cases, self._places, self._of_findings = patterns.entries()
-        self._elimination = Elimination(network, self._cases, options)
-        self._shown = observed_matrix(network, self._cases)[:, : patterns.layout.template.size]
+        self._shape, network = patterns.shape, patterns.layout.network
+        cases, self._places, self._of_findings = patterns.entries()
+        self._elimination = Elimination(network, cases, options)
+        self._shown = observed_matrix(network, cases)[:, : patterns.layout.template.size]
         self._shown_by_cell = self._shown.T
         self._of_copies = np.zeros(network.size - self._shown.shape[1])
 
     def logs(self, log_tables: Array) -> Array:
         """Give the shape (patterns, states, states)."""
-        logs = np.full(self._patterns.shape, LOG_ZERO)
+        logs = np.full(self._shape, LOG_ZERO)
         hidden = self._elimination.log_likelihoods(self._padded(log_tables))
         logs.put(
             self._places,
@@ -203,18 +203,8 @@ class Potentials:
         """Give each entry's own expected counts: (all entries, cells)."""
         hidden = self._elimination.case_counts(self._padded(log_tables))[:, : len(log_tables)]
         ones = np.ones(len(self._places)), (self._places, np.arange(len(self._places)))
-        placing = sparse.csr_array(ones, (np.prod(self._patterns.shape), len(self._places)))
+        placing = sparse.csr_array(ones, (np.prod(self._shape), len(self._places)))
         return placing @ (self._shown + hidden)
-
-    def finding_counts(self, log_tables: Array, by_entry: Array) -> dict[int, FindingCounts]:
-        patterns, findings, counts = self._patterns, self._cases.log_findings, {}
-        pattern, weights = self._places // by_entry[0].size, by_entry.take(self._places)
-        beliefs = self._elimination.beliefs(self._padded(log_tables), list(findings))
-        for (node, logs), belief in zip(findings.items(), beliefs, strict=True):
-            (time,), (name,) = (patterns.layout.nodes == node).nonzero()
-            codes = np.where(patterns.times == time, patterns.findings[name], MISSING)[pattern]
-            counts[node] = FindingCounts.of(logs, codes, weights[:, None] * belief)
-        return counts
 
     def add_covariance(
         self, log_tables: Array, jacobian: sparse.csr_array, by_entry: Array, covariance: Array

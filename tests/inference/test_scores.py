@@ -1,4 +1,4 @@
-"""Each case's score, and the counts of findings, against differences of the log-likelihood."""
+"""Each case's score, against differences of the log-likelihood."""
 
 from dataclasses import replace
 
@@ -107,48 +107,12 @@ def test_scores_are_each_cases_gradient_and_add_up_to_the_whole(problem, in_chun
         assert_allclose(answers.case_scores(sparse.csr_array(jacobian))[weights > 0], scores)
 
 
-def test_the_counts_of_findings_are_the_gradient_by_their_logarithms(problem):
-    model, data = problem
-    weights = weights_of(data)
-    engine, flat, log_tables = engine_of(model, data, weights)
-
-    def total(step):
-        """Raise each finding on state s to the power 1 + step * (1 + s)."""
-
-        def raised(cell, states):
-            if not isinstance(cell, hd.Likelihood):
-                return cell
-            top, powers = max(cell.weights.values()), 1 + step * (1 + np.arange(len(states)))
-            shares = np.array([cell.weights.get(state, 0) / top for state in states])
-            return hd.Likelihood(dict(zip(states, top * shares**powers, strict=True)))
-
-        states = {name: flat.states.get(name) or flat.states[name, 0] for name in data}
-        moved = data.apply(lambda column: column.map(lambda c: raised(c, states[column.name])))
-        return weights @ answers_of(model, moved).log_likelihood()
-
-    found = engine.finding_counts(log_tables).values()
-    gradient = sum(
-        (logs * counts).sum(axis=0) @ (1 + np.arange(logs.shape[1])) for logs, counts in found
-    )
-    assert gradient == pytest.approx((total(STEP) - total(-STEP)) / (2 * STEP), abs=1e-6)
-    assert gradient < -0.001
-
-
-def test_partitions_give_the_scores_in_order_and_each_finding_once():
+def test_partitions_give_the_scores_in_order():
     model, data = entangled(np.random.default_rng(1))
     data["NumCases"] = weights_of(data) * (data.index >= 10)  # the first partition has no case
     local, flat, log_tables = engine_of(model, data)
     jacobian = sparse.csr_array(softmax_jacobian(flat, log_tables))
     with dask.config.set({"dataframe.convert-string": False}):
         cluster = engine_of(model, dd.from_pandas(data, npartitions=3))[0]
-        scores, found = (
-            cluster.case_scores(log_tables, jacobian),
-            cluster.finding_counts(log_tables),
-        )
+        scores = cluster.case_scores(log_tables, jacobian)
     assert_allclose(scores, local.case_scores(log_tables, jacobian), atol=1e-12)
-    for node, whole in local.finding_counts(log_tables).items():
-        ours, theirs = (
-            {tuple(logs): list(counts) for logs, counts in zip(*side, strict=True) if counts.any()}
-            for side in (found.get(node, ()), whole)
-        )
-        assert ours == {logs: pytest.approx(counts) for logs, counts in theirs.items()}
