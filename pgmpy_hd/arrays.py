@@ -48,18 +48,9 @@ def starts_of(sizes: Array) -> Array:
     return sizes.cumsum() - sizes
 
 
-def ragged_range(sizes: Array) -> Array:
-    """Concatenate ``arange(size)`` for each size."""
-    return np.arange(sizes.sum()) - np.repeat(starts_of(sizes), sizes)
-
-
-def ramps(firsts: Array, sizes: Array, slope: int = 1) -> Array:
-    """Concatenate ``first + slope * arange(size)``, for sizes above 0. `np.repeat` holds the GIL."""
-    ends = sizes.cumsum()
-    steps = np.full(ends[-1] if len(ends) else 0, slope)
-    steps[:1] = firsts[:1]
-    steps[ends[:-1]] = firsts[1:] - firsts[:-1] - slope * (sizes[:-1] - 1)
-    return steps.cumsum()
+def ragged_range(sizes: Array, firsts: Array | int = 0) -> Array:
+    """Concatenate ``first + arange(size)`` for each size."""
+    return np.arange(sizes.sum()) + np.repeat(firsts - starts_of(sizes), sizes)
 
 
 def spans_of(sizes: list[int]) -> list[slice]:

@@ -14,5 +14,5 @@ template.py      the model as the learner sees it, and what the options' names s
 elimination/     bucket elimination
 
 The engine for sequences shares semirings.py (sum, max, sample), budget.py (chunks within the memory
-limit), zeros.py (impossible cases), louis.py (the missing information) and placeholders.py.
+limit), zeros.py (impossible cases), louis.py and gram.py (the missing information), and placeholders.py.
 """

@@ -131,8 +131,10 @@ class Answers:
 
     def predictions(self) -> dict[int, Predicted]:
         """Predict every sure finding from the rest of its case."""
-        nodes, predictions = self._modelled(self.cases.n_observed()), {}
-        for node, chances in zip(nodes, self._left_out(nodes, False) if nodes else [], strict=True):
+        if not (nodes := self._modelled(self.cases.n_observed())):
+            return {}
+        predictions = {}
+        for node, chances in zip(nodes, self._left_out(nodes, everywhere=False), strict=True):
             found, codes = self.cases.findings(node)
             sure = slice(None) if codes.min() > MISSING else codes > MISSING
             predictions[node] = Predicted(found[sure], codes[sure], chances[sure])
@@ -141,10 +143,11 @@ class Answers:
     def left_out(self, targets: list[int]) -> list[Array]:
         """Give each target's belief from all the findings but its own."""
         if self.cases.has_finding()[targets].any():
-            return self._left_out(targets, True)
+            return self._left_out(targets, everywhere=True)
         return self.beliefs(targets)
 
     def _left_out(self, targets: list[int], everywhere: bool) -> list[Array]:
+        """As `leave_out`, whose distorted cases are worked again, one target at a time."""
         for sure, found in self._marks():
             self.placeholders.check_left_out(targets, sure, found)
         beliefs, distorted = leave_out(self._engine(), self.log_tables, targets, everywhere)

@@ -21,7 +21,9 @@ Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 RAISE_LIMIT = Advice("raise memory_limit.", "raise --memory-limit.")
-_WORK_SHARE, _MOST = 1 / 4, 0.9
+_WORK_SHARE = 1 / 4
+MAX_WORK_BYTES = MEMORY_LIMIT * _WORK_SHARE  # chunks do not grow with a limit above the default
+_MOST = 0.9  # of the limit: what a chunk and the waiting plans may take together
 _PACKING_GAIN = 3  # times fewer bytes, to be safe: the standard networks give four to five
 _HOPELESS = 5  # times the limit: plans that would not fit even when packed
 _TINY = 12  # times below the efficient size, Python's overhead is a third of a pass
@@ -69,21 +71,15 @@ class Plans(Generic[Plan]):
     def map(
         self, work: Callable[[Plan, slice], Result], keep: bool = True, threads: bool = True
     ) -> Iterator[Result]:
-        """Yield ``work`` of each chunk's plan and cases, in order."""
+        """Yield ``work`` of each chunk's plan and cases, in order.
+
+        Draws must take no ``threads``, as their order would vary.
+        """
 
         def run(number: int) -> Result:
             return work(self._plan(number, keep), self.chunks[number].cases)
 
         return in_threads(run, range(len(self.chunks)), self._n_threads if threads else 1)
-
-    def total(
-        self, work: Callable[[Plan, slice], tuple[float, Array]], threads: bool
-    ) -> tuple[float, Array]:
-        """Add up log-likelihoods and counts. Draws take no ``threads``, whose order would vary."""
-        total, counts = 0.0, np.zeros(())
-        for part, own in self.map(work, threads=threads):
-            total, counts = total + part, counts + own
-        return total, counts
 
     def _plan(self, number: int, keep: bool) -> Plan:
         if number in self._waiting:
@@ -109,8 +105,8 @@ def in_threads(work: Callable[[Part], Result], parts: Sequence[Part], n: int) ->
 
 
 def work_bytes(memory_limit: float) -> float:
-    """Give the most that a chunk of several cases may take. It does not grow past the default's."""
-    return min(memory_limit, MEMORY_LIMIT) * _WORK_SHARE
+    """Give the most that a chunk of several cases may take."""
+    return min(memory_limit * _WORK_SHARE, MAX_WORK_BYTES)
 
 
 def chunks_of(
@@ -128,7 +124,7 @@ def chunks_of(
         # If most plans are made anew anyway, few large ones are quicker than keeping some.
         waiting = 0 if waiting > memory_limit * _HOPELESS else waiting / _PACKING_GAIN
     size = max(size, min(memory_limit * _MOST - waiting, efficient / _TINY))
-    size = min(size, work_bytes(math.inf))
+    size = min(size, MAX_WORK_BYTES)
     costs = np.maximum(peak, size / most_cases) if most_cases else peak
     if (total := costs.sum()) > size:  # an odd last chunk would leave one of two threads idle
         size = min(size, _SLACK * total / (2 * math.ceil(total / size / 2)))

@@ -25,7 +25,7 @@ from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.networks.order import Scales
 from pgmpy_hd.tables.covariate_shape import CovariateRows, RowsOf
 
-MEMORY_LIMIT = 2**30  # the default budget; chunks do not grow with a larger one
+MEMORY_LIMIT = 2**30  # the default budget
 _MAX_WHOLE = 2**53  # up to here, a float holds every whole number
 
 

@@ -14,7 +14,7 @@ from pgmpy_hd.arrays import Array, slabs
 from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases
 from pgmpy_hd.inference.elimination.batch import Elimination
 from pgmpy_hd.inference.elimination.junction_tree import JunctionTree
-from pgmpy_hd.inference.elimination.observed import relevant_nodes
+from pgmpy_hd.inference.elimination.observed import relevant_nodes, sample_of
 from pgmpy_hd.inference.engine import CaseTooLargeError
 from pgmpy_hd.inference.local import LocalEngine
 from pgmpy_hd.networks.flat import FlatNetwork
@@ -26,9 +26,8 @@ _NEGLIGIBLE = 1e-15  # the belief that traces may draw from the findings: roundi
 _PASSES = 8
 # The cells of a junction tree that take as long as one node in such a pass (on hepar2).
 _CELLS_PER_NODE = 100
-# A tree works on every node in every case, and a plan on the relevant ones, at about ten times the
-# cost. Making it takes as long as so many cases in the tree.
-_PLAN_COST, _PLAN_CASES, _SAMPLE = 10, 4000, 200
+_PLAN_COST = 10  # a relevant node in a plan, over one in a tree, which works on all nodes
+_PLAN_CASES = 4000  # in a tree, that take as long as making a plan
 
 # A node, some cases, and the node's log finding and belief there, both (states, cases).
 _Parts = Iterator[tuple[int, Array | slice, Array, Array]]
@@ -71,9 +70,8 @@ def _mostly_barren(network: FlatNetwork, cases: Cases, targets: list[int]) -> bo
     """Tell whether so few nodes are relevant that one planned pass is quickest."""
     if len(cases) <= _PLAN_CASES:
         return False
-    sample = cases.take(np.linspace(0, len(cases) - 1, _SAMPLE, dtype=int))
     nodes = list(range(len(network.nodes)))
-    share = relevant_nodes(network, sample, targets).count(nodes).mean() / len(nodes)
+    share = relevant_nodes(network, sample_of(cases), targets).count(nodes).mean() / len(nodes)
     return bool(_PLAN_CASES + _PLAN_COST * share * len(cases) < len(cases))
 
 
@@ -100,7 +98,10 @@ def by_junction_tree(
 
 
 def _by_group(engine: LocalEngine, log_tables: Array, group: list[int], everywhere: bool) -> _Parts:
-    """Yield the beliefs of some nodes, from a planned pass in which only their findings are softened."""
+    """Yield the beliefs of some nodes, from a planned pass in which only their findings are softened.
+
+    A node that is alone needs no trace, as its finding can simply be dropped.
+    """
     network, cases, alone = engine.network, engine.cases, len(group) == 1
     found = None if everywhere else {n: cases.findings(n)[0] for n in group}
     soft = cases.without(group) if alone else _softened(network, cases, group, _LOG_TRACE)

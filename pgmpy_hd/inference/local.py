@@ -19,6 +19,7 @@ from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.cases.covariates import Numbers, check_columns, holds_numbers
 from pgmpy_hd.cases.fingerprint import Fingerprint
 from pgmpy_hd.cases.states import SeenValues
+from pgmpy_hd.inference.budget import work_bytes
 from pgmpy_hd.inference.elimination.batch import Elimination
 from pgmpy_hd.inference.elimination.observed import observed_cells, observed_counts, observed_matrix
 from pgmpy_hd.inference.engine import (
@@ -37,6 +38,8 @@ from pgmpy_hd.inference.zeros import find_blockage
 from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.networks.meaning import covariates_of
 from pgmpy_hd.tables.covariate_shape import CovariateRows, RowsOf
+
+_BYTES_PER_SCORE = 64  # a sparse entry, its dense copy and the lists that make them
 
 
 class LocalEngine:
@@ -96,7 +99,8 @@ class LocalEngine:
     def case_scores(self, log_tables: Array, jacobian: Jacobian) -> Array:
         scores = self._elimination.scores(log_tables, jacobian)
         width = scores.shape[1] + len(self.network.nodes)
-        for run in slabs(len(scores), width, int(min(self.options.memory_limit, 2**30) // 256)):
+        n_entries = int(work_bytes(self.options.memory_limit) // _BYTES_PER_SCORE)
+        for run in slabs(len(scores), width, n_entries):
             shown = observed_matrix(self.network, self.cases.take(run))
             cells = np.flatnonzero(np.bincount(shown.indices))
             scores[run] += (shown[:, cells] @ jacobian[cells]).toarray()
@@ -109,6 +113,7 @@ class LocalEngine:
         return covariance_within_budget(add, jacobian.shape[1])
 
     def blockage(self, log_tables: Array, openable: Array) -> Blockage:
+        # Where all is counted, the counts tell that no case is impossible, without a pass over them.
         is_counted = not self.unsettled().any() and self.weights.min(initial=1) > 0
         if is_counted and weighted_log_sum(self._observed, log_tables) > -np.inf:
             return Blockage(np.zeros(len(log_tables), dtype=bool))

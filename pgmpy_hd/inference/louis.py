@@ -17,15 +17,15 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from pgmpy_hd.arrays import Array, ratio, slabs
+from pgmpy_hd.arrays import Array, ratio
 from pgmpy_hd.inference.engine import CaseTooLargeError
+from pgmpy_hd.inference.gram import add_gram, scaled, symmetrize
 
 _BYTES_PER_ENTRY = 60  # a sparse entry takes 12, and about five such matrices are alive at once
 _MOST_ENTRIES = 2**31 / 6  # which keeps the indices within 32 bits
-_OFTEN = 1 / 10  # of the rows; a column in more of them is quicker dense, by measurement
-_AT_ONCE = 2**22  # dense entries: 32 MB
 
 
 class OverBudgetError(Exception):
@@ -33,18 +33,13 @@ class OverBudgetError(Exception):
 
 
 def covariance_within_budget(add: Callable[[Array], None], size: int) -> Array | None:
-    """Give the matrix that ``add`` adds up, or None if that passes the budget.
-
-    It may add twice a block in place of the block and its mirror image.
-    """
+    """Give the matrix that ``add`` adds up, as in `gram`, or None if that passes the budget."""
     covariance = np.zeros((size, size))
     try:
         add(covariance)
     except (OverBudgetError, CaseTooLargeError):
         return None
-    for slab in slabs(size, size + 1):
-        mean = (covariance[slab, slab.start :] + covariance[slab.start :, slab].T) / 2
-        covariance[slab, slab.start :], covariance[slab.start :, slab] = mean, mean.T
+    symmetrize(covariance)
     return covariance
 
 
@@ -59,14 +54,14 @@ class Gradients:
         self._data = jacobian.data[: jacobian.nnz]
         self._indices = jacobian.indices[: jacobian.nnz].astype(np.int32)
         self._pointers = np.append(jacobian.indptr, jacobian.indptr[-1:]).astype(np.int32)
-        self.rows = np.minimum(np.arange(n_entries, dtype=np.int32), n_cells)  # that one is zero
+        self.rows = np.minimum(np.arange(n_entries, dtype=np.int32), n_cells)  # a row of zeros
         self.n_rows = n_cells + 1
         self._most = min(memory_limit / _BYTES_PER_ENTRY + jacobian.nnz / 5, _MOST_ENTRIES)
-        self.waiting: dict[object, Any] = {}  # what steps leave for a later one, besides gradients
+        self.waiting: dict[object, Any] = {}  # by dense clique: its posterior, until its root comes
 
     @property
     def room(self) -> float:
-        """In sparse entries. What is kept is one matrix of those five."""
+        """The sparse entries that a step may still work with. A stored one takes a fifth as much."""
         return float(self._most - self._pointers[self.n_rows] / 5)
 
     def reserve(self, n_entries: float) -> None:
@@ -130,21 +125,18 @@ def distinct_entries(matrix: sparse.csr_array, rows: Array, chances: Array) -> t
     as cases repeat the findings around it. They are told apart by a hash of 64 bits.
     """
     sums = np.zeros(matrix.nnz + 1, np.uint64)
-    np.cumsum(_mixed(rows.astype(np.uint64))[matrix.indices], out=sums[1:])
+    np.cumsum(_hashed(rows + 1)[matrix.indices], out=sums[1:])
     by_cell = np.diff(sums[matrix.indptr]).reshape(chances.shape) ^ chances.view(np.uint64)
     states = np.arange(len(chances), dtype=np.uint64)[:, None]
-    keys, kinds = np.unique(_mixed(_mixed(by_cell) + states).sum(axis=0), return_inverse=True)
+    keys, kinds = np.unique(_hashed(_hashed(by_cell) + states).sum(axis=0), return_inverse=True)
     firsts = np.empty(len(keys), dtype=int)
     firsts[kinds] = np.arange(len(kinds))
     return firsts, kinds
 
 
-def _mixed(keys: Array) -> Array:
-    """SplitMix64 (Steele, Lea and Flood 2014)."""
-    keys = keys + 0x9E3779B97F4A7C15
-    keys = (keys ^ keys >> 30) * 0xBF58476D1CE4E5B9
-    keys = (keys ^ keys >> 27) * 0x94D049BB133111EB
-    return keys ^ keys >> 31
+def _hashed(keys: Array) -> Array:
+    """Scramble the bits of whole numbers. Zero stays zero."""
+    return pd.util.hash_array(keys.ravel()).reshape(keys.shape)
 
 
 def posterior_mean(
@@ -163,53 +155,5 @@ def posterior_mean(
     of_first, of_second = (half.sum(axis=0) for half in halves)
     difference, share = second - first, ratio(of_second, of_first + of_second)
     if covariance is not None:
-        add_products(covariance, difference, totals * of_first * share)
+        add_gram(covariance, difference, totals * of_first * share)
     return first + scaled(difference, share)
-
-
-def add_products(total: Array, rows: sparse.csr_array, weights: Array) -> None:
-    """total += rows.T @ diag(weights) @ rows."""
-    for sign in 1, -1:
-        if len(chosen := np.flatnonzero(sign * weights > 0)):
-            part = rows if len(chosen) == len(weights) else rows[chosen]
-            _add_squares(total, scaled(part, np.sqrt(sign * weights[chosen])), sign)
-
-
-def _add_squares(total: Array, rows: sparse.csr_array, sign: int) -> None:
-    """total += sign * rows.T @ rows.
-
-    Small tables are in most rows, and each part of a large one in few. So the columns that are
-    often used are multiplied as a dense matrix, and the others as a sparse one.
-    """
-    n_rows, uses = rows.shape[0], np.bincount(rows.indices, minlength=len(total))
-    is_often = uses > _OFTEN * n_rows
-    often, seldom = np.flatnonzero(is_often), np.flatnonzero(~is_often & (uses > 0))
-    of_often = rows if len(often) == len(total) else rows[:, often]
-    if len(seldom):
-        of_seldom = rows[:, seldom]
-        among = of_seldom.T @ of_seldom
-        places = (seldom * len(total)).repeat(np.diff(among.indptr)) + seldom.take(among.indices)
-        (np.add if sign > 0 else np.subtract).at(total.reshape(-1), places, among.data)
-    # With fewer rows at a time, adding a product would take longer than making it.
-    size = max(_AT_ONCE // max(1, len(often)), len(often) // 8)
-    for start in range(0, n_rows if len(often) else 0, size):
-        dense = (of_often[start : start + size] if n_rows > size else of_often).toarray()
-        add_block(total, often, often, sign * (dense.T @ dense))
-        if len(seldom):
-            across = of_seldom[start : start + size].T @ dense
-            add_block(total, seldom, often, 2 * sign * across)
-
-
-def add_block(total: Array, rows: Array, columns: Array, block: Array) -> None:
-    """total[rows, columns] += block, where either may repeat."""
-    if all(np.array_equal(own, np.arange(len(total))) for own in (rows, columns)):
-        total += block
-    else:
-        for slab in slabs(len(rows), len(columns)):
-            places = rows[slab, None] * len(total) + columns
-            np.add.at(total.reshape(-1), places.ravel(), block[slab].ravel())
-
-
-def scaled(rows: sparse.csr_array, factors: Array) -> sparse.csr_array:
-    entries = rows.data * factors.repeat(np.diff(rows.indptr))
-    return sparse.csr_array((entries, rows.indices, rows.indptr), rows.shape)

@@ -46,5 +46,4 @@ class Sequences:
     def take(self, sequences: Array) -> "Sequences":
         """Select sequences by position."""
         lengths = self.lengths[sequences]
-        rows = np.repeat(self.starts[sequences], lengths) + ragged_range(lengths)
-        return Sequences(self.slices.take(rows), lengths)
+        return Sequences(self.slices.take(ragged_range(lengths, self.starts[sequences])), lengths)

@@ -29,7 +29,8 @@ from pgmpy_hd.inference.engine import (
     Tally,
     check_whole_weights,
 )
-from pgmpy_hd.inference.louis import add_products, covariance_within_budget
+from pgmpy_hd.inference.gram import add_gram
+from pgmpy_hd.inference.louis import covariance_within_budget
 from pgmpy_hd.inference.semirings import SUM, Semiring, sum_or_sample
 from pgmpy_hd.inference.zeros import find_blockage
 from pgmpy_hd.sequences.chain import Chain
@@ -144,7 +145,10 @@ class SequenceEngine:
             counts = plan.potentials.counts(log_tables, by_entry, semiring)
             return weighted_log_sum(self.weights[run], logs), counts
 
-        total, counts = self._plans.total(work, threads=not semiring.is_random)
+        total, counts = 0.0, np.zeros(len(log_tables))
+        for part, own in self._plans.map(work, threads=not semiring.is_random):
+            total += part
+            counts += own
         return total + self._sequences.slices.log_scale, counts
 
     def log_likelihoods(self, log_tables: Array) -> Array:
@@ -175,7 +179,7 @@ class SequenceEngine:
                 scores = potentials.entry_counts(log_tables) @ jacobian.tocsr()
                 paths = plan.paths(log_tables)
                 paths.add_across_slices(scores, weights, covariance, plan.memory_limit, on_part)
-                add_products(covariance, scores, by_entry.ravel())
+                add_gram(covariance, scores, by_entry.ravel())
                 potentials.add_covariance(log_tables, jacobian.tocsr(), by_entry, covariance)
 
             list(self._plans.map(work, threads=False))

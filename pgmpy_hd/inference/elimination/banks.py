@@ -90,9 +90,8 @@ class Bank:
         messages = 3 * FLOAT * (self._n_rows - 1)  # their logarithms, sums and counts
         n_ones = claim.relevant.count(self.tables)
         listed = (entry + 4 * INDEX) * n_ones  # by `found`
-        return one_hots, cells + messages + 3 * min(
-            len(self.tables), claim.relevant.bytes_per_case
-        ) + listed
+        marks = 3 * min(len(self.tables), claim.relevant.bytes_per_case)
+        return one_hots, cells + messages + marks + listed
 
     def steps(self, claim: Claim, start: int) -> Iterator[DenseStep]:
         for clique in self.cliques:

@@ -17,12 +17,12 @@ from pgmpy_hd.arrays import Array, slabs, weighted_log_sum
 from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.errors import listed
 from pgmpy_hd.inference.budget import (
+    MAX_WORK_BYTES,
     RAISE_LIMIT,
     Plans,
     chunks_of,
     even_runs,
     in_threads,
-    work_bytes,
 )
 from pgmpy_hd.inference.elimination.factors import Factors
 from pgmpy_hd.inference.elimination.gates import check_can_maximize
@@ -60,8 +60,9 @@ class Elimination:
         merge: bool = True,
     ) -> None:
         self._network, self._cases, self._options = network, cases, options
-        self._targets, self._merge, self._plans = targets, merge, dict[Shortcuts, Plans[Plan]]()
-        self._windows, self._planners = Windows(network), dict[object, tuple[Planner, Cases]]()
+        self._targets, self._merge, self._windows = targets, merge, Windows(network)
+        self._planners: dict[tuple[int, ...], Planner] = {}  # by the gates that get no chain
+        self._plans: dict[Shortcuts, Plans[Plan]] = {}
         self.unsettled = unsettled_nodes(network, cases, targets)
 
     def log_likelihoods(self, log_tables: Array, keep: bool = True) -> Array:
@@ -77,9 +78,7 @@ class Elimination:
         purpose: Purpose = "sums",
     ) -> tuple[float, Array]:
         """Give the weighted log-likelihood and the counts, under the cases' own or other ``weights``."""
-        if not (plans := self._plans_for("states" if semiring.is_random else purpose)):
-            return 0.0, np.zeros(len(log_tables))
-        merged = self._merged_weights(weights)
+        merged, drawn = self._merged_weights(weights), semiring.is_random
 
         def work(plan: Plan, chunk: slice) -> tuple[float, Array | slice, Array]:
             forward = SumProduct(plan, log_tables, semiring)
@@ -88,7 +87,7 @@ class Elimination:
             return weighted_log_sum(merged[chunk], forward.log_likelihoods), cells, counts
 
         total, counts = 0.0, np.zeros(len(log_tables))
-        for part, cells, own in plans.map(work, threads=not semiring.is_random):
+        for part, cells, own in self._map(work, "states" if drawn else purpose, threads=not drawn):
             total += part
             counts[cells] += own
         return total, counts
@@ -217,29 +216,22 @@ class Elimination:
         threads: bool = True,
     ) -> Iterator[Result]:
         """Yield ``work`` of each chunk's plan, and of its place among the merged cases."""
-        plans = self._plans_for(purpose)
-        return plans.map(work, keep, threads) if plans else iter(())
-
-    def _plans_for(self, purpose: Purpose) -> Plans[Plan] | None:
         if not self.unsettled.any():
-            return None
+            return iter(())
         if (unchained := () if purpose == "states" else self._shown_gates) not in self._planners:
             factors = Factors(self._windows.network, unchained)
             cases = factors.extended(self._distinct[0])
-            self._planners[unchained] = (
-                Planner(factors, cases, self.unsettled, self._targets),
-                cases,
-            )
-        planner, cases = self._planners[unchained]
+            self._planners[unchained] = Planner(factors, cases, self.unsettled, self._targets)
+        planner = self._planners[unchained]
         shortcuts: Shortcuts = (*(() if purpose == "states" else planner.products), *planner.banks)
         if shortcuts not in self._plans:
-            self._plans[shortcuts] = self._new_plans(planner, cases, shortcuts)
-        return self._plans[shortcuts]
+            self._plans[shortcuts] = self._new_plans(planner, shortcuts)
+        return self._plans[shortcuts].map(work, keep, threads)
 
-    def _new_plans(self, planner: Planner, cases: Cases, shortcuts: Shortcuts) -> Plans[Plan]:
-        limit = self._options.memory_limit
+    def _new_plans(self, planner: Planner, shortcuts: Shortcuts) -> Plans[Plan]:
+        cases, limit = planner.cases, self._options.memory_limit
         # Pricing routes the factors too, so it goes by runs of cases.
-        runs = even_runs(planner.pricing_bytes(cases), size := min(limit, work_bytes(np.inf)))
+        runs = even_runs(planner.pricing_bytes(), size := min(limit, MAX_WORK_BYTES))
         n_threads = int(min(self._options.n_jobs, limit // size))
         # Few cases are one run and one chunk, and are routed only once.
         routed = [planner.route(cases, shortcuts)] if len(runs) == 1 else []
@@ -251,9 +243,8 @@ class Elimination:
         kept = np.concatenate([part.kept for part in costs])
         peak = kept + np.concatenate([part.working for part in costs])
         if peak[case := int(peak.argmax())] > (allowed := min(limit, _MAX_CASE_BYTES)):
-            nodes, n_cells = planner.widest(
-                planner.route(cases.take(slice(case, case + 1)), shortcuts)
-            )
+            alone = planner.route(cases.take(slice(case, case + 1)), shortcuts)
+            nodes, n_cells = planner.widest(alone)
             raise CaseTooLargeError(
                 f"The case in {cases.name(case)} needs about {peak[case]:.3g} bytes, but "
                 f"the memory limit allows {allowed:.3g}. Its unobserved nodes "
@@ -263,7 +254,6 @@ class Elimination:
             )
         efficient = max(part.efficient for part in costs)
         chunks = chunks_of(kept, peak, efficient, limit, self._windows.most_cases)
-
         if len(chunks) > 1 or self._windows.most_cases:
             routed.clear()
 

@@ -5,8 +5,16 @@ sum of Cov[a, b] over pairs of parts. Each pair meets in one clique, to which a 
 posterior means, given the variables of its message. A part is dense, but only on the coordinates that
 the case touches.
 
-In a large clique those means are most of the work. So a wide part goes on apart from the others, and
-keeps some of its own variables as axes, which costs little as they mostly lie in the clique anyway.
+In a large clique those means are most of the work, so a part with the scores s[k, p], for the profile k
+of its scope and the coordinate p, travels in the cheapest of three ways. With x for the variables of
+the clique that it has reached, it holds:
+
+    plain       E[s[k, p] | x]                  the parts of one message are joined into one
+    factored    P(k | x)                        s is applied after a pair has met
+    keyed       E[s[k, p] 1(key = j) | x]       p runs over the few coordinates that j touches
+
+The last two keep some of the part's own variables as axes, which costs little, as they mostly lie in
+the clique anyway. The *key* of a free table is its unobserved parents, which choose its row.
 """
 
 import math
@@ -17,16 +25,10 @@ import numpy as np
 from scipy import sparse
 
 from pgmpy_hd.arrays import Array, keep_in_heap, ratio
-from pgmpy_hd.inference.elimination.table_scores import (
-    CALL,
-    FEW_CASES,
-    Block,
-    Scope,
-    TableScores,
-    size_of,
-)
-from pgmpy_hd.inference.elimination.tensors import Axes, Tensor
-from pgmpy_hd.inference.louis import Gradients, add_block
+from pgmpy_hd.inference.elimination.table_scores import CALL, FEW_CASES, ScoreBlock, TableScores
+from pgmpy_hd.inference.elimination.tensors import Axes, Sizes, Tensor, size_of
+from pgmpy_hd.inference.gram import add_block
+from pgmpy_hd.inference.louis import Gradients
 
 _CASES, _COLUMNS = "cases", "columns"  # the axes besides the variables
 _AT_ONCE = 2**19  # entries of the parts: 4 MB, for the cache
@@ -34,16 +36,16 @@ _SHORT = 16  # an axis along which NumPy's loops are slow
 
 
 class _Part(NamedTuple):
-    """Some scores, which are a function of the ``scope``, as a clique sees them."""
+    """Some scores, which are a function of the ``scope``, in the clique that they have reached."""
 
-    block: Block
-    scope: Scope
+    block: ScoreBlock
+    scope: Sizes
     shares: Array  # the posterior of that scope: (cases, profiles, 1)
-    given: Tensor | None  # a mean given the clique's variables; None for ones
-    axes: Axes  # of that mean, besides the clique's
+    given: Tensor | None  # what it holds, as above; None for a factored part in its own clique
+    axes: Axes  # of that, besides the clique's variables and the cases
 
     @classmethod
-    def plain(cls, block: Block, scope: Scope, shares: Array) -> Self:
+    def plain(cls, block: ScoreBlock, scope: Sizes, shares: Array) -> Self:
         n_cases, _, width = block.scores.shape
         scores = block.scores.reshape(n_cases, *scope.values(), width)
         given = Tensor(scores, [_CASES, *scope, _COLUMNS])
@@ -63,24 +65,28 @@ class _Part(NamedTuple):
         return weights.summed(kept.union(self.given.axes)).times(self.given, kept)
 
 
-_Way = Callable[[TableScores, Block, Array, Array, Array], _Part]  # adds its variance, and gives it
+# Adds a term's variance to the total, and gives its part. The cases' weights are (cases, 1, 1).
+_Way = Callable[[TableScores, ScoreBlock, Array, Array, Array], _Part]
 
 
-def _plain(term: TableScores, block: Block, shares: Array, weights: Array, total: Array) -> _Part:
+def _plain(
+    term: TableScores, block: ScoreBlock, shares: Array, weights: Array, total: Array
+) -> _Part:
     _add_variance(total, block, shares, weights)
     return _Part.plain(block, term.scope, shares)
 
 
 def _factored(
-    term: TableScores, block: Block, shares: Array, weights: Array, total: Array
+    term: TableScores, block: ScoreBlock, shares: Array, weights: Array, total: Array
 ) -> _Part:
-    """Hand on the posterior of the scope. The scores are applied after a pair has met."""
     _add_variance(total, block, shares, weights)
     return _Part(block, term.scope, shares, None, list(term.scope))
 
 
-def _keyed(term: TableScores, block: Block, shares: Array, weights: Array, total: Array) -> _Part:
-    """Keep the `key` as axes, with only the few columns that each of its profiles touches."""
+def _keyed(
+    term: TableScores, block: ScoreBlock, shares: Array, weights: Array, total: Array
+) -> _Part:
+    """Its block is only the posterior mean: Var = E[s s'] - E[s] E[s]', with E[s s'] by key."""
     key, rest = term.key, {v: n for v, n in term.scope.items() if v not in term.key}
 
     def by_key(array: Array) -> Array:
@@ -95,33 +101,33 @@ def _keyed(term: TableScores, block: Block, shares: Array, weights: Array, total
     squares = (scores * chances * weights[..., None]).mT @ scores
     squares = squares.sum(axis=0) if len(columns) == 1 else squares
     np.add.at(total, (columns[..., None], columns[..., None, :]), squares)
-    means = Block(
+    means = ScoreBlock(
         (chances.mT @ scores).reshape(len(shares), 1, -1), columns.reshape(len(order), -1)
     )
-    _add_products(total, means, means._replace(scores=-weights * means.scores))
+    _add_cross_products(total, means, means._replace(scores=-weights * means.scores))
     scores = scores.reshape(len(scores), *key.values(), *rest.values(), -1)
     given = Tensor(np.moveaxis(scores, 0, -1).copy(), [*key, *rest, term, _CASES])
     return _Part(means, {}, np.ones((1, 1, 1)), given, [*key, term])
 
 
-class Node:
+class CliquePosterior:
     """A clique with its posterior. Its ``scope`` ends with that of its ``message``.
 
     ``chances`` has the shape (states, profiles of the message, cases), and ``totals`` the last two.
     """
 
     def __init__(
-        self, scope: Scope, message: Scope, terms: list[TableScores], chances: Array, totals: Array
+        self, scope: Sizes, message: Sizes, terms: list[TableScores], chances: Array, totals: Array
     ) -> None:
         self.scope, self.message, self.terms = scope, message, terms
-        self.children: list[Node] = []
+        self.children: list[CliquePosterior] = []
         self._chances, self._totals, self.n_cases = chances, totals, totals.shape[1]
 
     def add(
         self,
         cases: Array,
         ways: dict[TableScores, _Way],
-        messages: dict["Node", list[_Part]],
+        messages: dict["CliquePosterior", list[_Part]],
         covariance: Array,
     ) -> None:
         """Add the terms of the parts that meet here, and leave their means among the ``messages``."""
@@ -164,36 +170,38 @@ class Node:
         if means:
             n_rows = max(map(len, columns))
             columns = [own.repeat(n_rows // len(own), axis=0) for own in columns]
-            block = Block(np.concatenate(means, axis=2), np.hstack(columns))
+            block = ScoreBlock(np.concatenate(means, axis=2), np.hstack(columns))
             onward.append(_Part.plain(block, self.message, shares))
         return onward
 
 
-def add_tree_covariance(nodes: Sequence[Node], known: Gradients, covariance: Array) -> None:
+def add_tree_covariance(
+    cliques: Sequence[CliquePosterior], known: Gradients, covariance: Array
+) -> None:
     """Add Cov[score | findings], by weight, up to symmetry. Children come before their parent."""
-    if not (terms := [term for node in nodes for term in node.terms]):
+    if not (terms := [term for clique in cliques for term in clique.terms]):
         return
-    ways = _ways_apart(nodes, len(terms))
-    entries, width = _most_held(nodes, ways)
+    ways = _ways_apart(cliques, len(terms))
+    entries, width = _most_held(cliques, ways)
     known.reserve(entries.max() / 3)
     # Cases of like width go together. Adding a block, or a call, must not outweigh the products.
     order, n_calls = np.argsort(entries, kind="stable"), len(terms) * (1 + len(ways))
     at_once = int(min(max(_AT_ONCE, 2 * width**2, 2 * CALL * n_calls), known.room))
     keep_in_heap(32 * at_once)  # four arrays of that size
     for cases in np.array_split(order, math.ceil(len(order) / max(1, at_once // entries.max()))):
-        messages: dict[Node, list[_Part]] = {}
-        for node in nodes:
-            node.add(cases, ways, messages, covariance)
+        messages: dict[CliquePosterior, list[_Part]] = {}
+        for clique in cliques:
+            clique.add(cases, ways, messages, covariance)
 
 
-def _ways_apart(nodes: Sequence[Node], n_terms: int) -> dict[TableScores, _Way]:
-    """Price each term in the largest clique ahead of it. One that goes apart takes calls of its own."""
-    ways, widest = dict[TableScores, _Way](), dict[Node, Scope]()
-    for node in reversed(nodes):
-        scope = max(node.scope, widest.get(node, {}), key=size_of)
-        widest |= dict.fromkeys(node.children, scope)
-        for term in node.terms:
-            width, calls = term.widths.mean(), CALL * n_terms / min(node.n_cases, FEW_CASES)
+def _ways_apart(cliques: Sequence[CliquePosterior], n_terms: int) -> dict[TableScores, _Way]:
+    """Choose the terms that are not plain, by their cost in the largest clique ahead of them."""
+    ways, widest = dict[TableScores, _Way](), dict[CliquePosterior, Sizes]()
+    for clique in reversed(cliques):
+        scope = max(clique.scope, widest.get(clique, {}), key=size_of)
+        widest |= dict.fromkeys(clique.children, scope)
+        for term in clique.terms:
+            width, calls = term.widths.mean(), CALL * n_terms / min(clique.n_cases, FEW_CASES)
             if (plain := size_of(scope) * width - calls) > 0:
                 # A pair's products with the scores go at the speed of BLAS.
                 factored = 2 * size_of(scope | term.scope) + size_of(term.scope) ** 2 * width / 8
@@ -203,22 +211,26 @@ def _ways_apart(nodes: Sequence[Node], n_terms: int) -> dict[TableScores, _Way]:
     return ways
 
 
-def _most_held(nodes: Sequence[Node], ways: dict[TableScores, _Way]) -> tuple[Array, int]:
+def _most_held(
+    cliques: Sequence[CliquePosterior], ways: dict[TableScores, _Way]
+) -> tuple[Array, int]:
     """Give, by case, the numbers that it holds at once; and the most columns in one part."""
-    below: dict[Node, tuple[Any, list[TableScores]]] = {}  # the plain columns, and the other terms
-    entries, widest = np.zeros(nodes[0].n_cases), 0
-    for node in nodes:
-        width = sum(below[child][0] for child in node.children)
-        width += sum(term.widths for term in node.terms if term not in ways)
-        apart = [term for child in node.children for term in below[child][1]]
-        apart += [term for term in node.terms if term in ways]
-        below[node], widest = (width, apart), max(widest, int(np.max(width)))
-        own = 2.0 * size_of(node.scope) + size_of(node.message) * width
-        for term in {*apart, *node.terms}:
+    below: dict[
+        CliquePosterior, tuple[Any, list[TableScores]]
+    ] = {}  # the plain columns, and the other terms
+    entries, widest = np.zeros(cliques[0].n_cases), 0
+    for clique in cliques:
+        width = sum(below[child][0] for child in clique.children)
+        width += sum(term.widths for term in clique.terms if term not in ways)
+        apart = [term for child in clique.children for term in below[child][1]]
+        apart += [term for term in clique.terms if term in ways]
+        below[clique], widest = (width, apart), max(widest, int(np.max(width)))
+        own = 2.0 * size_of(clique.scope) + size_of(clique.message) * width
+        for term in {*apart, *clique.terms}:
             own += size_of(term.scope) * term.widths * (not term.is_constant)
-        own += sum(size_of(node.message | term.scope) for term in apart)
+        own += sum(size_of(clique.message | term.scope) for term in apart)
         in_pairs = (size_of(term.scope) ** 2 for term in apart if ways[term] is _factored)
-        own += max([0, *in_pairs, *(size_of(node.scope | term.scope) for term in apart)])
+        own += max([0, *in_pairs, *(size_of(clique.scope | term.scope) for term in apart)])
         entries = np.maximum(entries, own)
     return entries, widest
 
@@ -231,17 +243,18 @@ def _add_pair(covariance: Array, large: _Part, sums: Tensor, small: _Part, weigh
             first, second = (part.shares.mT @ part.block.scores for part in (small, large))
             products = (-weights * first).mT * second
             products += sums.spread([_CASES], small.axes, large.axes)
-            return _scatter(covariance, small.block.columns, large.block.columns, products)
+            _scatter(covariance, small.block.columns, large.block.columns, products)
+            return
     left, right = small, large  # the last product runs over the profiles of the left
     if large.is_factored and (not small.is_factored or size_of(large.scope) < size_of(small.scope)):
         left, right = large, small
     scores = sums.spread([_CASES], left.scope, right.axes)
     scores = scores @ right.block.scores if right.is_factored else scores.copy()
     scores -= left.shares * (np.ones((1, scores.shape[1])) @ scores)
-    return _add_products(covariance, left.block, Block(scores, right.block.columns))
+    _add_cross_products(covariance, left.block, ScoreBlock(scores, right.block.columns))
 
 
-def _add_variance(covariance: Array, block: Block, shares: Array, weights: Array) -> None:
+def _add_variance(covariance: Array, block: ScoreBlock, shares: Array, weights: Array) -> None:
     """Add Var[block], where ``shares`` is the posterior of its profiles: (cases, profiles, 1)."""
     means, counts = shares.mT @ block.scores, shares * weights
     if len(block.scores) < len(shares):
@@ -254,10 +267,10 @@ def _add_variance(covariance: Array, block: Block, shares: Array, weights: Array
         scores *= np.sqrt(abs(factors))
         left = block._replace(scores=scores)  # a matrix times itself takes half the time
         right = left if (factors >= 0).all() else left._replace(scores=scores * np.sign(factors))
-        _add_products(covariance, left, right)
+        _add_cross_products(covariance, left, right)
 
 
-def _add_products(covariance: Array, left: Block, right: Block) -> None:
+def _add_cross_products(covariance: Array, left: ScoreBlock, right: ScoreBlock) -> None:
     """Add left' right, summed over cases and profiles, or its mirror image."""
     first, second = left.scores, right.scores
     if len(left.columns) == len(right.columns) == 1:

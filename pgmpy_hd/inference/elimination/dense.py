@@ -6,7 +6,7 @@ by broadcasting, so that a small one stays small.
 """
 
 import math
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
@@ -16,11 +16,12 @@ from scipy import sparse
 
 from pgmpy_hd.arrays import Array, slabs, starts_of
 from pgmpy_hd.inference.budget import Packed, as_gaps
-from pgmpy_hd.inference.elimination.covariance import Node, add_tree_covariance
+from pgmpy_hd.inference.elimination.covariance import CliquePosterior, add_tree_covariance
 from pgmpy_hd.inference.elimination.factors import Factors
 from pgmpy_hd.inference.elimination.order import BucketTree
 from pgmpy_hd.inference.elimination.plan import Claim, ScoreParts, Step
 from pgmpy_hd.inference.elimination.table_scores import table_scores
+from pgmpy_hd.inference.elimination.tensors import Sizes
 from pgmpy_hd.inference.louis import Gradients
 from pgmpy_hd.inference.semirings import Posterior, Semiring
 
@@ -42,7 +43,7 @@ def n_profiles(variables: Iterable[Variable]) -> int:
     return math.prod(variable.n_states for variable in variables)
 
 
-def _axes(scope: Scope) -> dict[Hashable, int]:
+def _sizes(scope: Scope) -> Sizes:
     return {variable.number: variable.n_states for variable in sorted(scope)}
 
 
@@ -290,18 +291,18 @@ class DenseStep:
         self, known: Gradients, chances: Array, totals: Array, covariance: Array | None
     ) -> None:
         """The cliques wait for their root, as the whole tree is worked a few cases at a time."""
-        clique, totals, nodes = self.clique, totals.reshape(-1, len(self.cases)), known.waiting
+        clique, totals, tree = self.clique, totals.reshape(-1, len(self.cases)), known.waiting
         terms = [
             term
             for p, one_hot in self.one_hots.items()
-            for term in table_scores(sparse.csr_array(one_hot), p.inputs, _axes(p.scope), known)
+            for term in table_scores(sparse.csr_array(one_hot), p.inputs, _sizes(p.scope), known)
         ]
-        scopes = _axes(clique.scope), _axes(clique.message.scope)
-        nodes[clique] = Node(*scopes, terms, chances.reshape(-1, *totals.shape), totals)
-        nodes[clique].children += [nodes[child] for child in clique.children]
+        scopes = _sizes(clique.scope), _sizes(clique.message.scope)
+        tree[clique] = CliquePosterior(*scopes, terms, chances.reshape(-1, *totals.shape), totals)
+        tree[clique].children += [tree[child] for child in clique.children]
         if not clique.message.scope and covariance is not None:
-            add_tree_covariance(list(nodes.values()), known, covariance)
-            nodes.clear()
+            add_tree_covariance(list(tree.values()), known, covariance)
+            tree.clear()
 
     def packed(self) -> Packed[Step]:
         rest, cases = replace(self, cases=np.zeros(0), one_hots={}), as_gaps(self.cases)

@@ -47,10 +47,10 @@ _NO_CASES = np.zeros(0, dtype=int)
 
 
 class WideGate:
-    """One gate's chain. Its links are the variables from any ``first_link`` on, with the node's states."""
+    """One gate's chain. Its links are the variables from ``first_link`` on, with the node's states."""
 
     def __init__(self, network: FlatNetwork, node: int, first_link: int | None, start: int) -> None:
-        """Its derived tables lie from ``start`` on, in a plan's vector."""
+        """Its derived tables lie from ``start`` on, in a plan's vector. None stands for no links."""
         self.node, self.parents = node, np.array(network.scopes[node][:-1])
         self.links = (
             [] if first_link is None else [*range(first_link, first_link + len(self.parents))]
@@ -87,14 +87,14 @@ class WideGate:
         cards, own, n_terms = network.cards[lone], np.arange(self.leak + 1), self.mixtures[-1] + 1
         states = ragged_range(cards)
         # One source for each term of the gate's own, and one for each state of each lone parent.
-        sources = np.append(own, np.repeat(self.first_terms[self.is_lone], cards) + states)
+        sources = np.append(own, ragged_range(cards, self.first_terms[self.is_lone]))
         terms = np.append(own, np.repeat(self.mixtures[self.is_lone], cards) + n_terms * states)
         cells = n_levels * terms[:, None] + np.arange(n_levels)
         constants = np.full((cards.max(initial=1), n_terms * n_levels), _NEVER)
         idle = self.idle[sources]
         constants.flat[cells[~idle]] = constants.flat[cells[idle, 0]] = 0
         drawn = network.offsets[self.node] + n_levels * sources[~idle, None] + self.rising
-        weights = np.repeat(np.repeat(network.offsets[lone], cards) + states, n_levels)
+        weights = ragged_range(cards, network.offsets[lone]).repeat(n_levels)
         inputs, columns = np.unique(np.append(drawn, weights), return_inverse=True)
         ones = np.ones(len(columns)), (np.append(cells[~idle], cells[len(own) :]), columns)
         matrix = sparse.csr_array(ones, (constants.size, len(inputs)))
@@ -164,16 +164,17 @@ class GateProduct:
         return (least([self._gate.node, *self._needed]) >= 0) & (least(self._lone) >= MISSING)
 
     def bytes(self, claim: Claim) -> tuple[Array, Array]:
-        n_terms = count_marks(claim.codes[self._scope] != self._idle_codes)[claim.cases]
+        n_terms = count_marks(claim.chunk.codes[self._scope] != self._idle_codes)[claim.cases]
         return INDEX * n_terms + 4 * FLOAT, 10 * INDEX * n_terms + 4 * len(self.tables)
 
     def steps(self, claim: Claim, start: int) -> Iterator[SparseStep]:
         """Its cases go by their number of terms, as rows of one length triple a product's speed."""
         gate, n_cases = self._gate, len(claim.cases)
-        codes = claim.codes[self._scope]
+        codes = claim.chunk.codes[self._scope]
         codes = codes if n_cases == codes.shape[1] else codes.take(claim.cases, axis=1)
         levels = np.argsort(gate.rising).astype(np.int32)[codes[-1]]
         codes[-1] = 0  # the node's row now stands for the leak
+        # The terms that are not idle, first by parent and then, through a sparse matrix, by case.
         acting = np.flatnonzero(codes != self._idle_codes)
         firsts = n_cases * np.arange(len(codes) + 1)
         sizes, states = np.diff(pointers := acting.searchsorted(firsts)), codes.take(acting)

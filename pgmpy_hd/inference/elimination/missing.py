@@ -12,13 +12,16 @@ import numpy as np
 from scipy import sparse
 
 from pgmpy_hd.arrays import Array, slabs
-from pgmpy_hd.inference.elimination.covariance import Node, add_tree_covariance
+from pgmpy_hd.inference.elimination.covariance import CliquePosterior, add_tree_covariance
 from pgmpy_hd.inference.elimination.plan import Plan, SumProduct
 from pgmpy_hd.inference.elimination.sliced import SparseStep
-from pgmpy_hd.inference.elimination.table_scores import Scope, table_scores, varying
-from pgmpy_hd.inference.louis import Gradients, OverBudgetError, add_block, scaled
+from pgmpy_hd.inference.elimination.table_scores import table_scores, varying
+from pgmpy_hd.inference.elimination.tensors import Sizes
+from pgmpy_hd.inference.gram import add_block, scaled
+from pgmpy_hd.inference.louis import Gradients, OverBudgetError
 
-_AT_ONCE, _COLUMNS = 2**18, 16  # entries that the cache holds; fewer columns would not pay
+_AT_ONCE = 2**18  # entries that the cache holds
+_COLUMNS = 16  # coordinates at a time; fewer would not pay
 _WIDE = 400  # entries in a case's message, from which it is quicker alone
 
 
@@ -77,22 +80,23 @@ def _add_together(
             return
 
 
-def _tree_of(case: _Case, known: Gradients) -> list[Node]:
+def _tree_of(case: _Case, known: Gradients) -> list[CliquePosterior]:
     """Go down from the roots, as a message's variables show in how its parent reads it."""
     starts = {bucket.step.message.start + own[0] for bucket, own in case}
-    nodes, readers = [], dict[int, tuple[Node, Scope]]()  # by where the message starts
+    tree, readers = [], dict[int, tuple[CliquePosterior, Sizes]]()  # by where the message starts
     for (step, chances, totals, _), own in reversed(case):
         parent, message = readers.get(step.message.start + own[0], (None, {}))
         scope, inputs = {step.variable: len(chances)} | message, step.factors_at(own)
         is_message = np.array([first in starts for first in inputs[:, 0]])
         tables = inputs[~is_message]
         terms = table_scores(sparse.csr_array(np.ones((1, len(tables)))), tables, scope, known)
-        nodes.append(node := Node(scope, message, terms, chances[:, own, None], totals[own, None]))
+        clique = CliquePosterior(scope, message, terms, chances[:, own, None], totals[own, None])
+        tree.append(clique)
         if parent and message:
-            parent.children.append(node)
+            parent.children.append(clique)
         for first, varies in zip(inputs[:, 0], varying(inputs, scope), strict=True):
-            readers[first] = node, dict(compress(scope.items(), varies))
-    return nodes[::-1]
+            readers[first] = clique, dict(compress(scope.items(), varies))
+    return tree[::-1]
 
 
 def _add_by_columns(case: _Case, first_message: int, known: Gradients, covariance: Array) -> None:
@@ -121,11 +125,11 @@ def _add_by_columns(case: _Case, first_message: int, known: Gradients, covarianc
     known.reserve(len(vector))
     at_once = min(max(_AT_ONCE, _COLUMNS * len(vector)), int(known.room))
     for slab in slabs(len(touched), len(vector), at_once):
-        slopes, changes = np.zeros((2, len(vector), len(touched[slab])))
-        slopes[: read.shape[0]] = read[:, slab].toarray()
+        tangents, changes = np.zeros((2, len(vector), len(touched[slab])))
+        tangents[: read.shape[0]] = read[:, slab].toarray()
         for (inputs, message), _, _, mean, _, _ in located:
-            slopes[message] = mean @ slopes[inputs]
+            tangents[message] = mean @ tangents[inputs]
         for (inputs, message), totals, matrix, _, spread, counted in reversed(located):
-            through = spread @ (changes[message] - totals * slopes[message])
-            changes[inputs] += counted @ (matrix @ slopes[inputs]) + through
+            through = spread @ (changes[message] - totals * tangents[message])
+            changes[inputs] += counted @ (matrix @ tangents[inputs]) + through
         add_block(covariance, touched, touched[slab], read.T @ changes[: read.shape[0]])

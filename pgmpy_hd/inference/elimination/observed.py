@@ -16,7 +16,8 @@ from pgmpy_hd.cases.marks import Marks
 from pgmpy_hd.networks.flat import FlatNetwork
 
 _FEW_CELLS = 12  # a pass for each of so many is quicker than one that counts them all
-_RUN = 2**16  # cases; the first run mostly tells all
+_RUN = 2**16  # cases at a time in the search for unsettled tables, which the first run mostly ends
+_SAMPLE = 200
 
 
 class Graph(Protocol):
@@ -26,7 +27,13 @@ class Graph(Protocol):
     children: list[list[int]]
 
 
+def sample_of(cases: Cases) -> Cases:
+    """Give a few cases, evenly spaced, which tell how often each node is relevant."""
+    return cases.take(np.linspace(0, len(cases) - 1, min(len(cases), _SAMPLE), dtype=int)).dense()
+
+
 def relevant_nodes(graph: Graph, cases: Cases, targets: Sequence[int] = ()) -> Marks:
+    """Mark the relevant nodes of each case."""
     relevant = cases.marks()
     relevant.fill(targets)
     for node in reversed(graph.order):
@@ -107,13 +114,20 @@ def observed_counts(network: FlatNetwork, cases: Cases) -> Array:
     unweighted = bool((cases.weights == 1).all())
     for node, complete, cells in observed_cells(network, cases):
         table = counts[network.span(node)]
-        if unweighted and len(table) <= min(_FEW_CELLS, len(cells) // 1000):
-            table += [np.count_nonzero(cells == cell) for cell in range(len(table))]
-            continue
-        if unweighted and cells.itemsize == 1 and len(cells) > 2**16:
-            # Counting two neighbours as one number of two bytes halves the time.
-            pairs, cells = np.split(cells, [len(cells) // 2 * 2])
-            both = np.bincount(pairs.view(np.int16), minlength=256 * len(table)).reshape(-1, 256)
-            table += both.sum(axis=1) + both.sum(axis=0)[: len(table)]
-        table += np.bincount(cells, None if unweighted else cases.weights[complete], len(table))
+        if unweighted:
+            table += _frequencies(cells, len(table))
+        else:
+            table += np.bincount(cells, cases.weights[complete], len(table))
     return counts
+
+
+def _frequencies(cells: Array, n_cells: int) -> Array:
+    """Do what `np.bincount` does, two to seven times as fast for a small table and many cases."""
+    if n_cells <= min(_FEW_CELLS, len(cells) // 1000):
+        return np.array([np.count_nonzero(cells == cell) for cell in range(n_cells)])
+    if cells.itemsize > 1 or len(cells) <= 2**16:
+        return np.bincount(cells, minlength=n_cells)
+    # Two neighbours are counted as one number of two bytes.
+    pairs, odd = np.split(cells, [len(cells) // 2 * 2])
+    both = np.bincount(pairs.view(np.int16), minlength=256 * n_cells).reshape(-1, 256)
+    return both.sum(axis=1) + both.sum(axis=0)[:n_cells] + np.bincount(odd, minlength=n_cells)

@@ -72,11 +72,6 @@ class Claim(NamedTuple):
     cases: Array  # by position in the chunk
     relevant: Marks  # in those cases: which of its tables count; see `observed`
 
-    @property
-    def codes(self) -> Array:
-        """(variables, all cases of the chunk)."""
-        return self.chunk.codes
-
 
 class Shortcut(Protocol):
     """Eliminates some tables in place of `sliced`, where that is cheaper: a `Bank` or `GateProduct`."""

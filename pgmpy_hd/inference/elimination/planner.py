@@ -17,7 +17,7 @@ from pgmpy_hd.cases.marks import Marks
 from pgmpy_hd.inference.elimination.banks import Usage, find_banks
 from pgmpy_hd.inference.elimination.factors import Factors
 from pgmpy_hd.inference.elimination.gates import GateProduct
-from pgmpy_hd.inference.elimination.observed import ever_relevant, relevant_nodes
+from pgmpy_hd.inference.elimination.observed import ever_relevant, relevant_nodes, sample_of
 from pgmpy_hd.inference.elimination.order import BucketTree, min_fill
 from pgmpy_hd.inference.elimination.plan import (
     BYTES_PER_STEP,
@@ -31,7 +31,6 @@ from pgmpy_hd.inference.elimination.plan import (
 )
 from pgmpy_hd.inference.elimination.sliced import Bucket, SlicedFactor
 
-_SAMPLE = 200  # cases that tell how often each table counts
 # Pricing marks the relevant nodes of a case and routes two factors, of some 50 bytes, for each.
 _PRICING_BYTES_PER_NODE, _PRICING_BYTES_PER_RELEVANT_NODE = 4, 128
 
@@ -64,6 +63,7 @@ class Planner:
         self, factors: Factors, cases: Cases, unsettled: Array, targets: Sequence[int]
     ) -> None:
         self._factors, self._unsettled, self._targets = factors, unsettled[factors.nodes], targets
+        self.cases = cases
         self.products = tuple(GateProduct(gate, set(targets)) for gate in factors.gates)
         # A table that no case counts for must not entangle the order of the others.
         needed = ever_relevant(factors, cases, targets)
@@ -75,15 +75,15 @@ class Planner:
         self._order = [variable for variable, _ in min_fill(scopes, factors.cards, unobserved)]
         self._rank = np.full(len(needed), len(self._order))
         self._rank[self._order] = np.arange(len(self._order))
-        sample = cases.take(np.linspace(0, len(cases) - 1, min(len(cases), _SAMPLE), dtype=int))
-        relevant = self._claimed(sample := sample.dense(), self.products).relevant
+        sample = sample_of(cases)
+        relevant = self._claimed(sample, self.products).relevant
         given = np.bincount(relevant.listed([*range(len(needed))])[0], minlength=len(needed))
         usage = Usage(unobserved, needed, given / len(sample), sample.codes == MISSING, self._rank)
         self.banks = tuple(find_banks(factors, cases, targets, usage))
 
-    def pricing_bytes(self, cases: Cases) -> Array:
+    def pricing_bytes(self) -> Array:
         """Bound what `route` holds for each case. A leaf counts only where it is relevant."""
-        factors, found = self._factors, cases.marks()
+        factors, found = self._factors, self.cases.marks()
         inner = {v for v, below in enumerate(factors.children) if below} | set(self._targets)
         n_above = [0] * len(factors.scopes)  # a bound on each variable's ancestors
         for v in factors.order:
@@ -91,9 +91,8 @@ class Planner:
         n_leaves = found.count([v for v in factors.order if v not in inner])
         n_others = found.count(list(inner)) + len(self._targets)
         n_inner = np.minimum(len(inner), n_others + max(n_above) * (n_leaves + n_others))
-        return _PRICING_BYTES_PER_NODE * (
-            1 + found.bytes_per_case
-        ) + 1.0 * _PRICING_BYTES_PER_RELEVANT_NODE * (n_leaves + n_inner)
+        of_marks = _PRICING_BYTES_PER_NODE * (1.0 + found.bytes_per_case)
+        return of_marks + _PRICING_BYTES_PER_RELEVANT_NODE * (n_leaves + n_inner)
 
     def costs(self, routing: Routing) -> Costs:
         """Estimate each case's share of the arrays that `plan` makes and that a pass runs on."""
@@ -191,9 +190,8 @@ class Planner:
         uncounted = table in factors.derived or codes.min(axis=0) < 0
         (members,) = (routing.relevant[table] & uncounted).nonzero()
         codes = codes.take(members, axis=1)
-        offsets = np.int64(factors.offsets[table]) + (np.maximum(codes, 0) * strides).sum(
-            0, np.int32
-        )
+        within = (np.maximum(codes, 0) * strides).sum(axis=0, dtype=np.int32)
+        offsets = np.int64(factors.offsets[table]) + within
         return SlicedFactor(members, scope, (codes < 0) * strides, offsets, factors.span(table))
 
 

@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from scipy import sparse
 
-from pgmpy_hd.arrays import Array, ramps, spans_of, starts_of
+from pgmpy_hd.arrays import Array, spans_of, starts_of
 from pgmpy_hd.inference.budget import Packed, as_gaps, narrowed
 from pgmpy_hd.inference.elimination.plan import ScoreParts, Step
 from pgmpy_hd.inference.louis import Gradients, distinct_entries, posterior_mean
@@ -62,7 +62,7 @@ class SlicedFactor:
         """List the entries of the vector that it reads, and give each part's offset in that list."""
         if isinstance(extent := self.extent, slice):
             return np.arange(extent.start, extent.stop), self.offsets - extent.start
-        return ramps(self.offsets, extent), starts_of(extent)
+        return _ramps(self.offsets, extent), starts_of(extent)
 
 
 class Bucket:
@@ -125,7 +125,7 @@ class Bucket:
         for row in reversed(range(len(self.scope))):
             (having,) = self.present[row].nonzero()
             sizes = listed.take(having)
-            positions = ramps(starts.take(having), sizes)
+            positions = _ramps(starts.take(having), sizes)
             own, moved = parts.take(positions), columns.take(positions)
             gaps, moves = listed.take(places.take(own)), strides[1 + row].take(own)
             for _ in range(1, self._cards[row]):
@@ -133,7 +133,7 @@ class Bucket:
                 moved += moves
                 columns[positions], parts[positions] = moved, own
             listed[having] = sizes * self._cards[row]
-        per_row = ramps(self.n_factors, self.sizes, slope=0)
+        per_row = _ramps(self.n_factors, self.sizes, slope=0)
         matrix = cell_matrix(columns, strides[0].take(parts), per_row, self.n_states, len(inputs))
         tables = [f.extent for f in self._factors if isinstance(f.extent, slice)]  # they come first
         n_shared = sum(table.stop - table.start for table in tables)
@@ -158,6 +158,18 @@ class Bucket:
             ranks[span] = seen.take(self._places[span])
             seen[self._places[span]] = ranks[span] + 1
         return np.concatenate(inputs), offsets, strides, ranks
+
+
+def _ramps(firsts: Array, sizes: Array, slope: int = 1) -> Array:
+    """Concatenate ``first + slope * arange(size)``, for sizes above 0.
+
+    `ragged_range` would keep threads from planning side by side, as `np.repeat` holds the GIL.
+    """
+    ends = sizes.cumsum()
+    steps = np.full(ends[-1] if len(ends) else 0, slope)
+    steps[:1] = firsts[:1]
+    steps[ends[:-1]] = firsts[1:] - firsts[:-1] - slope * (sizes[:-1] - 1)
+    return steps.cumsum()
 
 
 def cell_matrix(

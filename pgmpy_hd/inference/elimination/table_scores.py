@@ -1,7 +1,9 @@
-"""The complete-data scores of some tables, for each case and each profile of their unobserved variables."""
+"""The complete-data scores of some tables, for each case and each profile of their unobserved variables.
 
-import math
-from collections.abc import Hashable
+A *scope* has those variables in the order of elimination, with their numbers of states. Profiles and
+responses are as in `dense`.
+"""
+
 from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
@@ -10,10 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from pgmpy_hd.arrays import Array, ragged_range
-from pgmpy_hd.inference.elimination.tensors import Tensor
+from pgmpy_hd.inference.elimination.tensors import Sizes, Tensor, size_of
 from pgmpy_hd.inference.louis import Gradients
-
-Scope = dict[Hashable, int]  # variables in the order of elimination, with their numbers of states
 
 # These choose between exact ways, and so bear only on speed.
 _SCATTER = 300  # multiplications that take as long as adding one number at a place of its own
@@ -21,22 +21,21 @@ CALL = 2**13  # entries that take as long as a call to NumPy with our own lines 
 FEW_CASES = 64  # that share a call, where cliques are large
 
 
-def size_of(scope: Scope) -> int:
-    return math.prod(scope.values())
-
-
-class Block(NamedTuple):
-    """A first axis of length 1 holds for all cases."""
+class ScoreBlock(NamedTuple):
+    """Scores on only the coordinates that each case touches. A first axis of 1 holds for all cases."""
 
     scores: Array  # (cases, profiles, columns)
     columns: Array  # (cases, columns): their coordinates
 
 
 class TableScores:
-    """The part of some tables: score[c, k] = sum over r of one_hot[c, r] gradients[r, k]."""
+    """One term of the score: score[c, k] = sum over r of one_hot[c, r] gradients[r, k].
+
+    `widths` has each case's number of columns. If it `is_constant`, all cases have the same scores.
+    """
 
     def __init__(
-        self, one_hot: sparse.csr_array, inputs: Array, scope: Scope, known: Gradients
+        self, one_hot: sparse.csr_array, inputs: Array, scope: Sizes, known: Gradients
     ) -> None:
         """``inputs`` has the entry of the plan's vector for each response r and profile k."""
         gradients, (n_responses, n_profiles) = known.of(inputs.ravel()), inputs.shape
@@ -52,27 +51,27 @@ class TableScores:
         n_own = len(self._coordinates)
         self.widths = np.minimum(one_hot @ np.diff(self._firsts), n_own).astype(int)
         # Cases that share their columns are summed within one product, with nothing to scatter.
-        self._is_shared = n_own**2 * n_profiles <= (self.widths**2).mean() * max(
-            n_profiles, _SCATTER
-        )
+        apart = (self.widths**2).mean() * max(n_profiles, _SCATTER)
+        self._is_shared = n_own**2 * n_profiles <= apart
         if self._is_shared:
             self.widths[:] = n_own
 
     @cached_property
-    def key(self) -> Scope:
+    def key(self) -> Sizes:
         """The variables by whose states the coordinates differ, as the rows of a free table do."""
         is_used = (self._by_pair != 0).reshape(-1, *self.scope.values())
         marks = Tensor(is_used, ["pairs", *self.scope])
         states = {v: marks.summed({"pairs", v}).array > 0 for v in self.scope}
         return {v: n for v, n in self.scope.items() if states[v].sum(axis=1).max() == 1}
 
-    def block(self, cases: Array) -> Block:
+    def block(self, cases: Array) -> ScoreBlock:
+        """Give the scores of some cases. Those with fewer columns are padded with zeros."""
         cases = cases[:1] if self.is_constant else cases
         starts, n_cases = self._one_hot.indptr, len(cases)
         n_given, width = starts[cases + 1] - starts[cases], len(self._coordinates)
-        responses = self._one_hot.indices[starts[cases].repeat(n_given) + ragged_range(n_given)]
+        responses = self._one_hot.indices[ragged_range(n_given, starts[cases])]
         n_pairs = self._firsts[responses + 1] - self._firsts[responses]
-        pairs = self._firsts[responses].repeat(n_pairs) + ragged_range(n_pairs)
+        pairs = ragged_range(n_pairs, self._firsts[responses])
         owners = np.arange(n_cases).repeat(n_given).repeat(n_pairs)
         rows, columns = owners * width + self._columns[pairs], self._coordinates[None]
         if not self._is_shared:
@@ -84,11 +83,11 @@ class TableScores:
             columns.flat[places], rows = self._coordinates[own], places[rows]
         shape = n_cases * width, len(self._by_pair)
         scores = sparse.coo_array((np.ones(len(pairs)), (rows, pairs)), shape) @ self._by_pair
-        return Block(scores.reshape(n_cases, width, self._by_pair.shape[1]).mT.copy(), columns)
+        return ScoreBlock(scores.reshape(n_cases, width, self._by_pair.shape[1]).mT.copy(), columns)
 
 
 def table_scores(
-    one_hot: sparse.csr_array, inputs: Array, scope: Scope, known: Gradients
+    one_hot: sparse.csr_array, inputs: Array, scope: Sizes, known: Gradients
 ) -> list[TableScores]:
     """Give the terms of some tables, each over no more variables than it needs, if that pays."""
     if not len(inputs):
@@ -108,7 +107,7 @@ def table_scores(
     return [term for term in terms if term.scope and term.widths.any()]
 
 
-def varying(inputs: Array, scope: Scope) -> Array:
+def varying(inputs: Array, scope: Sizes) -> Array:
     """Mark the variables by which each row of ``inputs``, over their profiles, changes."""
     cards = np.array(list(scope.values()))
     return np.asarray(inputs[:, cards.prod() // cards.cumprod() * (cards > 1)] != inputs[:, :1])

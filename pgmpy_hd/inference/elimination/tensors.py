@@ -9,9 +9,14 @@ import numpy as np
 from pgmpy_hd.arrays import Array
 
 Axes = Sequence[Hashable]
+Sizes = dict[Hashable, int]  # axes in their order, with their lengths
 
 _LEAST_PRODUCT = 200  # multiplications that take `einsum` as long as a call to BLAS
 _TRANSPOSING = 3  # multiplications by `einsum` that take as long as laying one entry out for BLAS
+
+
+def size_of(sizes: Sizes) -> int:
+    return math.prod(sizes.values())
 
 
 class Tensor(NamedTuple):
@@ -19,7 +24,7 @@ class Tensor(NamedTuple):
     axes: Axes
 
     @property
-    def sizes(self) -> dict[Hashable, int]:
+    def sizes(self) -> Sizes:
         return dict(zip(self.axes, self.array.shape, strict=True))
 
     def grouped(self, *groups: Collection[Hashable]) -> Array:
@@ -40,7 +45,10 @@ class Tensor(NamedTuple):
         return Tensor(array, axes)
 
     def times(self, other: "Tensor", kept: Collection[Hashable]) -> "Tensor":
-        """Multiply, and sum over the common axes that are not ``kept``."""
+        """Multiply, and sum over the common axes that are not ``kept``.
+
+        That is a stack of products, (rows, inner) @ (inner, columns). Small ones go to `einsum`.
+        """
         own, others = self.sizes, other.sizes
         sizes = {a: max(n, own.get(a, 1)) for a, n in others.items()}
         rows, columns = [a for a in own if a not in sizes], [a for a in sizes if a not in own]
