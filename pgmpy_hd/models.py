@@ -289,6 +289,7 @@ class DynamicNetwork(AnnotatedDynamicNetwork):
         template, times = TwoSlices(self), range(whole_number(n_slices, "n_slices", 1))
         two, cpds, unrolled = template.model, cpds_of(template.model), Network()
         tie_ids = {node: str(group[0]) for group in template.tied(None) for node in group}
+        covariates = self.covariates  # they have no table to share
         for node in [(name, time) for time in times for name in names_of(two)]:
             source = node[0], min(node[1], 1)
             scope = [source, *parents_of(two, source, cpds)]
@@ -300,7 +301,7 @@ class DynamicNetwork(AnnotatedDynamicNetwork):
             nx.DiGraph.add_edges_from(unrolled, [(parent, node) for parent in parents])
             if source in cpds:
                 unrolled.cpds.append(renamed(cpds[source], dict(moved.items())))
-            tie_id = tie_ids.get(source, str(source))
+            tie_id = None if node[0] in covariates else tie_ids.get(source, str(source))
             meaning = replace(meaning_of(two, source), tie_id=tie_id, tied_parents=tuple(parents))
             meanings_of(unrolled).by_node[node] = meaning
         unrolled.latents = {(name, time) for name in self.latents for time in times}

@@ -250,8 +250,8 @@ class ChosenFamily:
     def bind(self, shape: TableShape, scales: Scales) -> BoundByLabel:
         """Bind and check a built-in family once for all like nodes. A user's may read their names."""
         family, node = self.family, shape.variable
-        by_name = self.aliases or family._bound_as is BoundByTable or has_key(vars(family), node)
-        if by_name or shape.real_valued:
+        is_built_in = type(family).__module__.startswith("pgmpy_hd.")  # unlike a subclass of one
+        if not is_built_in or self.aliases or has_key(vars(family), node) or shape.real_valued:
             return bind(_aliased(family, self.aliases), shape, scales, self.aliases)
         if like := self._bound.get(key := _likeness(shape, scales)):
             return like.for_like_node(shape)
@@ -262,18 +262,20 @@ class ChosenFamily:
 
 
 def _likeness(shape: TableShape, scales: Scales) -> Hashable:
-    """Give all that binding reads of a node but its name. The types keep True apart from 1."""
+    """Give all that binding reads of a node but its name, among the nodes of one network.
+
+    Its states go by their spelling too, since 1, 1.0 and True compare equal but label parameters apart.
+    """
     known = [
         (
             states,
-            tuple(map(type, states)),
             scales.lowest_first.get(node),
             *(tuple(own.get(node, {}).items()) for own in (scales.levels, scales.midpoints)),
             scales.as_listed and node not in scales.doubted,
         )
         for node, states in shape.scope.items()
     ]
-    return type(shape), tuple(shape.parents), *known
+    return type(shape), repr(shape.states), tuple(shape.parents), *known
 
 
 def chosen_families(template: Template, families: object) -> dict[Hashable, ChosenFamily]:

@@ -150,9 +150,9 @@ class DirichletCPD(TabularCPD):
         if shares.shape != (len(tables),) or not shares.any():
             raise InputError(f"weights needs {len(tables)} numbers, one a table, and not all 0.")
         shape, rows, worth = shape_of(tables[0]), [], []
-        shape.check_whole()
         for number, table in enumerate(tables, 1):
             own, what = shape_of(table), f"Table {number} of the pool"
+            own.check_whole()
             if own.variable != shape.variable or set(own.parents) != set(shape.parents):
                 raise InputError(
                     f"{what} is over [{listed(own.scope)}], but the first is over "

@@ -88,7 +88,10 @@ class GateCPD(ParametricCPD):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, GateCPD):
             return self._fits and bool(self.expanded() == other)
-        return shape_of(self) == shape_of(other) and self.family == other.family
+        if shape_of(self) != (shape := shape_of(other)):  # in whichever order of the parents
+            return False
+        ours, theirs = (bound_of(cpd).relaid(shape).family for cpd in (self, other))
+        return bool(ours == theirs)
 
     def __hash__(self) -> int:
         return hash(frozenset(self.variables))

@@ -5,11 +5,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from gate_models import CAUSES, GATES, fitted, gappy, small
 from pgmpy.inference import VariableElimination
 
 import pgmpy_hd as hd
 from pgmpy_hd.tables import gate_shape
-from tests.families.test_wide_gates import CAUSES, GATES, fitted, gappy, small
 
 
 @pytest.fixture(params=["or", "min"])
@@ -142,3 +142,28 @@ def test_both_forms_reach_one_maximum_where_they_meet(n_parents):
     assert [has_terms(model) for model in models] == [n_parents > 12, False]
     ours, whole = (fitted(model, cases).log_likelihood_ for model in models)
     assert ours == pytest.approx(whole, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("family", "states"),
+    [(hd.NoisyOr(np.linspace(0.1, 0.9, 13)), (0, 1)), (hd.Regression(slopes=range(13)), None)],
+    ids=["gate", "covariates"],
+)
+def test_what_has_no_table_is_compared_by_label(family, states):
+    def built(parents):
+        return family.to_cpd("Y", [0, 1], dict.fromkeys(parents, states))
+
+    parents = [f"X{n}" for n in range(13)]
+    cpd, reordered = built(parents), built(parents)
+    reordered.reorder_parents(parents[::-1])
+    assert cpd == reordered == cpd
+    assert cpd != built(parents[::-1])
+    assert cpd != built([*parents[1:], "Z"])
+
+
+def test_a_pool_refuses_terms_in_any_place(forms):
+    for cpd in (cpds := [model.get_cpds("Y") for model in forms]):
+        cpd.experience = 3
+    for order in cpds, cpds[::-1]:
+        with pytest.raises(hd.InputError, match="whole table of 'Y'"):
+            hd.DirichletCPD.pool(order)

@@ -89,3 +89,8 @@ def test_the_command_marks_covariates(tmp_path, capsys):
     assert "Tables learned: 2 of 2" in out
     assert f"Log-likelihood: {given.log_likelihood_:.4f}" in out
     assert hd.Network.load(paths[2]).covariates == {"G"}
+
+
+def test_unrolling_ties_no_covariates():
+    net = hd.DynamicNetwork([(("x", 0), ("Y", 0))], covariates={"x"})
+    assert net.unroll(2).tied == [[("Y", 0), ("Y", 1)]]

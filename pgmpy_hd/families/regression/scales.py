@@ -50,12 +50,12 @@ def values_by_state(thetas: Any, shape: TableShape, node: Hashable) -> dict[Hash
     states = shape.scope[node]
     if states == ANY_NUMBER:
         return {states[0]: 0.0}
-    values: Any = (thetas or {}).get(node) or _quantities(states)
+    values: Any = (thetas or {}).get(node) or _quantities(*states)
     return None if None in values else dict(zip(states, map(float, values), strict=True))
 
 
-@lru_cache(64)
-def _quantities(states: States) -> tuple[float | None, ...]:
+@lru_cache(64, typed=True)  # a Decimal equals an int, but is no number here
+def _quantities(*states: Hashable) -> tuple[float | None, ...]:
     """Read a grid once for all the items under it."""
     return tuple(map(as_quantity, states))
 
