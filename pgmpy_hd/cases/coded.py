@@ -14,7 +14,13 @@ from pgmpy_hd.errors import shown
 MISSING = -1
 FIRST_UNCERTAIN = -2  # the codes of a node's likelihood findings count down from here
 SPARSE_SHARE = 1 / 20  # of cells filled; below it, a list of them is smaller than a byte for each
+MAX_NUMBER = 1e100  # sums and squares of such numbers stay far below a float's 1e308
 _MAX_KEY = 2**62  # half of an int64's range, which leaves room for negative codes
+
+
+def code_type(n_values: int) -> np.dtype:
+    """Give the narrowest signed integer that holds ``n_values`` and its negative."""
+    return np.min_scalar_type(-int(n_values) - 1)
 
 
 def case_name(labels: pd.Index, case: int) -> str:
@@ -25,7 +31,7 @@ def case_name(labels: pd.Index, case: int) -> str:
 
 @dataclass(frozen=True)
 class Cases:
-    """Findings and weights, known to fit a network."""
+    """Findings and weights, known to fit a network. `SparseCases` holds them by findings."""
 
     codes: Array  # nodes by cases: a state's position, MISSING, or a likelihood's code
     weights: Array
@@ -78,7 +84,10 @@ class Cases:
         return Marks(self.codes != MISSING)
 
     def summed(self, terms: dict[int, Array]) -> Array:
-        """Give each case the sum over some nodes of ``terms[node][code]``, modulo 2**16."""
+        """Give each case the sum over some nodes of ``terms[node][code]``, modulo 2**16.
+
+        A node's terms have an entry for each code. Negative codes count from the end, as in NumPy.
+        """
         total, waiting = np.zeros(len(self), np.uint16), list(terms)
         largest = min(2**14, len(self) // 16)  # building a larger table would not pay
         while waiting:  # looking up is the slow part, so several nodes share one table
@@ -129,10 +138,9 @@ class Cases:
 
     def without(self, nodes: list[int]) -> "Cases":
         """Leave out all the findings of some nodes."""
-        cases = self.dense()
-        codes = cases.codes.copy()
+        codes = self.codes.copy()
         codes[nodes] = MISSING
-        return replace(cases, codes=codes)
+        return replace(self, codes=codes)
 
     def recoded(
         self, change: Callable[[Array, Array], Array], log_findings: dict[int, Array]
@@ -145,7 +153,10 @@ class Cases:
         return replace(self, weights=weights)
 
     def _keys(self, nodes: list[int]) -> Array:
-        """Give each case a number that it shares with those that agree on these nodes."""
+        """Give each case a number that it shares just with those that agree on these nodes.
+
+        The codes are its digits in a mixed radix. Before it would overflow, it is renumbered.
+        """
         keys, n_keys = np.zeros(len(self), dtype=np.int64), 1
         waiting = [(own, int(own.max()) - int(own.min()) + 1) for own in map(self.of_node, nodes)]
         while waiting:  # narrow integers are quicker, so several nodes make one digit

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_hd.arrays import Array, safe_log
-from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases, case_name
+from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases, case_name, code_type
 from pgmpy_hd.cases.columns import Column, match_columns
 from pgmpy_hd.cases.covariates import Numbers, check_given
 from pgmpy_hd.cases.findings import BareNumberError, FindingReader, UnknownValueError
@@ -107,7 +107,11 @@ def code_cases(
     on_unknown: str = "error",
     firsts: Array | None = None,
 ) -> tuple[Cases, Doubts]:
-    """Code the cases, and count the cells that ``on_unknown`` let through. See `Numbers.firsts`."""
+    """Code the cases, and count the cells that ``on_unknown`` let through.
+
+    Each distinct value of a column is read once. If the cases are slices, ``firsts`` are those that
+    begin a sequence.
+    """
     lookups, doubts, numbers = {}, Doubts(), Numbers(columns, labels, firsts)
     real = [node for node in columns if network.states[node] == ANY_NUMBER]
     by_root = {root: numbers.codes(rows) for root, rows in network.row_roots.items()}
@@ -116,25 +120,20 @@ def code_cases(
     read: dict[Hashable, tuple[FindingReader, _Lookup]] = {}
     for node, column in columns.items():
         states, meaning = network.states[node], network.meanings[node]
-        if (key := _likeness(states, meaning, column.values)) not in read:
+        if (key := _lookup_key(states, meaning, column.values)) not in read:
             reader = FindingReader(states, meaning, column.values, on_unknown == "position")
             read[key] = reader, _look_up(reader, column)
         reader, lookup = read[key]
         if not lookup.is_plain:
             _check_values(node, reader, column, lookup, labels, on_unknown)
-            unread, beyond = list(lookup.errors), np.flatnonzero(lookup.beyond >= 0).tolist()
-            if on_unknown == "clip":
-                clipped = np.where(lookup.beyond < 0, lookup.codes, lookup.beyond)
-                lookup = replace(lookup, codes=clipped)
-                _count(doubts.clipped, column, beyond)
-            _count(doubts.unknown, column, unread if on_unknown == "clip" else unread + beyond)
+            lookup = _coerced(lookup, column, on_unknown, doubts)
         lookups[node] = lookup
         if network.number[node] in network.covariates:
             given = np.zeros(len(labels), dtype=bool)
             given[column.filled] = lookup.codes[column.codes] > MISSING
             check_given(given, column.name, labels)
     widest = max([network.cards.max(), *(len(lookup.vectors) + 2 for lookup in lookups.values())])
-    narrow = np.min_scalar_type(-int(widest) - 1)
+    narrow = code_type(widest)
     likelihoods, log_scales = {}, None
     for node, lookup in lookups.items():
         if lookup.vectors:
@@ -156,7 +155,7 @@ def code_cases(
     return Cases(codes, weights, labels, likelihoods, log_scales), doubts
 
 
-def _likeness(states: States, meaning: Meaning, values: pd.Index) -> Hashable:
+def _lookup_key(states: States, meaning: Meaning, values: pd.Index) -> Hashable:
     """Give what like columns share, so that they are read once. The types keep True apart from 1."""
     if len(values) > _FEW_VALUES:
         return object()
@@ -209,9 +208,9 @@ def _enter_uncertain(lookup: _Lookup, column: Column, places: Array, findings: A
         lookup.errors[place] = InputError(f"{shown(column.values[place])} rules out every state")
     lookup.log_scales[places[tops > 0]] = np.log(tops[tops > 0])
     lookup.codes[places[n_possible == 1]] = findings[n_possible == 1].argmax(axis=1)
-    telling = (n_possible > 1) & (findings.min(axis=1) < tops)
-    lookup.codes[places[telling]] = FIRST_UNCERTAIN - np.arange(telling.sum())
-    lookup.vectors = list(findings[telling] / tops[telling, None])
+    informative = (n_possible > 1) & (findings.min(axis=1) < tops)
+    lookup.codes[places[informative]] = FIRST_UNCERTAIN - np.arange(informative.sum())
+    lookup.vectors = list(findings[informative] / tops[informative, None])
 
 
 def _check_values(
@@ -267,6 +266,17 @@ def _numbers_advice(node: Hashable, states: States, column: Column) -> Advice:
         f'{python} {or_else} on_unknown="position".',
         f"{say} --values {words}. {or_else} --on-unknown position.",
     )
+
+
+def _coerced(lookup: _Lookup, column: Column, on_unknown: str, doubts: Doubts) -> _Lookup:
+    """Clip the numbers beyond the bins if that is asked for, and count what was let through."""
+    unread, beyond = list(lookup.errors), np.flatnonzero(lookup.beyond >= 0).tolist()
+    if on_unknown != "clip":
+        _count(doubts.unknown, column, unread + beyond)
+        return lookup
+    _count(doubts.unknown, column, unread)
+    _count(doubts.clipped, column, beyond)
+    return replace(lookup, codes=np.where(lookup.beyond < 0, lookup.codes, lookup.beyond))
 
 
 def _count(by_column: Counter[Hashable], column: Column, positions: list[int]) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.coded import SPARSE_SHARE
+from pgmpy_hd.cases.coded import MAX_NUMBER, SPARSE_SHARE, code_type
 from pgmpy_hd.cases.syntax import cell_number
 from pgmpy_hd.errors import Advice, InputError, listed, shown
 from pgmpy_hd.networks.meaning import meaning_of
@@ -20,7 +20,6 @@ ID_COLUMN = "IDnum"
 WEIGHT_COLUMN = "NumCases"
 _UNLEARNING = Advice('Only method="counting" can do that.', "Only --method counting can do that.")
 _PLAIN_TYPES = set(map(np.dtype, ("?", "i1", "i2", "i4", "i8", "u1", "f4", "f8")))
-_MAX_WEIGHT = 1e100  # sums and squares of such weights stay far below a float's 1e308
 
 
 @dataclass(frozen=True)
@@ -30,8 +29,8 @@ class Column:
     name: Hashable
     codes: Array
     values: pd.Index
-    categorical: bool
-    ordered: bool
+    categorical: bool = False
+    ordered: bool = False
     rows: Array | None = None  # if given, the codes are for these rows, and the others are empty
 
     @classmethod
@@ -55,11 +54,12 @@ class Column:
         is_sparse = isinstance(array, pd.arrays.SparseArray) and pd.isna(array.fill_value)
         if is_sparse and array.npoints < few:
             stored, cells = array.sp_index.to_int_index().indices, array.sp_values
-            if not (marks := _as_marks(cells)):
+            if not (factorized := _factorize_bytes(cells)):
                 own = cls.of(pd.Series(cells, series.index.take(stored), cells.dtype, series.name))
-                marks = own.codes, own.values
-            filled = marks[0] >= 0
-            return cls(series.name, marks[0][filled], marks[1], False, False, stored[filled])
+                factorized = own.codes, own.values
+            codes, values = factorized
+            filled = codes >= 0
+            return cls(series.name, codes[filled], values, rows=stored[filled])
         column = cls.of(series)
         if np.count_nonzero(filled := column.codes >= 0) >= few:
             return column
@@ -76,8 +76,8 @@ class Column:
         if isinstance(dtype := series.dtype, pd.CategoricalDtype):
             array = series.array
             return cls(series.name, array.codes, array.categories, True, bool(array.ordered))
-        if isinstance(dtype, np.dtype) and (marks := _as_marks(series.values)):
-            return cls(series.name, *marks, False, False)
+        if isinstance(dtype, np.dtype) and (factorized := _factorize_bytes(series.values)):
+            return cls(series.name, *factorized)
         try:
             codes, values = pd.factorize(series.astype("f4") if dtype == "f2" else series)
         except (TypeError, NotImplementedError):
@@ -88,12 +88,14 @@ class Column:
             ) from None
         if dtype == np.dtype(object) and any(value in (0, 1) for value in values):
             codes, values = _with_truths_apart(series, codes, values)
-        small = np.min_scalar_type(-len(values) - 1)
-        return cls(series.name, codes.astype(small), values, False, False)
+        return cls(series.name, codes.astype(code_type(len(values))), values)
 
 
-def _as_marks(cells: Array) -> tuple[Array, pd.Index] | None:
-    """Factorize whole numbers from 0 to 127, and NaN, as bytes: ten times quicker than by hashing."""
+def _factorize_bytes(cells: Array) -> tuple[Array, pd.Index] | None:
+    """Factorize whole numbers from 0 to 127, and NaN, ten times quicker than by hashing.
+
+    The distinct values come in rising order, and the codes may be read-only. Other cells give None.
+    """
     if cells.dtype not in _PLAIN_TYPES:
         return None
     with np.errstate(invalid="ignore"):
@@ -101,20 +103,20 @@ def _as_marks(cells: Array) -> tuple[Array, pd.Index] | None:
     gaps = codes != cells
     if n_gaps := np.count_nonzero(gaps):
         codes *= ~gaps
-    highest = int(codes.view(np.uint8).max(initial=0))
+    highest = int(codes.view(np.uint8).max(initial=0))  # a negative number is above 127 here
     if highest > 127 or (n_gaps and np.count_nonzero(np.isnan(cells)) < n_gaps):
         return None
     codes -= gaps.view(np.int8)
     text = codes.tobytes()
     found = bytes(filter(text.__contains__, range(highest + 1)))
-    if len(found) <= highest:
+    if len(found) <= highest:  # some number does not occur, so codes and numbers differ
         codes = np.frombuffer(text.translate(text.maketrans(found, bytes(range(len(found))))), "i1")
     return codes, _index_of(found, cells.dtype)
 
 
 @lru_cache(maxsize=64)
-def _index_of(marks: bytes, dtype: np.dtype) -> pd.Index:
-    return pd.Index(np.array(list(marks), dtype))
+def _index_of(numbers: bytes, dtype: np.dtype) -> pd.Index:
+    return pd.Index(np.array(list(numbers), dtype))
 
 
 def _with_truths_apart(series: pd.Series, codes: Array, values: pd.Index) -> tuple[Array, pd.Index]:
@@ -221,7 +223,7 @@ def case_weights(model: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, sig
             )
         with np.errstate(over="ignore"):
             weights *= numbers
-    if np.abs(weights).max(initial=0) > _MAX_WEIGHT:
+    if np.abs(weights).max(initial=0) > MAX_NUMBER:
         row = int(np.abs(weights).argmax())
         raise InputError(f"The weight in row {shown(frame.index[row])} is above the limit, 1e100.")
     return weights

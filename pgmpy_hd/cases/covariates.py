@@ -6,14 +6,12 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.coded import case_name
+from pgmpy_hd.cases.coded import MAX_NUMBER, case_name
 from pgmpy_hd.cases.columns import Column
 from pgmpy_hd.cases.syntax import cell_number, is_missing_code
 from pgmpy_hd.errors import Advice, InputError, listed, shown
 from pgmpy_hd.tables.covariate_shape import CovariateRows, RowsOf
 from pgmpy_hd.tables.labels import as_quantity
-
-_MAX_VALUE = 1e100  # squares and sums of such values stay far below a float's 1e308
 
 
 def check_columns(covariates: Iterable[Hashable], columns: Container[Hashable]) -> None:
@@ -86,7 +84,7 @@ class Numbers:
         codes = np.full(len(self._labels), -1)
         codes[column.filled] = column.codes
         numbers = np.append(_numbers(column.values), np.nan)
-        wrong = np.flatnonzero(~(abs(numbers[:-1]) < _MAX_VALUE)).tolist()
+        wrong = np.flatnonzero(~(abs(numbers[:-1]) < MAX_NUMBER)).tolist()
         strays = np.isin(
             codes, [code for code in wrong if not is_missing_code(column.values[code])]
         )

@@ -53,22 +53,19 @@ def resolve_states(
     given: Mapping[Hashable, States],
     seen: Mapping[Hashable, SeenValues],
     latent_card: Any,
-    fellows: Iterable[list[Hashable]] = (),
+    groups: Iterable[list[Hashable]] = (),
 ) -> dict[Hashable, States]:
     """Complete the declared states from the data, and then from ``latent_card``.
 
-    ``fellows`` are groups of like nodes. One that shows a single state, or none, has the others' states.
+    In each of the ``groups`` of like nodes, one that shows a single state, or none, has the others'.
     """
-    named, like = {node: given.get(node, ()) for node in model}, dict[Hashable, States]()
-    for node in (node for node in model if node in seen and not named[node]):
-        own = seen[node]  # like columns are read once
-        key = repr(own) if set(map(type, own.values)) <= {bool, int, float, str} else object()
-        named[node] = like[key] = like.get(key) or _states_in_data(node, own)
-    for group in fellows:
-        sparse = [node for node in group if node not in given and len(named[node]) < 2]
+    named = {node: given.get(node, ()) for node in model}
+    named |= _states_in_columns({n: seen[n] for n in model if n in seen and not named[n]})
+    for group in groups:
+        too_few = [node for node in group if node not in given and len(named[node]) < 2]
         others = [named[node] for node in group if len(named[node]) > 1]
         if len(set(map(frozenset, others))) == 1:
-            named |= {node: others[0] for node in sparse if set(named[node]) <= set(others[0])}
+            named |= {node: others[0] for node in too_few if set(named[node]) <= set(others[0])}
     cards = _by_node(latent_card, "latent_card")
     node_list(model, list(cards), "latent_card")
     states = {}
@@ -93,6 +90,15 @@ def _by_node(option: Any, name: str) -> Mapping[Hashable, Any]:
     return option or {}
 
 
+def _states_in_columns(seen: Mapping[Hashable, SeenValues]) -> dict[Hashable, States]:
+    """Read like columns once. They are compared as text, which keeps True, 1 and 1.0 apart."""
+    states, by_text = {}, dict[Hashable, States]()
+    for node, own in seen.items():
+        key = repr(own) if set(map(type, own.values)) <= {bool, int, float, str} else object()
+        states[node] = by_text[key] = by_text.get(key) or _states_in_data(node, own)
+    return states
+
+
 def _states_in_data(node: Hashable, seen: SeenValues) -> States:
     definite: list[Hashable] = []
     mentioned: list[Hashable] = []
@@ -104,7 +110,7 @@ def _states_in_data(node: Hashable, seen: SeenValues) -> States:
             definite.append(value)
     states = _distinct_states(node, definite, seen.categorical)
     if not seen.ordered:
-        _refuse_twins(node, states)
+        _refuse_misspellings(node, states)
     known = Labels(states)
     extra = _distinct_states(node, (v for v in mentioned if not known.matches(v)), False)
     if seen.categorical and (seen.ordered or not extra):
@@ -112,14 +118,14 @@ def _states_in_data(node: Hashable, seen: SeenValues) -> States:
     return sorted_labels([*states, *extra])
 
 
-def _refuse_twins(node: Hashable, states: list[Hashable]) -> None:
+def _refuse_misspellings(node: Hashable, states: list[Hashable]) -> None:
     spellings: dict[Hashable, list[Hashable]] = defaultdict(list)
     for state in sorted(sorted_labels(states), key=lambda state: state != folded(state)):
         is_word = isinstance(state, str) and not _GENOTYPE.fullmatch(state)
         spellings[folded(state) if is_word or is_truth(state) else state].append(state)
-    if twins := [words for words in spellings.values() if len(words) > 1]:
+    if variants := [words for words in spellings.values() if len(words) > 1]:
         one_each = [respaced(w) if isinstance(w, str) else w for w, *_ in spellings.values()]
-        groups = abridged([" and ".join(map(ascii, words)) for words in twins], separator="; ")
+        groups = abridged([" and ".join(map(ascii, words)) for words in variants], separator="; ")
         line = {node: list(sorted_labels(one_each))}
         raise InputError(
             f"In the column for {shown(node)}, these may be spellings of one state: {groups}.",

@@ -14,7 +14,6 @@ import pandas as pd
 
 from pgmpy_hd.cases.likelihood import Likelihood
 from pgmpy_hd.tables.labels import NUMBER, as_number, is_truth
-from pgmpy_hd.tables.labels import respaced as respaced
 
 MISSING_CODES = ("*", "?", "")
 MISSING_UNLESS_STATE = ("N/A", "NA", "#N/A", "NAN")

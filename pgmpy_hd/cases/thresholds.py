@@ -36,7 +36,7 @@ from pgmpy_hd.networks.ranges import Ranges, Spreads
 
 MAX_BINS = 10_000  # a child with as many has a table of 1e8 cells
 _FEW = 5  # cases: fewer say less of a stretch than an even spread does
-_SHARING_STEPS = 100
+_TURNBULL_STEPS = 100
 
 
 class _Sample(NamedTuple):
@@ -46,7 +46,7 @@ class _Sample(NamedTuple):
     weights: Array  # the lightest row counts as a case at least, so that weights may sum to 1
     variances: Array  # of the values that a number stands for
     bounds: Array  # the ends of all ranges
-    solid: Array  # (ranges, 2): those that hold more cases than were measured within them
+    mostly_censored: Array  # (ranges, 2): those that hold more cases than were measured within them
 
 
 def find_thresholds(
@@ -156,14 +156,14 @@ def _sample(series: pd.Series, weights: Array) -> _Sample:
     own = masses = np.r_[weights[exact], kept][order]
     first, stop = np.searchsorted(numbers[order], ends.T)
     measured = np.r_[0, own.cumsum()]
-    solid = ends[totals > measured[stop] - measured[first]]
-    for _ in range(_SHARING_STEPS):
+    mostly_censored = ends[totals > measured[stop] - measured[first]]
+    for _ in range(_TURNBULL_STEPS):
         cumulative = np.r_[0, masses.cumsum()]
         rates = ratio(totals - kept, cumulative[stop] - cumulative[first])
         opened, closed = (np.bincount(at, rates, len(own) + 1) for at in (first, stop))
         masses = own + masses * (opened - closed).cumsum()[:-1]
     variances = np.r_[np.zeros(exact.sum()), stand_ins.sds**2]
-    return _Sample(numbers[order], masses, variances[order], np.unique(ends), solid)
+    return _Sample(numbers[order], masses, variances[order], np.unique(ends), mostly_censored)
 
 
 def _moments(sample: _Sample, info: NodeInfo, fewest: int) -> tuple[tuple[float, ...], ...]:
@@ -200,7 +200,7 @@ def _thresholds(sample: _Sample, n_bins: int, uniform: bool) -> Thresholds:
     else:
         counts = np.bincount(places, sample.weights[finite])
         cuts = _quantiles(values.astype(float), counts, shares)
-        cuts = _on_bounds(cuts, values, bounds, sample.solid)
+        cuts = _on_bounds(cuts, values, bounds, sample.mostly_censored)
     cuts = np.unique(cuts.astype(values.dtype))
     cuts = cuts[(values[0] < cuts) & (cuts <= values[-1])]
     shifts = max_shifts((low, *cuts.tolist(), high))[1:-1]
@@ -212,9 +212,9 @@ def _thresholds(sample: _Sample, n_bins: int, uniform: bool) -> Thresholds:
     return (min(ends), *inner.tolist(), max(ends))
 
 
-def _on_bounds(cuts: Array, values: Array, bounds: Array, solid: Array) -> Array:
-    """Move a cut onto the end of a range, if that is solid around it or no value lies between."""
-    for low, high in solid:
+def _on_bounds(cuts: Array, values: Array, bounds: Array, mostly_censored: Array) -> Array:
+    """Move a cut to a range's end, if that is mostly censored around it or no value lies between."""
+    for low, high in mostly_censored:
         nearest = np.where(cuts - low < high - cuts, low, high)
         cuts = np.where((low < cuts) & (cuts < high), nearest, cuts)
     by_gap = dict(zip(np.searchsorted(values, bounds).tolist(), bounds, strict=True))

@@ -16,10 +16,9 @@ import pandas as pd
 
 from pgmpy_hd.arrays import Array, starts_of
 from pgmpy_hd.cases.columns import Column, case_weights, match_columns
-from pgmpy_hd.cases.syntax import respaced
 from pgmpy_hd.errors import Advice, InputError, listed, shown
 from pgmpy_hd.sequences.template import Pair, as_pair
-from pgmpy_hd.tables.labels import Lookalikes
+from pgmpy_hd.tables.labels import Lookalikes, respaced
 from pgmpy_hd.tables.shape import flat_index
 
 _PAIR_AS_TEXT = re.compile(r"""\((['"]?)(.+)\1, ?(-?\d+)\)""")  # as a file's heading has it

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_hd.arrays import Array
+from pgmpy_hd.cases.coded import code_type
 from pgmpy_hd.cases.columns import ID_COLUMN, WEIGHT_COLUMN, is_heading
 from pgmpy_hd.cases.files.layout import cell_text
 from pgmpy_hd.cases.syntax import MISSING_CODES, parse_likelihood, sure_decimal_mark, ungrouped
@@ -63,8 +64,7 @@ class TextColumn:
             findings = [meanings.get(text, np.nan) for text in self.texts]
             return np.array(findings, dtype=object)[self.codes]
         categories = pd.Index(sorted(meanings))
-        smallest_signed_type = np.min_scalar_type(-len(categories) - 1)
-        codes = categories.get_indexer(self.texts).astype(smallest_signed_type)
+        codes = categories.get_indexer(self.texts).astype(code_type(len(categories)))
         return pd.Categorical.from_codes(codes.take(self.codes), categories, validate=False)
 
     def labels(self) -> pd.Index:

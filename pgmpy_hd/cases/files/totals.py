@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_hd.arrays import Array
+from pgmpy_hd.cases.coded import MAX_NUMBER
 from pgmpy_hd.cases.columns import WEIGHT_COLUMN, is_heading
 from pgmpy_hd.cases.syntax import MISSING_CODES, MISSING_UNLESS_STATE, cell_number, ungrouped
 from pgmpy_hd.errors import InputError, shown
@@ -23,7 +24,6 @@ _WORD = re.compile(
 )
 _NOTHING = {*MISSING_CODES, *MISSING_UNLESS_STATE, "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 _LABEL_COLUMNS, _LAST_ROWS = 8, 4  # where the word is looked for; means and notes may follow it
-_LARGEST = 1e100  # sums of such numbers are finite
 _SELDOM_BY_CHANCE = 20  # smaller weights, such as 1, 2 and 3, often add up
 _ROUNDING = 5e-3  # relative, of a sum of fractions
 
@@ -48,7 +48,7 @@ class _Column:
         self.is_weight, self.filled = is_heading(name, WEIGHT_COLUMN), self.codes >= 0
         if cells.dtype.kind in "iuf":
             self.numbers = cells.to_numpy(dtype=float, na_value=np.nan)
-            self.numbers = np.where(np.abs(self.numbers) < _LARGEST, self.numbers, np.nan)
+            self.numbers = np.where(np.abs(self.numbers) < MAX_NUMBER, self.numbers, np.nan)
             self.words = np.zeros(len(cells), dtype=bool)
             return
         distinct = [*self.distinct, ""]  # for the code -1
@@ -116,7 +116,7 @@ def _number(cell: object) -> float | None:
         cell = cell.removesuffix("%").strip()
         cell = ungrouped(cell, ".") or cell
     number = cell_number(cell)
-    return number if number is not None and abs(number) < _LARGEST else None
+    return number if number is not None and abs(number) < MAX_NUMBER else None
 
 
 def _weighs_as_the_rest(frame: pd.DataFrame) -> bool:

@@ -127,11 +127,11 @@ def _spell(value: Hashable, place: str) -> str:
 
 def _scaled_for_netica(column: Column) -> Column:
     """Scale each likelihood that has a weight above 1, which Netica forbids between braces."""
-    if not any(map(_heavy, _findings(column))):
+    if not any(map(_weighted_above_one, _findings(column))):
         return column
     values = list(column.values)
     for position, value in enumerate(values):
-        if likelihood := _heavy(value):
+        if likelihood := _weighted_above_one(value):
             top = max(likelihood.weights.values())
             values[position] = Likelihood({s: w / top for s, w in likelihood.weights.items()})
     return replace(column, values=flat_index(values))
@@ -151,7 +151,9 @@ def _warn_of_netica(columns: list[Column]) -> None:
             "files. Its names have up to 30 letters, digits and underscores, and start with a letter.",
             DataWarning,
         )
-    if scaled := [column.name for column in columns if any(map(_heavy, _findings(column)))]:
+    if scaled := [
+        column.name for column in columns if any(map(_weighted_above_one, _findings(column)))
+    ]:
         warn(
             f"Netica's weights lie in 0 to 1, so likelihoods in {listed(scaled)} were scaled down. "
             "That changes the log-likelihood of their cases, but no belief and no fitted table.",
@@ -166,7 +168,7 @@ def _findings(column: Column) -> list[Hashable]:
     return list(column.values[np.unique(column.codes[column.codes >= 0])])
 
 
-def _heavy(value: Hashable) -> Likelihood | None:
+def _weighted_above_one(value: Hashable) -> Likelihood | None:
     found = parse_likelihood(value.strip()) if isinstance(value, str) else value
     return found if isinstance(found, Likelihood) and max(found.weights.values()) > 1 else None
 

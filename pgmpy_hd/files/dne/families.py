@@ -12,7 +12,14 @@ from pgmpy_hd.errors import InputError
 from pgmpy_hd.families.family import Family, bind
 from pgmpy_hd.files.dne import peanut
 from pgmpy_hd.files.dne.nodes import NodeFacts
-from pgmpy_hd.files.dne.own_field import FIELD, TERMS, NotPortableError, from_json, to_json
+from pgmpy_hd.files.dne.own_field import (
+    FIELD,
+    MALFORMED,
+    TERMS,
+    NotPortableError,
+    from_json,
+    to_json,
+)
 from pgmpy_hd.files.dne.peanut import Levels, thetas_in
 from pgmpy_hd.files.dne.tree import Block
 from pgmpy_hd.networks.order import Scales
@@ -42,7 +49,7 @@ class FamilyReader:
         user, reason, built = facts.user, None, []
         if "family" not in facts.own_field and not peanut.has_family(user):
             return None
-        for source, build in _candidates(facts, user, shape, self.scales, table):
+        for source, build in _candidates(facts, shape, self.scales, table):
             try:
                 cpd = build()
             except InputError as error:
@@ -67,8 +74,10 @@ class FamilyReader:
 
 
 def _candidates(
-    facts: NodeFacts, user: Block, shape: TableShape, scales: Scales, table: Array | None
+    facts: NodeFacts, shape: TableShape, scales: Scales, table: Array | None
 ) -> Iterator[tuple[str, Callable[[], ParametricCPD]]]:
+    """Yield each way to build the node's family, with its name for messages, the surest first."""
+    user = facts.user
     if "family" in facts.own_field:
         yield f"the settings in {FIELD}", lambda: _own_cpd(facts.own_field, shape, table)
     if peanut.has_family(user):
@@ -94,13 +103,13 @@ def _own_cpd(entries: dict[str, Any], shape: TableShape, table: Array | None) ->
             learned = np.reshape(entries.get("learned_rows", rows_of(cpd)), (shape.n_rows, -1))
             checked_rows(shape, learned + 0 * rows_of(cpd))
             cpd = parametric_cpd(bound_of(cpd), rows_of(cpd), learned_rows=learned.astype(float))
-    except (TypeError, ValueError, KeyError, AttributeError, OverflowError) as error:
+    except MALFORMED as error:
         raise InputError(str(error)) from None
     return cpd
 
 
-def read_gate(entries: dict[str, Any], shape: TableShape) -> tuple[ParametricCPD, Array | None]:
-    """Give a gate that has no table, and its terms' experience."""
+def read_terms(entries: dict[str, Any], shape: TableShape) -> tuple[ParametricCPD, Array | None]:
+    """Give the family of a gate or of a real-valued covariate's child, and its terms' experience."""
     terms = entries[TERMS]
     # No table is there to show whether values that go by position are still in their places.
     if not isinstance(terms, dict) or terms.get("labels") != to_json(shape.scope):

@@ -32,10 +32,10 @@ def graph_nodes(net: Block, notices: list[str]) -> dict[str, NodeFacts]:
         if block.name is None or blocks.setdefault(block.name, block) is not block:
             raise block.error("a node needs a name that no other node has")
     facts, n_states, sets = {}, 0, sets_by_node(net)
-    strays = _strays(blocks, notices)
+    isolates = _stateless_isolates(blocks, notices)
     # A dynamic network is refused as such, whatever else is wrong with it.
     for name, block in sorted(blocks.items(), key=lambda item: "delays" not in item[1]):
-        if in_graph(block) and name not in strays:
+        if in_graph(block) and name not in isolates:
             facts[name] = read_facts(block, sets.get(name, ()))
             n_states += len(facts[name].state_ids)
             if n_states > _MAX_STATES:
@@ -97,18 +97,18 @@ def _with_links(node: NodeFacts, facts: dict[str, NodeFacts]) -> Meaning:
     return replace(node.meaning, inputs=inputs, tied_parents=tuple(dict.fromkeys(parents)))
 
 
-def _strays(blocks: dict[str, Block], notices: list[str]) -> set[str]:
+def _stateless_isolates(blocks: dict[str, Block], notices: list[str]) -> set[str]:
     """Find the nodes with neither states nor links, on which no belief depends."""
     stateless = [name for name, block in blocks.items() if not has_states(block)]
     if not stateless or len(stateless) == len(blocks):
         return set()
     parents = {name: parent_ids(block) for name, block in blocks.items() if in_graph(block)}
     have_children = set().union(*parents.values())
-    strays = [name for name in stateless if parents.get(name) == () and name not in have_children]
-    for name in strays:
+    isolates = [name for name in stateless if parents.get(name) == () and name not in have_children]
+    for name in isolates:
         cause = "it has neither states nor links, so it stays in the file only"
         notices.append(str(blocks[name].error(cause)))
-    return set(strays)
+    return set(isolates)
 
 
 def _settle_cycles(facts: dict[str, NodeFacts], notices: list[str]) -> None:
@@ -120,10 +120,10 @@ def _settle_cycles(facts: dict[str, NodeFacts], notices: list[str]) -> None:
     draft = not any(field in node.block for node in facts.values() for field in TABLE_FIELDS)
     n_cycles = 0
     while not nx.is_directed_acyclic_graph(graph):
-        tangles = (c for c in nx.strongly_connected_components(graph) if graph.subgraph(c).size())
-        tangle = min(tangles, key=lambda nodes: min(map(place.__getitem__, nodes)))
-        first = min(tangle, key=place.__getitem__)
-        parent = next(name for name in facts[first].parent_ids if name in tangle)
+        cyclic = (c for c in nx.strongly_connected_components(graph) if graph.subgraph(c).size())
+        component = min(cyclic, key=lambda nodes: min(map(place.__getitem__, nodes)))
+        first = min(component, key=place.__getitem__)
+        parent = next(name for name in facts[first].parent_ids if name in component)
         cycle = nx.shortest_path(graph, first, parent)
         cause = f"the links form a cycle through {listed(cycle)}"
         node, n_cycles = facts[first], n_cycles + 1

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.files.dne.own_field import FIELD, read_own
+from pgmpy_hd.files.dne.batches import total_experience
+from pgmpy_hd.files.dne.own_field import FIELD, MALFORMED, read_own
 from pgmpy_hd.files.dne.tree import Block
-from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, experience_of, set_share, share_of
+from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, set_share, share_of
 from pgmpy_hd.tables.joint_law import Loadings, Share
 from pgmpy_hd.tables.tabular import rows_of
 
@@ -48,17 +49,14 @@ def restore_shares(net: Block, cpds: Mapping[str, DirichletCPD]) -> None:
                     if shape != (n_cells, n_directions) or ranks.setdefault(law, rank) != rank:
                         raise ValueError
                 set_share(cpds[node], Share(law, int(entry["slot"]), np.arange(n_cells), own))
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except MALFORMED:
         raise user.error(f"the {JOINT} law in the user field {FIELD} is damaged", FIELD) from None
 
 
 def _check(cpd: DirichletCPD) -> list[float]:
     """Give two sums that change with the experience, the table and the order of its cells."""
-    experience, cells = experience_of(cpd), rows_of(cpd).ravel()
-    sums = (
-        0 if experience is None else experience.sum(),
-        cells @ (2 + np.sin(np.arange(len(cells)))),
-    )
+    cells = rows_of(cpd).ravel()
+    sums = total_experience(cpd), cells @ (2 + np.sin(np.arange(len(cells))))
     return [float(f"{total:.9g}") for total in sums]
 
 

@@ -6,7 +6,14 @@ from typing import Any
 import pandas as pd
 
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.files.dne.own_field import FIELD, NotPortableError, from_json, read_own, to_json
+from pgmpy_hd.files.dne.own_field import (
+    FIELD,
+    MALFORMED,
+    NotPortableError,
+    from_json,
+    read_own,
+    to_json,
+)
 from pgmpy_hd.files.dne.tree import Block
 from pgmpy_hd.networks.law_edits import without_nodes
 from pgmpy_hd.networks.laws import Law, design_index
@@ -41,15 +48,13 @@ def spelled_laws(laws: Mapping[str, Law], nodes: Collection[Hashable]) -> dict[s
 def read_laws(net: Block, nodes: set[Hashable], notices: list[str]) -> dict[str, Law]:
     """Give the laws, without any node that was since deleted or renamed in Netica."""
     user = net.user_fields()
-    entries, damaged = (
-        read_own(user).get(LAWS, {}),
-        f"the {LAWS} in the user field {FIELD} are damaged",
-    )
+    entries = read_own(user).get(LAWS, {})
+    damaged = f"the {LAWS} in the user field {FIELD} are damaged"
     try:
         laws = {name: _law(**entry) for name, entry in entries.items()}
     except InputError as error:
         raise user.error(f"{damaged}: {error}", FIELD) from None
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except MALFORMED:
         raise user.error(damaged, FIELD) from None
     for name, law in laws.items():
         if gone := [node for node in law.nodes if node not in nodes]:

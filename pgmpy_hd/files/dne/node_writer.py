@@ -10,6 +10,7 @@ from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.files.dne import peanut
 from pgmpy_hd.files.dne.families import OWN_KEYS, finds_thetas, own_entries
+from pgmpy_hd.files.dne.names import legal_ids, renamed
 from pgmpy_hd.files.dne.nodes import TIE_FIELD, Numbers, kind_of, parent_ids, state_names
 from pgmpy_hd.files.dne.own_field import (
     BINS,
@@ -17,9 +18,7 @@ from pgmpy_hd.files.dne.own_field import (
     THETAS,
     TWO_SLICES,
     NotPortableError,
-    legal_ids,
     own_text,
-    renamed,
 )
 from pgmpy_hd.files.dne.peanut import Levels
 from pgmpy_hd.files.dne.reader import OriginalNode
@@ -125,14 +124,7 @@ class NodeWriter:
         if self._shape.is_whole:
             self._write_table(cpd, meaning)
         else:
-            self._set(probs=None, functable=None, numcases=None)
-            if not self._shape.real_valued and not is_too_large(self._shape.cards):  # for Netica
-                table, rows = (
-                    rows_of(with_table(cpd)),
-                    FileRows(parent_ids(self._block), self._context.cards),
-                )
-                self._set(probs=table_value(table, np.zeros(len(table), dtype=bool), rows))
-            self._write_family(cpd, None)
+            self._write_terms(cpd)
         if info.comment != old.info.comment:
             self._set(comment=info.comment and as_string(info.comment))
         if info.position != old.info.position:
@@ -261,6 +253,15 @@ class NodeWriter:
         elif respelled:
             self._respell_table(rows, impossible)
         self._set(numcases=None if experience is None else experience_value(experience, rows))
+
+    def _write_terms(self, cpd: DirichletCPD | None) -> None:
+        """Write a family that holds no table. Netica gets one where it can be built."""
+        self._set(probs=None, functable=None, numcases=None)
+        if not self._shape.real_valued and not is_too_large(self._shape.cards):
+            table = rows_of(with_table(cpd))
+            rows = FileRows(parent_ids(self._block), self._context.cards)
+            self._set(probs=table_value(table, np.zeros(len(table), dtype=bool), rows))
+        self._write_family(cpd, None)
 
     def _old_rows(self) -> Array:
         """Give each row's place in the table that was read."""

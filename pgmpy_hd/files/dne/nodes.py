@@ -9,7 +9,7 @@ import numpy as np
 
 from pgmpy_hd.cases.syntax import as_bound
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.files.dne.own_field import BINS, FIELD, THETAS, from_json, read_own
+from pgmpy_hd.files.dne.own_field import BINS, FIELD, MALFORMED, THETAS, from_json, read_own
 from pgmpy_hd.files.dne.tree import Block, leaves, text_of
 from pgmpy_hd.files.dne.visual import POSITION, read_position
 from pgmpy_hd.networks.bins import bin_labels, same_levels
@@ -143,7 +143,7 @@ def _with_moments(block: Block, info: NodeInfo, noted: Any) -> NodeInfo:
         sound = (
             moments.shape[1:] == (len(ends) - 1,) and np.isfinite(moments).all() and sds.min() >= 0
         )
-    except (KeyError, TypeError, ValueError):
+    except MALFORMED:
         sound = False
     if not sound:
         raise block.error(f"the {BINS} in its user field {FIELD} are damaged")

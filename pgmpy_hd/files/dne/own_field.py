@@ -24,12 +24,9 @@ Each has the format's ``version``, now 3. Every later release reads versions 1 t
 
 The net's keys:
 
-- ``batches``: ``digests`` lists the batches learned. ``tables`` maps a set of them, as a
-  hexadecimal number whose bit k is digest k, to the nodes that hold it, each with its total
-  experience. If that has since changed, the node's digests lapse.
 - ``laws``: each law's ``parameter``, ``nodes``, ``sd`` and ``design`` (``index``, ``columns``,
   ``data``). A node that the file no longer has leaves its laws, with a warning.
-- ``joint``: see joint_law.py.
+- ``batches``, ``joint``: see batches.py and joint_law.py.
 
 Values are JSON's own, with a list for a tuple, or an object with one key: ``map`` (a list of
 pairs), ``set``, ``interval`` (left, right, closed), ``timestamp``, ``date``, ``timedelta``, or
@@ -41,32 +38,27 @@ import dataclasses
 import datetime
 import json
 import math
-import re
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
 from scipy import stats
 
-from pgmpy_hd.errors import InputError, ModelWarning, shown, warn
+from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.families.catalog import BUILT_IN_FAMILIES
 from pgmpy_hd.files.dne.tree import Block
-from pgmpy_hd.networks.bins import same_levels
-from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, batches_of, experience_of, set_batches
-from pgmpy_hd.tables.labels import NETICA_LENGTH, NETICA_NAME, plain
+from pgmpy_hd.tables.labels import plain
 
 FIELD = "pgmpy_hd"
 VERSION = 3
-THETAS, TWO_SLICES, TERMS = "thetas", "two_slices", "terms"
-BINS, BATCHES = "bins", "batches"
+BINS, THETAS, TWO_SLICES, TERMS = "bins", "thetas", "two_slices", "terms"
 _TEXTUAL: dict[str, tuple[Any, Any]] = {
     "timestamp": (datetime.datetime, pd.Timestamp),
     "date": (datetime.date, datetime.date.fromisoformat),
     "timedelta": (datetime.timedelta, pd.Timedelta),
 }
-_MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RecursionError, OverflowError)
-_SUFFIX = 8  # characters left for an underscore and a count
+# What JSON of another shape than ours raises where it is used.
+MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RecursionError, OverflowError)
 
 
 class NotPortableError(Exception):
@@ -83,7 +75,7 @@ def read_own(user: Block) -> dict[str, Any]:
     except OverflowError:
         cause = f"the user field {FIELD} holds a number that is too large"
         raise user.error(cause, FIELD) from None
-    except _MALFORMED:
+    except MALFORMED:
         raise user.error(f"the user field {FIELD} is damaged", FIELD) from None
     if version not in range(1, VERSION + 1):
         raise user.error(
@@ -94,7 +86,7 @@ def read_own(user: Block) -> dict[str, Any]:
     return content
 
 
-def _in_range(kind: Callable[[str], float]) -> Callable[[str], float]:
+def _finite(kind: Callable[[str], float]) -> Callable[[str], float]:
     def parse(text: str) -> float:
         if math.isinf(float(text)):
             raise OverflowError
@@ -103,7 +95,7 @@ def _in_range(kind: Callable[[str], float]) -> Callable[[str], float]:
     return parse
 
 
-_DECODER = json.JSONDecoder(parse_int=_in_range(int), parse_float=_in_range(float))
+_DECODER = json.JSONDecoder(parse_int=_finite(int), parse_float=_finite(float))
 
 
 def own_text(content: dict[str, Any]) -> str | None:
@@ -145,7 +137,7 @@ def from_json(value: Any) -> Any:
         return value
     try:
         return _from_json(value)
-    except _MALFORMED:
+    except MALFORMED:
         raise InputError(f"the user field {FIELD} is damaged at {shown(value)}") from None
 
 
@@ -171,75 +163,3 @@ def _from_json(value: Any) -> Any:
         return dict(content)
     _, from_text = _TEXTUAL[tag]
     return from_text(content)
-
-
-def legal_ids(
-    labels: Iterable[Hashable], prefix: str, taken: Iterable[str | None] = ()
-) -> list[str]:
-    """Give each label a distinct legal name, which is the label itself wherever it can be."""
-    labels, taken = list(labels), set(taken)
-    kept = {x for x in labels if isinstance(x, str) and NETICA_NAME.fullmatch(x) and x not in taken}
-    taken |= kept
-    tries: dict[str, int] = {}
-    ids = []
-    for label in labels:
-        name = str(label)
-        if label not in kept:
-            stem = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
-            name = stem = (stem if stem[:1].isalpha() else prefix + stem)[:NETICA_LENGTH]
-            while name in taken:
-                tries[stem] = tries.get(stem, 1) + 1
-                name = f"{stem[: NETICA_LENGTH - _SUFFIX]}_{tries[stem]}"
-            taken.add(name)
-        ids.append(name)
-    return ids
-
-
-def renamed(ids: Iterable[str], labels: Iterable[Hashable]) -> dict[str, object]:
-    """Give, for our user field, the labels that their ids do not spell."""
-    names = {}
-    for name, label in zip(ids, labels, strict=True):
-        if label != name:
-            try:
-                names[name] = to_json(label)
-            except NotPortableError:
-                notice = f"The name {shown(label)} is written as text, and so comes back."
-                warn(notice, ModelWarning)
-                names[name] = str(label)
-    return names
-
-
-def spelled_batches(cpds: Mapping[str, DirichletCPD | None]) -> dict[str, Any] | None:
-    """Spell the digests of the batches that each node's table has learned.
-
-    ``digests`` lists each once. ``tables`` maps a set of them, as a hexadecimal number whose bit k
-    stands for digest k, to the nodes that hold just that set, each with its total experience.
-    """
-    holders: dict[frozenset[str], dict[str, float]] = defaultdict(dict)
-    for node, cpd in cpds.items():
-        if batches := batches_of(cpd):
-            holders[batches][node] = float(f"{_total(cpd):.9g}")
-    digests = sorted(frozenset().union(*holders))
-    bits = {digest: 1 << place for place, digest in enumerate(digests)}
-    tables = {f"{sum(bits[d] for d in batches):x}": nodes for batches, nodes in holders.items()}
-    return {"digests": digests, "tables": tables} if tables else None
-
-
-def restore_batches(net: Block, cpds: Mapping[str, DirichletCPD]) -> None:
-    """Give each table its digests, unless its experience was since changed in Netica."""
-    user = net.user_fields()
-    if (noted := read_own(user).get(BATCHES)) is None:
-        return
-    try:
-        for mask, totals in noted["tables"].items():
-            bits = zip(noted["digests"], reversed(f"{int(mask, 16):b}"), strict=False)
-            batches = frozenset(str(digest) for digest, bit in bits if bit == "1")
-            for node, total in totals.items():
-                if node in cpds and same_levels([_total(cpds[node])], [total]):
-                    set_batches(cpds[node], batches)
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise user.error(f"the {BATCHES} in the user field {FIELD} are damaged", FIELD) from None
-
-
-def _total(cpd: DirichletCPD | None) -> float:
-    return 0.0 if (experience := experience_of(cpd)) is None else float(experience.sum())

@@ -235,10 +235,10 @@ class _Inheritance:
             inherited.pop("functable", None)
         added = []
         for entry in block.entries:
-            twin = inherited.get(_key(entry))
-            if isinstance(entry, Block) and isinstance(twin, Block) and entry.entries:
-                entry = self._inherit(entry, twin, heir)
-            if twin is None:
+            overridden = inherited.get(_key(entry))
+            if isinstance(entry, Block) and isinstance(overridden, Block) and entry.entries:
+                entry = self._inherit(entry, overridden, heir)
+            if overridden is None:
                 added.append(entry)
             else:
                 inherited[_key(entry)] = entry

@@ -12,12 +12,13 @@ import numpy as np
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.disk import FilePath, read_text
 from pgmpy_hd.errors import InputError, ModelWarning, abridged, located, warn
-from pgmpy_hd.files.dne.families import SEVEN_DIGITS, FamilyReader, read_gate
+from pgmpy_hd.files.dne.batches import restore_batches
+from pgmpy_hd.files.dne.families import SEVEN_DIGITS, FamilyReader, read_terms
 from pgmpy_hd.files.dne.graph import graph_nodes, structure
 from pgmpy_hd.files.dne.joint_law import restore_shares
 from pgmpy_hd.files.dne.laws import read_laws
 from pgmpy_hd.files.dne.nodes import NodeFacts, kind_of
-from pgmpy_hd.files.dne.own_field import TERMS, TWO_SLICES, restore_batches
+from pgmpy_hd.files.dne.own_field import TERMS, TWO_SLICES
 from pgmpy_hd.files.dne.parser import parse
 from pgmpy_hd.files.dne.peanut import peanut_levels
 from pgmpy_hd.files.dne.tables import FileRows, read_experience, read_table
@@ -114,12 +115,13 @@ def _network(file: Block, rebuild: bool, notices: list[str]) -> AnnotatedNetwork
     scales = replace(Scales.of(meanings, as_listed=True), levels=peanut_levels(meanings, thetas))
     states = {node_id: node.meaning.info.states for node_id, node in facts.items()}
     cards = {node_id: len(states[node_id]) for node_id in facts}
-    _check_sizes(facts, cards)
+    tableless = {node_id for node_id, node in facts.items() if _cannot_have_table(node, states)}
+    _check_sizes({i: node for i, node in facts.items() if i not in tableless}, cards)
     nodes, families = {}, FamilyReader(net.user_fields(), scales, rebuild)
     for node_id, node in facts.items():
         parents = {facts[parent].name: states[parent] for parent in node.parent_ids}
-        if ANY_NUMBER in parents.values() or _is_wide_gate(node, cards):
-            nodes[node.name] = _read_gate(node, states[node_id], parents)
+        if node_id in tableless:
+            nodes[node.name] = _read_terms(node, states[node_id], parents)
             continue
         shape = TableShape(node.name, states[node_id], parents)
         rows = FileRows(node.parent_ids, cards)
@@ -139,19 +141,22 @@ def _network(file: Block, rebuild: bool, notices: list[str]) -> AnnotatedNetwork
     return model
 
 
-def _is_wide_gate(facts: NodeFacts, cards: dict[str, int]) -> bool:
-    if TERMS not in facts.own_field:
-        return False
-    return is_too_large([*map(cards.__getitem__, set(facts.parent_ids)), len(facts.state_ids)])
+def _cannot_have_table(facts: NodeFacts, states: dict[str, States]) -> bool:
+    """Recognise a child of a real-valued covariate, and a gate past the limit on cells."""
+    parents = [states[parent] for parent in set(facts.parent_ids)]
+    if ANY_NUMBER in parents:
+        return True
+    return TERMS in facts.own_field and is_too_large([*map(len, parents), len(facts.state_ids)])
 
 
-def _read_gate(facts: NodeFacts, states: States, parents: dict[Hashable, States]) -> OriginalNode:
+def _read_terms(facts: NodeFacts, states: States, parents: dict[Hashable, States]) -> OriginalNode:
+    """Read a family that holds terms in place of a table."""
     with facts.block.blamed():
         kind = CovariateShape if ANY_NUMBER in parents.values() else GateShape
         shape = kind(facts.name, states, parents)
         if TERMS not in facts.own_field:
             shape.check_whole()
-        cpd, experience = read_gate(facts.own_field, shape)
+        cpd, experience = read_terms(facts.own_field, shape)
     return OriginalNode(facts, shape, None, experience, np.zeros(shape.n_rows, dtype=bool), cpd)
 
 
@@ -160,7 +165,7 @@ def _unedited_gate(
 ) -> OriginalNode | None:
     """Give a gate by its terms, unless the table that was written beside them says otherwise."""
     try:
-        gate = _read_gate(facts, shape.states, dict(shape.parents))
+        gate = _read_terms(facts, shape.states, dict(shape.parents))
     except InputError:
         return None
     table = None if rebuild else read_table(facts, shape, rows, [])[0]
@@ -171,9 +176,6 @@ def _unedited_gate(
 def _check_sizes(facts: dict[str, NodeFacts], cards: dict[str, int]) -> None:
     total = 0
     for node_id, node in facts.items():
-        is_real = (facts[parent].meaning.info.states == ANY_NUMBER for parent in node.parent_ids)
-        if any(is_real) or _is_wide_gate(node, cards):
-            continue
         scope = [cards[node] for node in (*node.parent_ids, node_id)]
         with node.block.blamed("parents"):
             check_size(node.name, scope)

@@ -10,19 +10,14 @@ from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy_hd.cases.states import given_states
 from pgmpy_hd.disk import FilePath
 from pgmpy_hd.errors import InputError, ModelWarning, listed, warn
+from pgmpy_hd.files.dne.batches import BATCHES, spelled_batches
 from pgmpy_hd.files.dne.families import peanut_fields
 from pgmpy_hd.files.dne.joint_law import JOINT, spelled_shares
 from pgmpy_hd.files.dne.laws import LAWS, spelled_laws
+from pgmpy_hd.files.dne.names import legal_ids
 from pgmpy_hd.files.dne.node_writer import Context, NodeWriter
 from pgmpy_hd.files.dne.nodes import NODE_TYPES
-from pgmpy_hd.files.dne.own_field import (
-    BATCHES,
-    FIELD,
-    legal_ids,
-    own_text,
-    read_own,
-    spelled_batches,
-)
+from pgmpy_hd.files.dne.own_field import FIELD, own_text, read_own
 from pgmpy_hd.files.dne.peanut import NODE_SET, agreed_thetas, peanut_levels
 from pgmpy_hd.files.dne.reader import OriginalFile, OriginalNode, read_static
 from pgmpy_hd.files.dne.tree import Block, spell
@@ -97,12 +92,12 @@ def refuse_neta(path: FilePath) -> None:
 
 def _read_back(model: DiscreteBayesianNetwork, draft: Path) -> AnnotatedNetwork:
     """Read a draft as if it had the model's set of Peanut's nodes, which the writer keeps true."""
-    twin = read_static(draft)
-    for node in twin:
-        ours, info = meaning_of(model, node).info.sets, meaning_of(twin, node).info
+    reread = read_static(draft)
+    for node in reread:
+        ours, info = meaning_of(model, node).info.sets, meaning_of(reread, node).info
         if set(ours) ^ set(info.sets) == {NODE_SET}:
-            update_meaning(twin, node, info=replace(info, sets=ours))
-    return twin
+            update_meaning(reread, node, info=replace(info, sets=ours))
+    return reread
 
 
 def _warn_of_losses(writers: Writers, lost_families: list[Hashable]) -> None:

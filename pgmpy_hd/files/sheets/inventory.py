@@ -10,7 +10,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.families.dibello.thetas import shared_thetas
-from pgmpy_hd.files.sheets.nodes_sheet import UNNAMED_MODEL, Origin, SheetNode, origin_of
+from pgmpy_hd.files.sheets.nodes_sheet import UNNAMED_MODEL, SheetNode, origin_of
 from pgmpy_hd.files.sheets.recipe import thetas_of
 from pgmpy_hd.networks.info import with_states
 from pgmpy_hd.networks.meaning import STUB, meaning_of, meanings_of, table_of
@@ -40,6 +40,8 @@ class Entry:
 
 
 class Inventory:
+    """Each node of some networks once, by (Model, NodeName). A stub is its hub's node."""
+
     def __init__(self, networks: Any) -> None:
         if not isinstance(networks, Mapping):
             check_model_type(networks)
@@ -101,7 +103,7 @@ class Inventory:
         key = self._keys[id(network), label] = model, str(name)
         entry = Entry(network, label, _sheet_node(network, label, *key))
         if key in self._entries:
-            entry = _later(self._entries[key], entry)
+            entry = _preferred(self._entries[key], entry)
         else:
             self._models[str(name)].append(model)
         self._entries[key] = entry
@@ -117,7 +119,7 @@ def _home(network: DiscreteBayesianNetwork) -> str:
     return origin_of(network, next(own, None)).model
 
 
-def _later(first: Entry, second: Entry) -> Entry:
+def _preferred(first: Entry, second: Entry) -> Entry:
     """Choose between a spoke's node and its copy in the hub: the one that was fitted."""
     fitted = [entry for entry in (first, second) if learned_rows_of(entry.cpd) is not None]
     if first.network is not second.network:
@@ -140,7 +142,7 @@ def _same_table(first: Any, second: Any) -> bool:
 def _sheet_node(
     network: DiscreteBayesianNetwork, label: Hashable, model: str, name: str
 ) -> SheetNode:
-    info, origin = info_of(network, label), _origin(network, label)
+    info, origin = info_of(network, label), origin_of(network, label)
     if not info.states:
         raise InputError(f"{shown(label)} has no states. Give it a table, or use set_info.")
     children = [cpd for child in network.succ[label] if (cpd := table_of(network, child))]
@@ -160,9 +162,3 @@ def _sheet_node(
         if not np.allclose(values, thetas_of(node), 0, 1e-12):
             return replace(node, info=replace(node.info, values=values))
     return node
-
-
-def _origin(network: DiscreteBayesianNetwork, label: Hashable) -> Origin:
-    """Give a node's origin in the sheets, with the comment that it has now."""
-    comment = meaning_of(network, label).info.comment
-    return replace(origin_of(network, label), description=comment or "")

@@ -30,7 +30,6 @@ class Origin:
 
     model: str = ""
     hub: str = ""
-    description: str = ""
     sets: tuple[str, ...] = ()  # as they were listed
     rows: dict[str, int] = field(default_factory=dict)  # its first row in each sheet that has it
     notes: dict[str, Notes] = field(default_factory=dict)  # by sheet
@@ -116,9 +115,7 @@ def _node(model: str, name: str, lines: list[Line]) -> SheetNode:
         for state, line in zip(states, lines, strict=True)
     }
     rows = {"nodes": lines[0].row.number}
-    origin = Origin(
-        model, stated("ModelHub"), stated("NodeDescription"), sets, rows, {"nodes": notes}
-    )
+    origin = Origin(model, stated("ModelHub"), sets, rows, {"nodes": notes})
     return SheetNode(model, name, info, origin)
 
 
@@ -179,7 +176,7 @@ def node_records(node: SheetNode, is_parent: bool) -> Iterator[dict[str, Any]]:
     of_node = {
         "ModelHub": as_text_cell(origin.hub),
         "NodeTitle": as_text_cell(info.title),
-        "NodeDescription": as_text_cell(origin.description),
+        "NodeDescription": as_text_cell(info.comment),
         "NodeLabels": as_text_cell(",".join(sets)),
         "Continuous": bool(info.thresholds),
         "Nstates": len(info.states),

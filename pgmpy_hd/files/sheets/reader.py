@@ -139,8 +139,7 @@ def _add_node(network: AnnotatedNetwork, name: str, meaning: SheetMeaning) -> No
 
 
 def _add_stub(network: AnnotatedNetwork, skill: SheetNode) -> None:
-    info = replace(
-        skill.info, title=None, sets=(), comment=None
-    )  # a stub's title would name its node
+    # A stub's title would name its node.
+    info = replace(skill.info, title=None, sets=(), comment=None)
     _add_node(network, skill.name, SheetMeaning(info, input_because=STUB, origin=skill.origin))
     network.cpds.append(placeholder_cpd(shape_among(skill, [])))

@@ -96,17 +96,16 @@ def converted(cpd: Any, node: SheetNode, parents: Parents) -> tuple[Recipe, Arra
 
     Raises InputError with the reason if there is no recipe.
     """
-    bound, shape = bound_of(cpd), shape_among(node, list(parents.values()))
     if set(cpd.variables[1:]) != set(parents):
         raise InputError("other parents in the table than in the graph")
+    bound = bound_of(cpd)
+    is_positive_root = not parents and rows_of(cpd).size > 1 and rows_of(cpd).min() > 0
+    if not (isinstance(bound, BoundDiBello) or is_positive_root):
+        raise InputError(f"the family {type(bound.family).__name__}" if bound else "a free table")
+    shape = shape_among(node, list(parents.values()))
     cells = shape.cells_in(_as_text(shape_of(cpd), node, parents), "The table")
     rows = rows_of(cpd).ravel()[cells]
-    if isinstance(bound, BoundDiBello):
-        recipe = _of_dibello(bound, parents)
-    elif not parents and rows.size > 1 and rows.min() > 0:
-        recipe = _of_root(rows[0])
-    else:
-        raise InputError(f"the family {type(bound.family).__name__}" if bound else "a free table")
+    recipe = _of_dibello(bound, parents) if isinstance(bound, BoundDiBello) else _of_root(rows[0])
     rebuilt = recipe.cpd(node, list(parents.values()))
     if not np.allclose(rows_of(rebuilt), rows, 0, _EXACT):
         raise InputError("thetas that are not the parents' values")

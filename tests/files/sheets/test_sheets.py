@@ -244,6 +244,15 @@ def test_what_sheets_cannot_hold_is_named(family, loss):
         hd.to_sheets(child_of_two(family))
 
 
+@pytest.mark.parametrize("n_parents", [13, 100])
+def test_a_gate_without_a_table_is_named(n_parents):
+    parents = {f"C{k}": [0, 1] for k in range(n_parents)}
+    network = hd.Network([(parent, "X") for parent in parents])
+    network.add_cpds(hd.NoisyOr().to_cpd("X", [0, 1], parents))
+    with pytest.warns(hd.ModelWarning, match="the family NoisyOr: 'X'"):
+        assert hd.to_sheets(network)["q"].empty
+
+
 def test_the_authors_calibration_of_aced(reference, tmp_path):
     aced = reference / "aced"
     cases, expert = hd.read_cases(aced / "allItems.cas"), hd.read_dne(aced / "nets/ACEDmotif.dne")
