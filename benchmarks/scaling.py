@@ -13,8 +13,9 @@ import pgmpy_hd as hd
 from benchmarks.data import blurred, draw_cases, example_network, item_bank, network_of, table
 from benchmarks.harness import at_most, check_agreement, compare, duration, say, timed
 from benchmarks.networks import iteration_time, run_em
-from pgmpy_hd.estimators.answering import answering_options, answers_for
+from pgmpy_hd.estimators.answering import answers_for
 from pgmpy_hd.inference.elimination.planner import Planner
+from pgmpy_hd.inference.engine import EngineOptions
 
 
 def threads() -> None:
@@ -74,7 +75,7 @@ def wide_cases() -> None:
     check_agreement("the log-likelihoods", sparse.log_likelihood_ - dense.log_likelihood_, 0)
     # Work that goes by findings or by nodes is no more than that of the two smaller studies.
     at_most("over a tenth of the columns plus a tenth of the cases", ours / (narrow + short), 1)
-    read = [answers_for(*study, answering_options()) for study in studies]
+    read = [answers_for(*study, EngineOptions.checked()) for study in studies]
     for what, method in (
         ("planning", "log_likelihoods"),
         ("leaving each finding out", "predictions"),

@@ -40,6 +40,11 @@ class Cases:
     log_findings: dict[int, Array] = field(default_factory=dict)
     log_scales: Array | None = None  # by case: what that scaling took from its log-likelihood
 
+    @staticmethod
+    def of_codes(codes: Array) -> "Cases":
+        """Make cases of weight 1, labelled from 0."""
+        return Cases(codes, np.ones(codes.shape[1]), pd.RangeIndex(codes.shape[1]))
+
     def __len__(self) -> int:
         return len(self.weights)
 

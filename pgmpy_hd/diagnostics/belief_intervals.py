@@ -21,13 +21,13 @@ from pgmpy_hd.estimators.parametric_em import ParametricEMEstimator
 from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.learning.identification import sets_scale
 from pgmpy_hd.learning.rows import Rows
-from pgmpy_hd.networks.flat import copy_structure, cpds_of
+from pgmpy_hd.networks.flat import cpds_of
 from pgmpy_hd.networks.meaning import covariates_of, held_because
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.sequences.template import is_dynamic, template_of
 from pgmpy_hd.tables.dirichlet_cpd import dirichlet_cpd, experience_of
 from pgmpy_hd.tables.parametric_cpd import bound_of, parametric_cpd
-from pgmpy_hd.tables.shape import flat_index
+from pgmpy_hd.tables.shape import tuple_index
 from pgmpy_hd.tables.tabular import is_placeholder, rows_of, shape_of
 from pgmpy_hd.uncertainty.odds import belief_intervals
 
@@ -93,8 +93,7 @@ def belief_summary(
         draws = [BatchVariableElimination(m, **options).beliefs(frame, nodes) for m in models]
         ends = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull")
         return _labelled(draws[0], np.dstack([np.mean(draws, 0), np.std(draws, 0, ddof=1), *ends]))
-    model = copy_structure(fitted.structure, type(fitted.structure)())
-    model.cpds = list(estimator.parameters_)
+    model = fitted.model_with(estimator.parameters_)
     engine = BatchVariableElimination(_cut(model, do), **options)
     beliefs = engine.beliefs(frame, nodes)
     delta = _Delta(estimator, cast(Answers, engine._answers(frame)), list(do), unknown)
@@ -114,12 +113,8 @@ def belief_summary(
 
 def _labelled(beliefs: pd.DataFrame, numbers: Array) -> pd.DataFrame:
     """Take cases by the beliefs' columns by `_COLUMNS`."""
-    # Levels in the order of appearance spare pandas' warning of an unsorted index.
-    parts = [pd.factorize(flat_index(beliefs.columns.get_level_values(n))) for n in (0, 1)]
-    codes = [own.repeat(len(_COLUMNS)) for own, _ in parts]
-    codes.append(np.tile(range(len(_COLUMNS)), beliefs.shape[1]))
-    levels = [*(labels for _, labels in parts), _COLUMNS]
-    columns = pd.MultiIndex(levels, codes, names=[*beliefs.columns.names, None])
+    labels = [(*column, figure) for column in beliefs.columns for figure in _COLUMNS]
+    columns = tuple_index(labels, [*beliefs.columns.names, None])
     return pd.DataFrame(numbers.reshape(len(beliefs), len(columns)), beliefs.index, columns)
 
 

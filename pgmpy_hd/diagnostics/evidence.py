@@ -10,10 +10,11 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.cases.coded import MISSING
 from pgmpy_hd.diagnostics.static import check_static
-from pgmpy_hd.estimators.answering import answering_options, answers_for
+from pgmpy_hd.estimators.answering import answers_for
 from pgmpy_hd.estimators.case import Question, by_node
 from pgmpy_hd.estimators.sensitivity import CENTIBANS, states_held
 from pgmpy_hd.inference.answers import Answers
+from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.networks.titles import Titles
 from pgmpy_hd.tables.shape import flat_index
@@ -52,7 +53,7 @@ def sensitivity(
     """
     check_static(model, "Weighing findings")
     given = {} if given is None else given
-    question = Question.of(model, given, "given", answering_options(**options))
+    question = Question.of(model, given, "given", EngineOptions.checked(**options))
     return question.sensitivity(target, hypothesis, "given")
 
 
@@ -128,4 +129,4 @@ def one_case(
     findings = by_node(model, case, argument)
     cells = np.fromiter(findings.values(), dtype=object, count=len(findings))
     row = pd.DataFrame(cells[None], columns=flat_index(findings), dtype=object)
-    return answers_for(model, row, answering_options(**options)), findings
+    return answers_for(model, row, EngineOptions.checked(**options)), findings

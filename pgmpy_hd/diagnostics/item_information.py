@@ -16,10 +16,11 @@ from pgmpy_hd.arrays import Array, ratio
 from pgmpy_hd.cases.coded import MISSING, Cases
 from pgmpy_hd.diagnostics.static import check_static
 from pgmpy_hd.errors import InputError, shown
-from pgmpy_hd.estimators.answering import answering_options, tables_in
+from pgmpy_hd.estimators.answering import tables_in
 from pgmpy_hd.estimators.quantities import Quantity
 from pgmpy_hd.families.values import changed
 from pgmpy_hd.inference.answers import Answers
+from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.inference.placeholders import Placeholders
 from pgmpy_hd.networks.covariates import check_ordinary
 from pgmpy_hd.networks.flat import FlatNetwork, cpds_of
@@ -118,7 +119,8 @@ def _joint(
     check_ordinary(model, "The information of a child with several parents")
     codes = np.full((len(network.nodes), cards.prod()), MISSING, np.int32)
     codes[list(nodes)] = np.indices(cards.tolist()).reshape(len(nodes), -1)
-    cases = Cases(codes, np.ones(codes.shape[1]), pd.RangeIndex(codes.shape[1]))
     placeholders = Placeholders.of(model, network.number)
-    answers = Answers(network, log_tables, cases, answering_options(), placeholders)
+    answers = Answers(
+        network, log_tables, Cases.of_codes(codes), EngineOptions.checked(), placeholders
+    )
     return np.exp(answers.log_likelihoods()).reshape(cards)

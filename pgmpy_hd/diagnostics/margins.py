@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from pgmpy_hd.arrays import Array, slabs
@@ -43,12 +42,11 @@ class Indicators:
 
     def as_cases(self, answers: Answers, held: Array) -> Answers:
         """Make a case of each column of indicators, in which just these hold."""
-        n_cases = held.shape[1]
-        codes = np.full((len(answers.network.nodes), n_cases), MISSING, np.int16)
+        codes = np.full((len(answers.network.nodes), held.shape[1]), MISSING, np.int16)
         for row in held:
             (cases,) = (row >= 0).nonzero()
             codes[self.nodes[row[cases]], cases] = self.states[row[cases]]
-        return replace(answers, cases=Cases(codes, np.ones(n_cases), pd.RangeIndex(n_cases)))
+        return replace(answers, cases=Cases.of_codes(codes))
 
 
 class Moments(Protocol):

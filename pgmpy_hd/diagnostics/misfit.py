@@ -15,9 +15,10 @@ from pgmpy_hd.diagnostics.nuisance import Nuisance
 from pgmpy_hd.diagnostics.score_tests import ChiSquare, Residuals, differences_between
 from pgmpy_hd.diagnostics.static import check_static
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.estimators.answering import answering_options, answers_for
+from pgmpy_hd.estimators.answering import answers_for
 from pgmpy_hd.estimators.survey import has_fractions
 from pgmpy_hd.inference.answers import Answers, Predicted
+from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.networks.flat import cpds_of
 from pgmpy_hd.tables.shape import flat_index
 
@@ -196,7 +197,7 @@ def _counted_answers(
         )
     frame = as_frame(data)
     weights = case_weights(model, frame, sample_weight, signed=False)
-    answers = answers_for(model, frame, answering_options(**options), weights, model.latents)
+    answers = answers_for(model, frame, EngineOptions.checked(**options), weights, model.latents)
     return replace(answers, cases=answers.cases.take(np.flatnonzero(answers.cases.weights)))
 
 

@@ -11,9 +11,10 @@ from scipy import special
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import MISSING, Cases
 from pgmpy_hd.diagnostics.static import check_static
-from pgmpy_hd.estimators.answering import answering_options, answers_for
+from pgmpy_hd.estimators.answering import answers_for
 from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.inference.elimination.factors import chances_given_parents
+from pgmpy_hd.inference.engine import EngineOptions
 
 _N_SIMULATED = 5_000  # a p-value of 0.05 then has a standard error of 0.003
 _ROUNDING = 1e-9
@@ -45,7 +46,7 @@ def case_fit(model: DiscreteBayesianNetwork, data: Any, **options: Any) -> pd.Da
         ``p_value``. That is 0 for an impossible case, and NaN where no finding could surprise.
     """
     check_static(model, "case_fit")
-    answers = answers_for(model, data, answering_options(**options), ignored=model.latents)
+    answers = answers_for(model, data, EngineOptions.checked(**options), ignored=model.latents)
     cases = answers.cases
     log_likelihoods = answers.log_likelihoods() if len(cases) else np.zeros(0)
     possible = np.flatnonzero(np.isfinite(log_likelihoods))
@@ -100,7 +101,7 @@ def _simulated(answers: Answers, codes: Array) -> Answers:
         ends = chances_given_parents(network, tables, node, states)[:, order].cumsum(axis=1)
         states[node] = order[(ends <= uniforms[node] * ends[:, -1:]).sum(axis=1)]
     codes = np.where(like > MISSING, states, MISSING).astype(answers.cases.codes.dtype)
-    return replace(answers, cases=Cases(codes, np.ones(_N_SIMULATED), pd.RangeIndex(_N_SIMULATED)))
+    return replace(answers, cases=Cases.of_codes(codes))
 
 
 def _tail(surprise: Array, simulated: Array) -> Array:

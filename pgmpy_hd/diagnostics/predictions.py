@@ -12,7 +12,8 @@ from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.cases.files.reader import as_frame
 from pgmpy_hd.diagnostics.static import check_static
 from pgmpy_hd.errors import InputError, shown
-from pgmpy_hd.estimators.answering import answering_options, answers_for
+from pgmpy_hd.estimators.answering import answers_for
+from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.tables.shape import States, flat_index
 
@@ -115,7 +116,7 @@ def predict_nodes(
     frame = as_frame(data)
     weights = case_weights(model, frame, sample_weight, signed=False)
     latents = model.latents - set(names)
-    answers = answers_for(model, frame, answering_options(**options), ignored=latents)
+    answers = answers_for(model, frame, EngineOptions.checked(**options), ignored=latents)
     network, targets = answers.network, [answers.network.number[node] for node in names]
     blind = answers.without(*targets)
     beliefs = blind.beliefs(targets) if len(frame) else [np.zeros(0)] * len(names)

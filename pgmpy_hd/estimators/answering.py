@@ -18,7 +18,7 @@ from pgmpy_hd.cases.covariates import Numbers, check_columns
 from pgmpy_hd.cases.files.reader import as_frame
 from pgmpy_hd.errors import InputError, listed
 from pgmpy_hd.inference.answers import Answers
-from pgmpy_hd.inference.engine import MEMORY_LIMIT, CaseTooLargeError, EngineOptions
+from pgmpy_hd.inference.engine import CaseTooLargeError, EngineOptions
 from pgmpy_hd.inference.placeholders import Placeholders
 from pgmpy_hd.inference.template import Template
 from pgmpy_hd.networks.covariates import check_covariates, check_ordinary, refuse_covariates
@@ -35,13 +35,6 @@ from pgmpy_hd.tables.shape import States, TableShape, flat_index
 from pgmpy_hd.tables.tabular import trusted_cpd
 
 Model = TypeVar("Model", bound=DiscreteBayesianNetwork)
-
-
-def answering_options(
-    on_unknown: object = "error", n_jobs: object = 1, memory_limit: object = MEMORY_LIMIT
-) -> EngineOptions:
-    """Check the options that `BatchVariableElimination` takes."""
-    return EngineOptions.checked(on_unknown, memory_limit, n_jobs)
 
 
 def states_for_inference(model: DiscreteBayesianNetwork) -> dict[Hashable, States]:
@@ -105,7 +98,7 @@ def _one_case(
 
 def network_at(model: Model, values: Mapping[Any, Any]) -> Model:
     """Give the ordinary network for some values of all covariates, which are read as a case's cells."""
-    answers = _one_case(model, values, "at", answering_options())
+    answers = _one_case(model, values, "at", EngineOptions.checked())
     if others := [answers.network.nodes[node] for node in answers.observed()]:
         raise InputError(f"at takes only the values of covariates, and not {listed(others)}.")
     return reduced(model, answers.network, answers.cases.dense().codes[:, 0])

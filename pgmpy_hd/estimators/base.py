@@ -340,8 +340,7 @@ def refitted(estimator: Estimator, cases: Cases) -> Estimator:
     """Make a static fit again, from the tables that it began with, for other coded cases."""
     fit, options = fit_of(estimator), estimator._read_options()
     network, (scales, families, raters) = fit.problem.network, estimator._as_read
-    model = copy_structure(fit.structure, type(fit.structure)())
-    model.cpds = [table.cpd for table in fit.problem.tables if table.cpd is not None]
+    model = fit.model_with(table.cpd for table in fit.problem.tables if table.cpd is not None)
     engine = options.make_engine(network, cases, options.engine, fit.problem.tally.doubts)
     twin = copy.copy(estimator)
     twin.__dict__.update(show_progress=False, sampling=None, _sample=Sample())

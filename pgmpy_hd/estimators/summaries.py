@@ -13,10 +13,9 @@ from pgmpy_hd.estimators.reading import ReadOptions, reread
 from pgmpy_hd.estimators.survey import surveyed
 from pgmpy_hd.inference.engine import Engine
 from pgmpy_hd.networks.covariates import refuse_covariates
-from pgmpy_hd.networks.flat import copy_structure
 from pgmpy_hd.sequences.annotated import as_dynamic
 from pgmpy_hd.sequences.template import is_dynamic
-from pgmpy_hd.tables.shape import flat_index, product_index
+from pgmpy_hd.tables.shape import product_index, tuple_index
 from pgmpy_hd.uncertainty.fit import Fit, LazyEngine, Posterior
 from pgmpy_hd.uncertainty.table_laws import described
 
@@ -103,7 +102,7 @@ class Summaries:
                 rows.append(np.column_stack([columns[name] for name in names]))
                 variable = fit.problem.network.nodes[node]
                 labels += [(variable, label) for label in place.member.parameters]
-        frame = pd.DataFrame(np.vstack(rows), _parameter_index(labels), names)
+        frame = pd.DataFrame(np.vstack(rows), tuple_index(labels, ["node", "parameter"]), names)
         frame.attrs["held"] = dict(fit.problem.held)
         _warn_of_unknown(_parameter_names(frame.index[frame["sd"].isna()]))
         return frame
@@ -139,7 +138,7 @@ class Summaries:
             lacking = np.nan * columns["estimate"]
             rows.append(np.column_stack([columns.get(name, lacking) for name in names]))
             labels += [(table_law.name, label) for label in table_law.rows]
-        index = _parameter_index(labels).set_names(["law", "coefficient"])
+        index = tuple_index(labels, ["law", "coefficient"])
         frame = pd.DataFrame(np.vstack(rows), index, names)
         _warn_of_unknown(_parameter_names(frame.index[frame["sd"].isna()]))
         return frame
@@ -172,7 +171,7 @@ class Summaries:
                 chosen.append((place, independent))
                 labels += [(member.shape.variable, member.label(value)) for value in independent]
         values = self._posterior.covariance(chosen, self._lazy_engine(data, sample_weight))
-        index = _parameter_index(labels)
+        index = tuple_index(labels, ["node", "parameter"])
         _warn_of_unknown(_parameter_names(index[np.isnan(values.diagonal())]))
         return pd.DataFrame(values, index, index, copy=False)
 
@@ -197,8 +196,7 @@ class Summaries:
         fit.check_intervals(fit.places)
         models, get_engine = [], self._lazy_engine(data, sample_weight)
         for values in self._posterior.draws(whole_number(n, "n", 0), rng, get_engine):
-            model = copy_structure(fit.structure, type(fit.structure)())
-            model.cpds = fit.problem.drawn_cpds(values)
+            model = fit.model_with(fit.problem.drawn_cpds(values))
             models.append(as_dynamic(model, self._model_type) if is_dynamic(model) else model)
         return models
 
@@ -250,14 +248,6 @@ class Summaries:
             return engine
 
         return get_engine
-
-
-def _parameter_index(labels: list[tuple[Hashable, str]]) -> pd.MultiIndex:
-    """Make an index whose levels keep the order of the model."""
-    parts = [pd.factorize(flat_index(label[level] for label in labels)) for level in (0, 1)]
-    return pd.MultiIndex(
-        [part[1] for part in parts], [part[0] for part in parts], names=["node", "parameter"]
-    )
 
 
 def _parameter_names(index: pd.Index) -> list[str]:

@@ -141,7 +141,9 @@ class EngineOptions:
     n_jobs: int
 
     @classmethod
-    def checked(cls, on_unknown: object, memory_limit: object, n_jobs: object) -> "EngineOptions":
+    def checked(
+        cls, on_unknown: object = "error", memory_limit: object = MEMORY_LIMIT, n_jobs: object = 1
+    ) -> "EngineOptions":
         n_bytes = amount(memory_limit, "memory_limit")
         if not n_bytes:
             raise InputError("memory_limit must be a number of bytes above 0.")

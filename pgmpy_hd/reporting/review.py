@@ -18,11 +18,10 @@ from pgmpy_hd.diagnostics.misfit import node_tests, pair_tests
 from pgmpy_hd.diagnostics.nuisance import Nuisance
 from pgmpy_hd.diagnostics.overall import MAX_INDICATORS
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.estimators.answering import answering_options
 from pgmpy_hd.estimators.base import Estimator, cases_of, fit_of
 from pgmpy_hd.inference.answers import Answers, Predicted
+from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.networks.covariates import refuse_covariates
-from pgmpy_hd.networks.flat import copy_structure
 from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.networks.titles import Titles
@@ -48,7 +47,7 @@ class Review:
         self.titles = Titles(self.fit.structure, states)
         self.is_dynamic = is_dynamic(self.fit.structure)
         self.numbers = [n for n in range(len(states)) if n not in self.network.covariates]
-        self.options = answering_options("error", estimator.n_jobs, estimator.memory_limit)
+        self.options = EngineOptions.checked("error", estimator.memory_limit, estimator.n_jobs)
         self.comments = {
             n: c for n in states if (c := meaning_of(self.fit.structure, n).info.comment)
         }
@@ -74,9 +73,7 @@ class Review:
         """The static network after the fit."""
         if self.is_dynamic:
             raise InputError("It needs a static network, and this one is dynamic.")
-        model = copy_structure(self.fit.structure, type(self.fit.structure)())
-        model.cpds = list(self.estimator.parameters_)
-        return model
+        return self.fit.model_with(self.estimator.parameters_)
 
     @cached_property
     def held_out(self) -> HeldOut:
@@ -125,7 +122,7 @@ class Review:
 
     def _beliefs(self, tables: Array) -> list[Array]:
         """Give each node's belief when nothing is known, averaged over the cases' covariates."""
-        blank = Cases(np.full((len(self.network.nodes), 1), MISSING), np.ones(1), pd.RangeIndex(1))
+        blank = Cases.of_codes(np.full((len(self.network.nodes), 1), MISSING))
         if self.network.covariates:
             blank = self.cases.without(self.numbers)
         answers = Answers(self.network, safe_log(tables), blank, self.options)

@@ -75,6 +75,12 @@ def flat_index(labels: Iterable[Hashable], name: Hashable = None) -> pd.Index:
     return pd.Index(list(labels), name=name, tupleize_cols=False)
 
 
+def tuple_index(labels: list[tuple[Any, ...]], names: list[Hashable]) -> pd.MultiIndex:
+    """Make an index whose levels are in order of appearance, so pandas does not call it unsorted."""
+    parts = [pd.factorize(flat_index(label[n] for label in labels)) for n in range(len(names))]
+    return pd.MultiIndex([level for _, level in parts], [codes for codes, _ in parts], names=names)
+
+
 def product_index(levels: Mapping[Hashable, States]) -> pd.Index:
     """Make an index of every combination of states, the last level changing fastest."""
     if not levels:

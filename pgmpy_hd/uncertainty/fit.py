@@ -13,6 +13,7 @@ from pgmpy_hd.inference.engine import Engine
 from pgmpy_hd.learning.coordinates import Coordinates
 from pgmpy_hd.learning.layout import Place
 from pgmpy_hd.learning.problem import Problem
+from pgmpy_hd.networks.flat import copy_structure
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.tables.parametric_cpd import bound_of
 from pgmpy_hd.uncertainty.sampling import Sample
@@ -36,6 +37,12 @@ class Fit:
             node = self.nicknames.get(node, node)
         node_list(self.structure, [node], "node")
         return self.problem.network.number[node]
+
+    def model_with(self, cpds: Iterable[Any]) -> DiscreteBayesianNetwork:
+        """Give a copy of the structure with these tables."""
+        model = copy_structure(self.structure, type(self.structure)())
+        model.cpds = list(cpds)
+        return model
 
     def check_intervals(self, nodes: Iterable[int]) -> None:
         """Refuse where nothing says how many independent cases these tables rest on."""

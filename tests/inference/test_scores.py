@@ -13,7 +13,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import pgmpy_hd as hd
-from pgmpy_hd.estimators.answering import answering_options, answers_for, sequence_answers_for
+from pgmpy_hd.estimators.answering import answers_for, sequence_answers_for
+from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.sequences.template import template_of
 from pgmpy_hd.tables import shape
 
@@ -68,8 +69,8 @@ def problem(request, monkeypatch):
 
 def answers_of(model, data):
     if data.index.nlevels == 2:
-        return sequence_answers_for(template_of(model), data, answering_options())
-    return answers_for(model, data, answering_options())
+        return sequence_answers_for(template_of(model), data, EngineOptions.checked())
+    return answers_for(model, data, EngineOptions.checked())
 
 
 def weights_of(data):
