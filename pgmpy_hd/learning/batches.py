@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from pgmpy.factors.discrete import TabularCPD
 
-from pgmpy_hd.arrays import Array
+from pgmpy_hd.arrays import Array, joined
 from pgmpy_hd.errors import Advice, InputError, listed
 from pgmpy_hd.inference.engine import Engine, Tally
 from pgmpy_hd.learning.carried import Carried
 from pgmpy_hd.learning.joint_law import MAX_CARRIED, JointLaw
 from pgmpy_hd.learning.layout import Layout
+from pgmpy_hd.learning.parameters import Parameters
 from pgmpy_hd.networks.flat import FlatNetwork, ModelTable, flat_rows
 from pgmpy_hd.tables.dirichlet_cpd import (
     batches_of,
@@ -24,6 +25,8 @@ from pgmpy_hd.tables.tabular import rows_of
 
 
 class Batches:
+    """A table's law is *lost* if its experience overstates its cases, and nothing says by how much."""
+
     def __init__(
         self,
         network: FlatNetwork,
@@ -42,6 +45,9 @@ class Batches:
         self._check_can_go_on(earlier)
         shares = {node: share for node, cpd in earlier.items() if (share := share_of(cpd))}
         self._lost = {n for n, s in shares.items() if counts_only or s.loadings.weights is None}
+        self._dependent: set[int] = (
+            set()
+        )  # the tables that this fit learned jointly with a lost one
         shares = {n: s for n, s in shares.items() if layout.places[n].first and not counts_only}
         laws = {share.law for share in shares.values()}
         for node, table in enumerate(tables):
@@ -85,13 +91,16 @@ class Batches:
         return self.carried.around(engine) if self.carried else engine
 
     def check_intervals(self, nodes: Iterable[int]) -> None:
-        if lost := [self._network.nodes[node] for node in nodes if node in self._lost]:
+        if narrow := [n for n in nodes if n in self._lost or n in self._dependent]:
+            asked, lost = (
+                [self._network.nodes[n] for n in own] for own in (narrow, sorted(self._lost))
+            )
             raise InputError(
-                f"Intervals for {listed(lost, 3)} would be too narrow: their experience overstates "
-                "an earlier fit's cases. Those had weights that are no counts; or they were "
-                f"incomplete, and counting, the memory limit or over {MAX_CARRIED:,} parameters lost "
-                "by how much. Fit all the cases at once, or say what the tables are worth by setting "
-                "their experience."
+                f"Intervals for {listed(asked, 3)} would be too narrow: the experience of "
+                f"{listed(lost, 3)} overstates an earlier fit's cases. Those had weights that are no "
+                f"counts; or they were incomplete, and counting, the memory limit or over {MAX_CARRIED:,} "
+                "parameters lost by how much. Fit all the cases at once, or say what those tables are "
+                "worth by setting their experience."
             )
 
     def mark(self, cpds: Mapping[int, TabularCPD]) -> None:
@@ -102,7 +111,7 @@ class Batches:
     def set_joint_law(
         self,
         tables: list[TabularCPD],
-        layout: Layout,
+        layout: Parameters,
         values: Array,
         engine: Engine,
         unsettled: Array,
@@ -110,17 +119,26 @@ class Batches:
     ) -> JointLaw:
         """Give a share in a new joint law to each table that has expected counts in its experience.
 
-        Unless the cases are a simple sample, no law says what their weighted counts are worth.
+        Unless the cases are a simple sample, no law says what their weighted counts are worth. A table
+        that was learned jointly with a lost one has taken over its false precision, and is lost too.
         """
-        lost = self._lost if is_simple else layout.places
-        cpds = {self._network.number[cpd.variable]: cpd for cpd in tables}
-        pooled, alphas = layout.pool(np.repeat(unsettled, np.diff(self._network.offsets))), {}
-        for node, at in layout.places.items():
-            cpd, is_open = cpds[node], pooled[at.number][at.member.cells].any()
-            if (is_open or node in lost) and (experience := experience_of(cpd)) is not None:
+        pooled = layout.pool(np.repeat(unsettled, np.diff(self._network.offsets)))
+        open_ = {n for n, at in layout.places.items() if pooled[at.number][at.member.cells].any()}
+        if self._lost and self._lost & (coupled := open_ | _under_laws(layout)):
+            self._dependent = coupled
+        lost = self._lost | self._dependent if is_simple else layout.places
+        cpds, alphas = {self._network.number[cpd.variable]: cpd for cpd in tables}, {}
+        for node in layout.places:
+            cpd = cpds[node]
+            if (node in open_ or node in lost) and (experience := experience_of(cpd)) is not None:
                 rows = learned_rows_of(cpd)
                 alphas[node] = experience[:, None] * (rows_of(cpd) if rows is None else rows)
         joint_law = JointLaw(self._network, layout, values, alphas, engine)
         for node, share in joint_law.shares(lost).items():
             set_share(cpds[node], share)
         return joint_law
+
+
+def _under_laws(parameters: Parameters) -> set[int]:
+    governed = joined([law.values for law in parameters.laws])
+    return {node for node, at in parameters.places.items() if np.isin(at.values, governed).any()}

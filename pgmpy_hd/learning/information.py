@@ -2,10 +2,9 @@
 
 It takes one pass over the cases. Differences of the gradient, at two E-steps a parameter, stand in
 where a single case would exceed the memory limit in that pass, and for sequences with few
-parameters, where they are as quick. Many slow differences are refused.
+parameters, where they are as quick. Past a fixed count of work, differences are refused.
 """
 
-import time
 from collections.abc import Callable
 
 import numpy as np
@@ -14,12 +13,13 @@ from tqdm.auto import tqdm
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.inference.budget import RAISE_LIMIT
-from pgmpy_hd.inference.engine import CaseTooLargeError, Engine, Jacobian
+from pgmpy_hd.inference.engine import CaseTooLargeError, Engine, Jacobian, Tally
 from pgmpy_hd.learning.coordinates import Coordinates, EStep
 from pgmpy_hd.learning.jacobian_rows import jacobian_of
 
 _PATIENCE = 3  # seconds before a progress bar appears
-_FEW, _LONGEST = 50, 300  # parameters, whose differences take as long as a fit; seconds for more
+_FEW = 50  # parameters, whose differences take about as long as a fit
+_MAX_WORK = 2**32  # cases times the square of the parameters: several minutes of differences
 _STEP = 1e-4  # of a coordinate; its square is the error of a central difference
 
 
@@ -41,20 +41,18 @@ def missing_information(
         missing = engine.missing_information(log_tables, jacobian, bar.update)
         if missing is not None:
             return missing
-        if jacobian.shape[1] > _FEW:
-            _check_in_time(engine.expect, log_tables, 2 * jacobian.shape[1])
+        _check_work(engine.tally, jacobian.shape[1])
         bar.total = bar.n + jacobian.shape[1]
         return by_differences(engine.expect, log_tables, jacobian.tocsr(), bar.update)
 
 
-def _check_in_time(e_step: EStep, log_tables: Array, n_steps: int) -> None:
-    e_step(log_tables)  # the first one also plans
-    start = time.perf_counter()
-    e_step(log_tables)
-    if (seconds := n_steps * (time.perf_counter() - start)) > _LONGEST:
+def _check_work(tally: Tally, n_parameters: int) -> None:
+    """Each parameter takes two E-steps, and each of those about cases times parameters."""
+    n_cases = round(tally.n_rows * tally.n_observations / tally.total_weight)  # or slices
+    if n_parameters > _FEW and n_cases * n_parameters**2 > _MAX_WORK:
         raise CaseTooLargeError(
-            f"Standard errors would take about {seconds / 60:,.0f} minutes, as their one pass over "
-            "the cases does not fit in the memory limit. Fit again, and learn fewer tables or",
+            f"Standard errors would take {2 * n_parameters:,} passes over {n_cases:,} cases, as their "
+            "one pass does not fit in the memory limit. Fit again, and learn fewer tables or",
             RAISE_LIMIT,
         )
 

@@ -84,13 +84,15 @@ def test_batches_that_are_saved_equal_one_fit(make, data, tmp_path):
     assert_allclose(cells(estimator)["sd"][usual], one["sd"][usual], rtol=0.15)
 
 
-def test_experience_stays_prior_plus_counts():
+@pytest.mark.filterwarnings("ignore::pgmpy_hd.ConvergenceWarning")
+@pytest.mark.parametrize("max_iter", [1, 4, 1000])
+def test_experience_stays_prior_plus_counts(max_iter):
     model = half_way()
     before = model.get_cpds("P").experience
-    estimator = fit(model, DATA[1000:])
+    estimator = fit(model, DATA[1000:], max_iter=max_iter)
     assert estimator.counts_["P"].to_numpy().sum() == pytest.approx(1000)
     assert_allclose(
-        model.get_cpds("P").experience, before + estimator.counts_["P"].sum(axis=1), 1e-4
+        model.get_cpds("P").experience, before + estimator.counts_["P"].sum(axis=1), 1e-12
     )
 
 
@@ -143,13 +145,30 @@ def test_past_the_limit_intervals_are_refused(limit, monkeypatch, tmp_path):
     else:
         monkeypatch.setattr("pgmpy_hd.inference.louis._BYTES_PER_ENTRY", 1e9)
         monkeypatch.setattr("pgmpy_hd.learning.information._FEW", 0)
-        monkeypatch.setattr("pgmpy_hd.learning.information._LONGEST", 0)
+        monkeypatch.setattr("pgmpy_hd.learning.information._MAX_WORK", 0)
     model = saved(half_way(), tmp_path)
     monkeypatch.undo()
     for part in (DATA[1000:1500], DATA[1500:]):
         with pytest.raises(hd.InputError, match="Intervals for 'P' would be too narrow"):
             fit(model, part).table_summary("P")
     assert_allclose(rows(model, "P")[:, 1], [0.2, 0.8], atol=0.04)
+
+
+def test_what_is_learned_jointly_with_a_lost_law_is_lost_too(monkeypatch, tmp_path):
+    monkeypatch.setattr(joint_law, "MAX_CARRIED", 5)
+    model = saved(half_way(), tmp_path)
+    monkeypatch.undo()
+    model.add_edges_from([("Z", "New"), ("P", "Seen")])
+    later = DATA[1000:].assign(New=DATA["S"], Seen=DATA["R"], S=np.nan)
+    estimator = fit(model, later[:500])
+    assert estimator.table_summary("Seen")["sd"].notna().all()  # its counts are all observed
+    with pytest.raises(hd.InputError, match=r"'New' would be too narrow: the experience of 'Z'"):
+        estimator.table_summary("New")
+    model = saved(model, tmp_path)
+    for node in "Z", *ITEMS:
+        model.get_cpds(node).experience = 10
+    with pytest.raises(hd.InputError, match="the experience of 'New' overstates"):
+        fit(model, later[500:]).table_summary("New")
 
 
 def test_mcmc_goes_on_from_the_joint_law():

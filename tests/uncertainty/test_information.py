@@ -56,9 +56,13 @@ def test_past_the_budget_it_takes_differences(monkeypatch):
 def test_many_slow_differences_are_refused(monkeypatch):
     monkeypatch.setattr(louis, "_BYTES_PER_ENTRY", 1e9)
     monkeypatch.setattr("pgmpy_hd.learning.information._FEW", 0)
-    monkeypatch.setattr("pgmpy_hd.learning.information._LONGEST", 0)
-    with pytest.raises(hd.InputError, match=r"would take about .* or raise memory_limit"):
-        briefly(*items()).covariance()
+    estimator = briefly(*items())
+    work = estimator._fitted.problem.tally.n_rows * estimator._posterior._coordinates.size**2
+    monkeypatch.setattr("pgmpy_hd.learning.information._MAX_WORK", work - 1)
+    with pytest.raises(hd.InputError, match=r"would take \d+ passes .* or raise memory_limit"):
+        estimator.covariance()
+    monkeypatch.setattr("pgmpy_hd.learning.information._MAX_WORK", work)
+    assert estimator.covariance().notna().any(axis=None)
 
 
 def refuse(*_):

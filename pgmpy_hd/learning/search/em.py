@@ -70,6 +70,10 @@ class EM:
     def evaluate(self, values: Array, source_counts: Array) -> Point:
         log_tables, log_prior = self.parameters.evaluate(values)
         log_likelihood, counts = self.e_step(log_tables)
+        if (
+            self.parameters.carried
+        ):  # then the M-step is no ratio of counts, and the newest are reported
+            source_counts = counts
         return Point(values, log_likelihood + log_prior, log_likelihood, counts, source_counts)
 
 
