@@ -99,8 +99,11 @@ def reordered(value: Any, old: Collection[Hashable], new: Collection[Hashable]) 
     return [value[position] for position in permutation(new, old) or []]
 
 
-def leaning(n_states: int, toward_highest: float) -> Array:
-    """Give a distribution, highest state first, each state this many times as likely as the next."""
+def geometric(n_states: int, toward_highest: float) -> Array:
+    """Give a distribution, highest state first, each state this many times as likely as the next.
+
+    Over more than four states the steps are smaller, so that the ends differ as those of four do.
+    """
     weights = toward_highest ** -np.linspace(0, min(n_states - 1, 3), n_states)
     return weights / weights.sum()
 

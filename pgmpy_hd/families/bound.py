@@ -2,8 +2,8 @@
 
 import dataclasses
 import warnings
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Hashable, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -15,7 +15,7 @@ from pgmpy_hd.families.arguments import for_parents, keyed, like, reordered
 from pgmpy_hd.families.declared import as_floats, names_in, parameter_vector
 from pgmpy_hd.families.parameter import Parameter
 from pgmpy_hd.families.values import changed, frozen, with_keys
-from pgmpy_hd.learning.bound import BoundFamily, family_error
+from pgmpy_hd.learning.bound import BoundFamily
 from pgmpy_hd.learning.parametric.block import ParametricBlock
 from pgmpy_hd.learning.parametric.bound import BoundParametric
 from pgmpy_hd.learning.parametric.vector import ParameterVector, squeezed
@@ -28,18 +28,11 @@ _KEYED_BY_PARENT = "thresholds", "distributions", "thetas", "nominal", "origins"
 _MANY_CASES = 1e6  # beside which no default prior counts
 
 
-@contextmanager
-def blaming(family: object, shape: TableShape) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise family_error(family, shape.variable, error) from None
-
-
 class BoundByLabel(BoundFamily):
     """A bound family whose `Family` remembers the order of the states in ``highest_first``."""
 
-    _nameless: ClassVar[tuple[str, ...]] = ("cells",)  # cached, and free of the node's own name
+    # The cached properties that `for_like_node` hands on. None may depend on the node's own name.
+    _shared: ClassVar[tuple[str, ...]] = ("cells",)
 
     @property
     def over_parents(self) -> tuple[str, ...]:
@@ -75,6 +68,11 @@ class BoundByLabel(BoundFamily):
         """Say whether this parent may be a real-valued covariate."""
         return False
 
+    @classmethod
+    def check_real_valued(cls, family: Any, shape: TableShape) -> None:
+        if wrong := [p for p in shape.real_valued if not cls.takes_number(family, p)]:
+            raise InputError(f"it needs states for {listed(wrong)}, which may be any number")
+
     @staticmethod
     def aliased(family: Any, aliases: Mapping[Hashable, Hashable]) -> dict[str, Any]:
         """Give the arguments that call nodes by their aliases elsewhere than in keys, restated."""
@@ -107,8 +105,7 @@ class BoundByLabel(BoundFamily):
         try:
             bare = type(self)(family, self.shape, self.ranked)
             family = changed(family, **bare.arguments_under(shape, scales))
-            if wrong := [p for p in shape.real_valued if not self.takes_number(family, p)]:
-                raise InputError(f"it needs states for {listed(wrong)}, which may be any number")
+            self.check_real_valued(family, shape)
             bound = self._held_alike(family._bound_as.of(family, shape, scales))
             bound.check()
         except (ValueError, LookupError) as error:  # a user's code may count on its parents
@@ -159,7 +156,7 @@ class BoundByLabel(BoundFamily):
         """Bind to a node that differs only in its name, and share what has been worked out."""
         ranked = dataclasses.replace(self.ranked, variable=shape.variable)
         twin = type(self)(self.family, shape, ranked)
-        vars(twin).update({name: getattr(self, name) for name in self._nameless})
+        vars(twin).update({name: getattr(self, name) for name in self._shared})
         return twin
 
     def arguments_named(self, names: Mapping[Hashable, Hashable]) -> dict[str, Any]:
@@ -182,7 +179,7 @@ class BoundByFormula(BoundByLabel, BoundParametric):
     """A bound family with the parameters that `Family.parameters` declares."""
 
     kind = ParametricBlock
-    _nameless: ClassVar[tuple[str, ...]] = ("cells", "declared", "vector", "formula", "_places")
+    _shared: ClassVar[tuple[str, ...]] = ("cells", "declared", "vector", "formula", "_places")
 
     @cached_property
     def declared(self) -> Mapping[str, Parameter]:

@@ -9,12 +9,13 @@ from typing import Any, ClassVar, cast
 import numpy as np
 import pandas as pd
 
-from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.families.bound import BoundByFormula, BoundByLabel, blaming
+from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.families.bound import BoundByFormula, BoundByLabel
 from pgmpy_hd.families.own import BoundByTable
 from pgmpy_hd.families.parameter import Parameter
 from pgmpy_hd.families.values import changed, comparable, frozen, has_key, with_keys
 from pgmpy_hd.inference.template import Template
+from pgmpy_hd.learning.bound import family_error
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.networks.order import Scales
 from pgmpy_hd.tables.covariate_shape import ANY_NUMBER, CovariateShape
@@ -203,10 +204,9 @@ def bind(
     aliases: Mapping[Hashable, Hashable] | None = None,
 ) -> BoundByLabel:
     """Bind a family to a node, and check its arguments."""
-    with blaming(family, shape):
-        if real := shape.real_valued:
-            if wrong := [p for p in real if not family._bound_as.takes_number(family, p)]:
-                raise InputError(f"it needs states for {listed(wrong)}, which may be any number")
+    try:
+        if shape.real_valued:
+            family._bound_as.check_real_valued(family, shape)
         elif not family._bound_as.has_terms:
             shape.check_whole()
         if family._bound_as is not BoundByTable and type(family).table is not BuiltInFamily.table:
@@ -216,6 +216,8 @@ def bind(
             )
         bound = family._bound_as.of(family, shape, scales).read_as(_spellings(aliases or {}))
         bound.check()
+    except InputError as error:
+        raise family_error(family, shape.variable, error) from None
     return bound
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array, ratio, safe_log
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.families.arguments import distribution, leaning, like, per_parent
+from pgmpy_hd.families.arguments import distribution, geometric, like, per_parent
 from pgmpy_hd.families.declared import fixed_values
 from pgmpy_hd.families.dibello.rules import Rule, checked_rule, combine, is_kinked, is_offset
 from pgmpy_hd.families.dibello.thetas import BoundWithThetas, Thetas, thetas_by_row
@@ -74,15 +74,21 @@ class DiBelloDirichlet(BuiltInFamily):
         if not callable(self.rule) and not fixed_values("weights", weights, self.fixed):
             first = np.arange(np.size(weights.value)).reshape(np.shape(weights.value)) == 0
             weights = replace(weights, redundant=first)
+        n_states = len(shape.states)
         return {
             "weights": weights,
-            "master": distribution(self.master, shape, "master", leaning(len(shape.states), 3)),
-            "novice": distribution(self.novice, shape, "novice", leaning(len(shape.states), 1 / 3)),
+            "master": distribution(self.master, shape, "master", geometric(n_states, 3)),
+            "novice": distribution(self.novice, shape, "novice", geometric(n_states, 1 / 3)),
         }
 
 
 @dataclass(frozen=True)
 class _MixingFormula(Formula):
+    """row = m master + (1 - m) novice, with m = (eta - min eta) / (max eta - min eta) over the rows.
+
+    The values are the weights, and then both distributions from the highest state down.
+    """
+
     rule: Rule
     thetas: Thetas
     n_states: int
@@ -106,9 +112,9 @@ class _MixingFormula(Formula):
         gap = (master - novice)[:, None, :, None]
         by_weight = (by_ln_weight / weights[:, None])[:, :, None] * gap
         same_state, share = np.eye(self.n_states)[::-1], mastery[..., None, None]
-        slopes = np.concatenate([by_weight, share * same_state, (1 - share) * same_state], axis=3)
+        by_value = np.concatenate([by_weight, share * same_state, (1 - share) * same_state], axis=3)
         tables = self._mixed(values, mastery)
-        return safe_log(tables), ratio(slopes, tables[..., None])
+        return safe_log(tables), ratio(by_value, tables[..., None])
 
     def _split(self, values: Array) -> tuple[Array, Array, Array]:
         """Give the weights, and the two distributions from the lowest state up."""
@@ -125,12 +131,12 @@ class _MixingFormula(Formula):
         weights, n = self._split(values)[0], len(ranks)
         if not is_offset(self.rule):
             weights = np.broadcast_to(weights, (len(values), len(self.thetas)))
-        eta, slopes, _ = combine(self.rule, thetas, weights, np.zeros((len(values), 1)), softness)
+        eta, by_alpha, _ = combine(self.rule, thetas, weights, np.zeros((len(values), 1)), softness)
         low = eta[:, n:].min(axis=1, keepdims=True)
         span = eta[:, n:].max(axis=1, keepdims=True) - low
         mastery = ratio(eta[:, :n] - low, span, 0.5)
-        lowest, highest = slopes[:, -2:-1], slopes[:, -1:]
-        change = slopes[:, :n] - lowest - mastery[..., None] * (highest - lowest)
+        lowest, highest = by_alpha[:, -2:-1], by_alpha[:, -1:]
+        change = by_alpha[:, :n] - lowest - mastery[..., None] * (highest - lowest)
         return mastery, ratio(change, span[..., None])
 
     def _candidate_extremes(self) -> Array:

@@ -1,4 +1,7 @@
-"""The DiBello family: a rule combines the parents, and a link turns the result into a row."""
+"""The DiBello family: a rule combines the parents, and a link turns the result into a row.
+
+See Almond, Mislevy, Steinberg, Yan and Williamson (2015), Bayesian Networks in Educational Assessment.
+"""
 
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
@@ -10,7 +13,6 @@ from scipy.special import ndtri
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.families import links
 from pgmpy_hd.families.arguments import (
     check_several_states,
     for_parents,
@@ -20,6 +22,7 @@ from pgmpy_hd.families.arguments import (
     reordered,
 )
 from pgmpy_hd.families.declared import fixed_values
+from pgmpy_hd.families.dibello import links
 from pgmpy_hd.families.dibello.arguments import (
     Restate,
     StateStep,
@@ -146,7 +149,7 @@ class BoundDiBello(BoundWithThetas):
                 entry = _shifted(entry, np.log(len(parents) / len(step.parents)) / 2)
             return for_parents(entry, step.parents, parents, _IDLE_LN_ALPHA)
 
-        rows = self.family.q and in_order(self.family.q, [s.name for s in self.steps], "q", "steps")
+        rows = self._q_rows()
         arguments["q"] = rows and [for_parents(row, old, shape.parents, True) for row in rows]
         arguments |= {n: a.with_parents(restated) for n, a in self.step_arguments.items()}
         if is_nested(self.family.ln_alphas):  # a step without parents has no slope
@@ -166,9 +169,13 @@ class BoundDiBello(BoundWithThetas):
         least = min(sign * theta for parent in added for theta in wider.thetas_of(parent).values())
         return float(sign * (least - min(tops, default=0)))
 
+    def _q_rows(self) -> Any:
+        """Give ``q`` as a list over the steps, if there is one."""
+        return self.family.q and in_order(self.family.q, [s.name for s in self.steps], "q", "steps")
+
     def _with_lists(self, restate: Restate) -> dict[str, Any]:
         """Restate each list that runs over some parents."""
-        rows = self.family.q and in_order(self.family.q, [s.name for s in self.steps], "q", "steps")
+        rows = self._q_rows()
         q = rows and [restate(row, self.shape.parents) for row in rows]
         return {"q": q} | {n: given.with_lists(restate) for n, given in self.step_arguments.items()}
 
@@ -218,7 +225,7 @@ class DiBello(BuiltInFamily):
         steps = self._steps(shape)
         result = {}
         for name, argument in self._arguments(shape).items():
-            starts = _spread(len(steps)) if name == "betas" else [0.0] * len(steps)
+            starts = _even_betas(len(steps)) if name == "betas" else [0.0] * len(steps)
             default = np.zeros(len(argument.values))
             unused = np.ones(len(argument.values), dtype=bool)
             for positions, start in zip(argument.positions, starts, strict=True):
@@ -281,7 +288,7 @@ class DiBello(BuiltInFamily):
         steps, parents = self._steps(ranked), list(ranked.parents)
         defaults = {
             "ln_alphas": default_ln_alphas(steps, len(parents)),
-            "betas": default_betas(steps, _spread(len(steps))),
+            "betas": default_betas(steps, _even_betas(len(steps))),
         }
         given = {name: value for name in defaults if (value := getattr(self, name)) is not None}
         return {
@@ -295,7 +302,7 @@ def _shifted(entry: Any, shift: float) -> Any:
     return tuple(value + shift for value in entry) if isinstance(entry, tuple) else entry + shift
 
 
-def _spread(n_steps: int) -> list[float]:
+def _even_betas(n_steps: int) -> list[float]:
     """Give betas, from the highest step down, that make the states about equally likely."""
     return (ndtri(np.arange(n_steps, 0, -1) / (n_steps + 1)) + 0.0).tolist()
 
@@ -340,10 +347,10 @@ class _DiBelloFormula(Formula):
             by_alpha @ unit[list(step.ln_alphas)] + by_beta @ unit[list(step.betas)]
             for step, (_, by_alpha, by_beta) in zip(self.steps, combined, strict=True)
         ]
-        slopes = by_eta @ np.stack(by_value, axis=2)
+        derivatives = by_eta @ np.stack(by_value, axis=2)
         if by_scale:
-            slopes[..., -1] = by_scale[0]
-        return logs, slopes
+            derivatives[..., -1] = by_scale[0]
+        return logs, derivatives
 
     def _combine(self, values: Array, ranks: Array, softness: float) -> list[tuple[Array, ...]]:
         thetas = thetas_by_row(self.thetas, ranks)
@@ -361,4 +368,6 @@ class _DiBelloFormula(Formula):
     def _link(self, etas: Array, values: Array) -> tuple[Array, ...]:
         if self.link == "normal":
             return links.normal(etas, values[:, -1], self.n_states)
-        return getattr(links, self.link)(etas)
+        if self.link == "graded_response":
+            return links.graded_response(etas)
+        return links.partial_credit(etas)

@@ -1,4 +1,11 @@
-"""DiBello's rules, which combine the effective thetas of the parents into one number, eta."""
+"""DiBello's rules, which combine the effective thetas of the parents into one number, eta.
+
+    compensatory              eta = sum_j alpha_j theta_j / sqrt(number of parents) - beta
+    conjunctive               eta = min_j (alpha_j theta_j) - beta
+    offset_conjunctive        eta = alpha min_j (theta_j - beta_j)
+
+The disjunctive rules take the max.
+"""
 
 from collections.abc import Callable
 
@@ -54,7 +61,10 @@ def combine(
 
 
 def _extreme(rule: str, terms: Array, softness: float) -> tuple[Array, Array]:
-    """Give the min or max over the last axis, rounded off by ``softness``, and its derivatives."""
+    """Give the min or max over the last axis, and its derivatives.
+
+    With a ``softness`` t the max is the log-sum-exp t log sum exp(terms / t), which has no kink.
+    """
     sign = -1 if rule.endswith("conjunctive") else 1
     top = (sign * terms).max(axis=2, keepdims=True)
     shares = np.exp((sign * terms - top) / softness) if softness else sign * terms == top

@@ -1,4 +1,7 @@
-"""Noisy gates for a node with two states: NoisyOr, NoisyAnd, DINA and DINO."""
+"""Noisy gates for a node with two states: NoisyOr, NoisyAnd, DINA and DINO.
+
+See Pearl (1988) for the first two, Junker and Sijtsma (2001) and Templin and Henson (2006) for the others.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -166,7 +169,11 @@ class DINO(_GuessAndSlip):
 
 @dataclass(frozen=True)
 class _ProductFormula(Formula):
-    """One state's probability is a product: the lower's for an OR, the higher's for an AND."""
+    """One state's probability is a product. The values are the parents', and last the leak or slip.
+
+    OR:  P(lower) = (1 - leak) * product over the present parents of (1 - strength)
+    AND: P(higher) = (1 - slip) * product over the absent parents of bypass
+    """
 
     least_ranks: tuple[int, ...]
     conjunctive: bool
@@ -183,8 +190,8 @@ class _ProductFormula(Formula):
         signs = np.where(self._complemented(values), -1.0, 1.0)
         by_value = powers * ratio(signs, factors)[:, None]
         odds = ratio(np.exp(log_product), -np.expm1(log_product))
-        slopes = np.stack([by_value, -odds[..., None] * by_value], axis=2)
-        return self._logs(log_product), slopes[:, :, ::-1] if self.conjunctive else slopes
+        derivatives = np.stack([by_value, -odds[..., None] * by_value], axis=2)
+        return self._logs(log_product), derivatives[:, :, ::-1] if self.conjunctive else derivatives
 
     def _logs(self, log_product: Array) -> Array:
         logs = np.stack([np.maximum(log_product, LOG_ZERO), log_one_minus_exp(log_product)], axis=2)
@@ -208,6 +215,8 @@ class _ProductFormula(Formula):
 
 @dataclass(frozen=True)
 class _GuessAndSlipFormula(Formula):
+    """P(higher) is 1 - slip with all parents present (any, unless ``conjunctive``), and else guess."""
+
     least_ranks: tuple[int, ...]
     conjunctive: bool
 
@@ -216,8 +225,8 @@ class _GuessAndSlipFormula(Formula):
 
     def scores(self, values: Array, ranks: Array, softness: float = 0.0) -> tuple[Array, Array]:
         by_guess, by_slip = [[-1, 1], [0, 0]], [[0, 0], [1, -1]]  # of the two rows
-        slopes = ratio(np.dstack([by_guess, by_slip]), self._two_rows(values)[..., None])
-        return self.log_tables(values, ranks), slopes[:, self._able(ranks)]
+        derivatives = ratio(np.dstack([by_guess, by_slip]), self._two_rows(values)[..., None])
+        return self.log_tables(values, ranks), derivatives[:, self._able(ranks)]
 
     def closed_form(self, values: Array, counts: Array, ranks: Array) -> Array:
         pooled = np.eye(2)[self._able(ranks)].T @ counts

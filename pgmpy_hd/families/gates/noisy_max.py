@@ -1,4 +1,4 @@
-"""Noisy gates for a node with any number of ordered states."""
+"""The noisy-MAX (Henrion 1989; Diez 1993) and its mirror, for any number of ordered states."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -8,14 +8,15 @@ import numpy as np
 
 from pgmpy_hd.arrays import IMPOSSIBLE, LOG_ZERO, Array, ratio, safe_log, starts_of
 from pgmpy_hd.errors import shown
-from pgmpy_hd.families.arguments import by_parent, distribution, in_order, leaning, like
+from pgmpy_hd.families.arguments import by_parent, distribution, geometric, in_order, like
 from pgmpy_hd.families.declared import as_floats
 from pgmpy_hd.families.family import BuiltInFamily
 from pgmpy_hd.families.gates.terms import BoundNoisyGate, Term
 from pgmpy_hd.families.links import MAX_LOG_RATIO
 from pgmpy_hd.families.parameter import BuiltInParameter, Parameter
-from pgmpy_hd.learning.parametric.formula import Formula, log_one_minus_exp
+from pgmpy_hd.learning.parametric.formula import Formula
 from pgmpy_hd.networks.order import Scales
+from pgmpy_hd.tables.gate_shape import log_levels
 from pgmpy_hd.tables.shape import States, TableShape
 
 
@@ -70,14 +71,14 @@ class _NoisyExtreme(BuiltInFamily):
                 entries = in_order(given[parent], states, name, "states")
             for place, (state, entry) in enumerate(zip(states, entries, strict=True)):
                 strength = place + 1 if self._takes_lowest else len(states) - place
-                default = leaning(n_states, 2.0 ** (sign * strength / len(states)))
+                default = geometric(n_states, 2.0 ** (sign * strength / len(states)))
                 rows.append(as_floats(distribution(entry, shape, name, default).value, name))
                 defaults.append(default)
                 labels += [f"{parent}={state}, {level}" for level in shape.states[::-1]]
         values, default = (np.reshape(lists, (-1, n_states)) for lists in (rows, defaults))
         return {
             "distributions": BuiltInParameter(values, 0, 1, True, labels, default, bool(given)),
-            "leak": distribution(self.leak, shape, "leak", leaning(n_states, 10.0**-sign)),
+            "leak": distribution(self.leak, shape, "leak", geometric(n_states, 10.0**-sign)),
         }
 
     def _active_states(self, ranked: TableShape) -> dict[Hashable, States]:
@@ -122,7 +123,7 @@ class NoisyMin(_NoisyExtreme):
 
 @dataclass(frozen=True)
 class _MaxFormula(Formula):
-    """The cumulative distribution of a maximum is the product of those of its terms."""
+    """The whole table, by the formula in `tables.gate_shape`. A noisy-MIN is ``mirrored``."""
 
     cards: tuple[int, ...]
     mirrored: bool
@@ -138,20 +139,19 @@ class _MaxFormula(Formula):
         reach = ratio(np.tri(self.cards[-1])[:, None], cumulative.mT[..., None])
         by_product = active[:, None, :, None] * reach[:, None]
         shares = np.exp(np.minimum(log_products - logs, MAX_LOG_RATIO)) * (logs > IMPOSSIBLE)
-        slopes = shares[..., None, None] * by_product
-        slopes[:, :, 1:] -= np.maximum(shares - 1, 0)[:, :, 1:, None, None] * by_product[:, :, :-1]
+        derivatives = shares[..., None, None] * by_product
+        below = np.maximum(shares - 1, 0)  # F(l - 1) / P(l), as `shares` is F(l) / P(l)
+        derivatives[:, :, 1:] -= below[:, :, 1:, None, None] * by_product[:, :, :-1]
         if self.mirrored:
-            return logs[..., ::-1], slopes[:, :, ::-1].reshape(*logs.shape, -1)
-        return logs, slopes[..., ::-1].reshape(*logs.shape, -1)
+            return logs[..., ::-1], derivatives[:, :, ::-1].reshape(*logs.shape, -1)
+        return logs, derivatives[..., ::-1].reshape(*logs.shape, -1)
 
     def _parts(self, values: Array, active: Array) -> tuple[Array, Array, Array]:
         """Give the log tables, their log cumulative sums and those of the terms, idle level first."""
         terms = values.reshape(len(values), -1, self.cards[-1])
         cumulative = np.cumsum(terms if self.mirrored else terms[..., ::-1], axis=2)
         log_products = np.maximum(active @ safe_log(cumulative), LOG_ZERO)
-        logs = log_products.copy()
-        logs[..., 1:] += log_one_minus_exp(log_products[..., :-1] - log_products[..., 1:])
-        return np.maximum(logs, LOG_ZERO), log_products, cumulative
+        return log_levels(log_products), log_products, cumulative
 
     def _active(self, ranks: Array) -> Array:
         """Mark, for each row, the distributions that draw a level. The leak is the last."""

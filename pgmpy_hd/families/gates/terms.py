@@ -151,10 +151,10 @@ class _TermsFormula(Formula):
         sources, n_values = self._sources[ranks[:, 0]], values.shape[1]
         rows, states = (sources >= 0).nonzero()
         complemented, places = np.divmod(sources[rows, states], n_values)
-        slopes = np.zeros((len(values), *sources.shape, n_values))
+        derivatives = np.zeros((len(values), *sources.shape, n_values))
         cells = self._entries(values)[:, sources[rows, states]]
-        slopes[:, rows, states, places] = ratio(1 - 2 * complemented, cells)
-        return self.log_tables(values, ranks), slopes
+        derivatives[:, rows, states, places] = ratio(1 - 2 * complemented, cells)
+        return self.log_tables(values, ranks), derivatives
 
     def closed_form(self, values: Array, counts: Array, ranks: Array) -> Array | None:
         if not self.has_closed_form:

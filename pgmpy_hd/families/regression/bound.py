@@ -16,7 +16,7 @@ from pgmpy_hd.families.declared import names_in
 from pgmpy_hd.families.parameter import Parameter
 from pgmpy_hd.families.regression import formulas
 from pgmpy_hd.families.regression.parameters import RegressionArguments
-from pgmpy_hd.families.regression.scales import nominal_names, settled, values_by_state
+from pgmpy_hd.families.regression.scales import nominal_names, values_by_state, with_ranks
 from pgmpy_hd.families.regression.terms import (
     Term,
     middle,
@@ -45,11 +45,11 @@ _SEPARATED = (
 
 class BoundRegression(BoundByFormula):
     needs_scale = True
-    _nameless = (*BoundByFormula._nameless, "terms", "predictors")
+    _shared = (*BoundByFormula._shared, "terms", "predictors")
 
     @classmethod
     def of(cls, family: Any, shape: TableShape, scales: Scales) -> Self:
-        family, ranked = settled(family, shape, scales)
+        family, ranked = with_ranks(family, shape, scales)
         bound = cls(family, shape, ranked)
         if family.slopes is None and (origins := too_far_out(bound.terms)):
             return bound.measured_from(origins)

@@ -12,9 +12,18 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from pgmpy_hd.arrays import LOG_ZERO, Array, safe_log, slabs
-from pgmpy_hd.families.links import LEAST_SD, MAX_LOG_RATIO, normalised
+from pgmpy_hd.families.links import (
+    LEAST_SD,
+    MAX_LOG_RATIO,
+    cumulative_logit,
+    cut_derivatives,
+    log_logistic,
+    log_softmax,
+    softmax_derivatives,
+    without_crossing,
+)
 from pgmpy_hd.learning.parametric.bijector import Transform
-from pgmpy_hd.learning.parametric.formula import Chained, Formula, log_one_minus_exp
+from pgmpy_hd.learning.parametric.formula import Chained, Formula
 from pgmpy_hd.tables.covariate_shape import CovariateRows
 
 _STANDARD_GRID = 12.0  # twice as wide as the usual grid of a standard normal trait
@@ -40,11 +49,12 @@ class Predictors:
 
     @cached_property
     def positions(self) -> Array:
+        """Where each predictor's slopes, and then its intercept, lie among the values."""
         return np.array([(*s, i) for s, i in zip(self.slopes, self.intercepts, strict=True)])
 
     @cached_property
     def placing(self) -> Array:
-        """A mark for each predictor, term and value. Terms may share a slope."""
+        """1 where a value is a term's coefficient: (predictors, terms + 1, size). Terms may share one."""
         return np.equal.outer(self.positions, np.arange(self.size)).astype(float)
 
     @cached_property
@@ -155,53 +165,53 @@ class RegressionFormula(Formula):
         placing = np.zeros((n_etas + own.shape[1], width, values.shape[1]))
         placing[:n_etas, :, : predictors.size] = predictors.placing
         placing[n_etas:, -1, predictors.size :] = np.eye(own.shape[1])
-        parts = [np.moveaxis(slopes, -1, 1) for slopes in self._slopes(logs, etas, own, ranks)]
+        parts = [np.moveaxis(part, -1, 1) for part in self._derivatives(logs, etas, own, ranks)]
         return Chained(logs, np.concatenate(parts, axis=1), design, placing)
 
     def scores(self, values: Array, ranks: Array, softness: float = 0.0) -> tuple[Array, Array]:
         design, own = self.predictors.design(ranks), values[:, self.predictors.size :]
         etas = self.predictors.etas(values, design)
         logs = self._logs(etas, own, ranks)
-        by_eta, *by_own = self._slopes(logs, etas, own, ranks)
+        by_eta, *by_own = self._derivatives(logs, etas, own, ranks)
         by_value = self.predictors.by_value(design)
-        slopes = by_eta * by_value if etas.shape[-1] == 1 else by_eta @ by_value
-        return logs, np.concatenate([slopes, *by_own], axis=-1) if by_own else slopes
+        derivatives = by_eta * by_value if etas.shape[-1] == 1 else by_eta @ by_value
+        return logs, np.concatenate([derivatives, *by_own], axis=-1) if by_own else derivatives
 
     def _logs(self, etas: Array, own: Array, ranks: Array) -> Array:
         raise NotImplementedError
 
-    def _slopes(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
+    def _derivatives(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
         """Differentiate the log tables by the predictors, and by the link's own values."""
         raise NotImplementedError
 
 
 @dataclass(frozen=True)
 class Logistic(RegressionFormula):
-    """Two states."""
+    """Two states: logit P(higher) = eta."""
 
     def _logs(self, etas: Array, own: Array, ranks: Array) -> Array:
-        return np.concatenate(_log_curves(etas), axis=-1)
+        return np.concatenate(log_logistic(etas), axis=-1)
 
-    def _slopes(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
-        slopes = np.exp(logs[..., ::-1, None])  # each state's is the other's probability
-        slopes[..., 0, :] *= -1
-        return [slopes]
+    def _derivatives(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
+        derivatives = np.exp(logs[..., ::-1, None])  # each state's is the other's probability
+        derivatives[..., 0, :] *= -1
+        return [derivatives]
 
 
 @dataclass(frozen=True)
 class BetweenAsymptotes(RegressionFormula):
-    """Two states, of which the higher's probability runs from guess to 1 - slip."""
+    """P(higher) = guess + (1 - guess - slip) logistic(eta); without a slip, Birnbaum's (1968) 3PL."""
 
     has_guess: bool
     has_slip: bool
 
     def _logs(self, etas: Array, own: Array, ranks: Array) -> Array:
-        (guess, slip), (unable, able) = self._asymptotes(own), np.exp(_log_curves(etas))
+        (guess, slip), (unable, able) = self._asymptotes(own), np.exp(log_logistic(etas))
         low, high = (1 - guess) * unable + slip * able, guess * unable + (1 - slip) * able
         return safe_log(np.concatenate([low, high], axis=-1))
 
-    def _slopes(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
-        (guess, slip), (unable, able) = self._asymptotes(own), np.exp(_log_curves(etas))
+    def _derivatives(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
+        (guess, slip), (unable, able) = self._asymptotes(own), np.exp(log_logistic(etas))
         by_high = np.exp(np.minimum(-logs, MAX_LOG_RATIO)) * [-1, 1]
         rises = [(1 - guess - slip) * unable * able]
         rises += [unable] * self.has_guess + [-able] * self.has_slip
@@ -214,7 +224,7 @@ class BetweenAsymptotes(RegressionFormula):
 
 @dataclass(frozen=True)
 class Graded(RegressionFormula):
-    """The steps share their slopes, so their curves cross only if the intercepts do."""
+    """logit P(state >= k) = eta_k. The steps share their slopes, so only intercepts make curves cross."""
 
     @property
     def can_cross(self) -> bool:
@@ -225,43 +235,30 @@ class Graded(RegressionFormula):
         return np.asarray((intercepts[:, :-1] > intercepts[:, 1:]).all(axis=1))
 
     def _logs(self, etas: Array, own: Array, ranks: Array) -> Array:
-        cuts = etas
-        if (etas[:, 0, :-1] < etas[:, 0, 1:]).any():  # the lower curve is raised to the higher
-            cuts = np.maximum.accumulate(etas[..., ::-1], axis=-1)[..., ::-1]
-        below, above = _log_curves(cuts)
-        logs = np.zeros((*cuts.shape[:-1], cuts.shape[-1] + 1))
-        logs[..., :-1] += below
-        logs[..., 1:] += above
-        logs[..., 1:-1] += log_one_minus_exp(np.diff(cuts[:, :1]))
-        return np.maximum(logs, LOG_ZERO)
+        cuts = without_crossing(etas) if (etas[:, 0, :-1] < etas[:, 0, 1:]).any() else etas
+        return cumulative_logit(cuts, np.diff(cuts[:, :1]))
 
-    def _slopes(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
-        # Raising a step moves its density from the state below it to the state above.
-        log_densities, steps = np.add(*_log_curves(etas)), np.arange(etas.shape[-1])
-        slopes = np.zeros((*logs.shape, len(steps)))
-        for states, sign in (steps, -1), (steps + 1, 1):
-            log_ratios = np.minimum(log_densities - logs[..., states], MAX_LOG_RATIO)
-            slopes[..., states, steps] = sign * np.exp(log_ratios)
-        return [slopes]
+    def _derivatives(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
+        return [cut_derivatives(logs, np.add(*log_logistic(etas)))]
 
 
 @dataclass(frozen=True)
 class Softmax(RegressionFormula):
-    """Each predictor is the log odds of a state against the first, or against the one below."""
+    """eta_k is the log odds of state k against the first (Bock 1972), or the one below (Masters 1982)."""
 
     adjacent: bool
 
     @cached_property
-    def _counted(self) -> Array:
+    def _contrasts(self) -> Array:
         """States by the predictors that add up to their log odds against the first."""
         n = len(self.predictors.intercepts)
         return np.tri(n + 1, n, -1) if self.adjacent else np.eye(n + 1, n, -1)
 
     def _logs(self, etas: Array, own: Array, ranks: Array) -> Array:
-        return normalised(etas @ self._counted.T)
+        return log_softmax(etas @ self._contrasts.T)
 
-    def _slopes(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
-        return [self._counted - (np.exp(logs) @ self._counted)[..., None, :]]
+    def _derivatives(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
+        return [softmax_derivatives(logs, self._contrasts)]
 
 
 @dataclass(frozen=True)
@@ -281,13 +278,13 @@ class NormalOnGrid(RegressionFormula):
 
     def _logs(self, etas: Array, own: Array, ranks: Array) -> Array:
         standard, _ = self._standard(etas, own, ranks)
-        return np.maximum(normalised(-0.5 * standard**2), LOG_ZERO)
+        return np.maximum(log_softmax(-0.5 * standard**2), LOG_ZERO)
 
-    def _slopes(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
+    def _derivatives(self, logs: Array, etas: Array, own: Array, ranks: Array) -> list[Array]:
         (standard, sds), rows = self._standard(etas, own, ranks), np.exp(logs)
 
-        def centred(slopes: Array) -> Array:
-            return (slopes - np.einsum("nrs,nrs->nr", rows, slopes)[..., None])[..., None]
+        def centred(scores: Array) -> Array:
+            return (scores - np.einsum("nrs,nrs->nr", rows, scores)[..., None])[..., None]
 
         in_group = np.eye(own.shape[1])[self._groups(ranks), None]
         by_mean = standard / sds
@@ -339,14 +336,14 @@ class ByGroup(Formula):
         return np.concatenate(parts, axis=1)[:, self._unsorted(ranks)]
 
     def scores(self, values: Array, ranks: Array, softness: float = 0.0) -> tuple[Array, Array]:
-        logs, slopes = [], []
+        logs, derivatives = [], []
         for places, own in self._groups(ranks):
             of_group, by_own = self.within.scores(values[:, places], own)
             logs.append(of_group)
-            slopes.append(np.zeros((*of_group.shape, values.shape[1])))
-            slopes[-1][..., places] = by_own
+            derivatives.append(np.zeros((*of_group.shape, values.shape[1])))
+            derivatives[-1][..., places] = by_own
         order = self._unsorted(ranks)
-        return np.concatenate(logs, axis=1)[:, order], np.concatenate(slopes, axis=1)[:, order]
+        return np.concatenate(logs, axis=1)[:, order], np.concatenate(derivatives, axis=1)[:, order]
 
     @property
     def is_chained(self) -> bool:
@@ -389,9 +386,3 @@ def usual_normal(grid: tuple[float, ...]) -> tuple[float, float]:
 def _row_products(factors: list[Array]) -> Array:
     """Multiply one entry of each factor, in every combination."""
     return np.ravel(math.prod(np.ix_(*factors)))
-
-
-def _log_curves(etas: Array) -> tuple[Array, Array]:
-    """Give the logarithms of 1 - logistic and of logistic."""
-    shared = np.log1p(np.exp(-np.abs(etas)))
-    return -np.maximum(etas, 0) - shared, np.minimum(etas, 0) - shared

@@ -30,7 +30,7 @@ _PARAMETERS = "slopes", "intercepts", "guess", "slip", "sd"
 
 
 class BoundByGroup(BoundRegression):
-    _nameless = (*BoundByFormula._nameless, "terms")  # its predictors are its groups'
+    _shared = (*BoundByFormula._shared, "terms")  # its predictors are its groups'
 
     @classmethod
     def of(cls, family: Any, shape: TableShape, scales: Scales) -> Self:

@@ -19,8 +19,8 @@ from pgmpy_hd.tables.shape import States, TableShape
 LINKS = ("graded_response", "partial_credit", "nominal", "normal")
 
 
-def settled(family: Any, shape: TableShape, scales: Scales) -> tuple[Any, TableShape]:
-    """Give the ranked shape, and the family with all that it needs to rank any layout alike."""
+def with_ranks(family: Any, shape: TableShape, scales: Scales) -> tuple[Any, TableShape]:
+    """Give the family with all that it needs to rank any layout alike, and the ranked shape."""
     if not isinstance(family.link, str) or family.link not in LINKS:
         raise InputError(f"link must be one of {listed(LINKS)}, not {shown(family.link)}")
     check_several_states(shape)

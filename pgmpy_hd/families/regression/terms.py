@@ -8,7 +8,7 @@ from typing import Any
 
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.families.arguments import in_order, number
-from pgmpy_hd.families.declared import squeezed
+from pgmpy_hd.learning.parametric.vector import squeezed
 from pgmpy_hd.tables.shape import TableShape
 
 MAX_SLOPES = 2000  # each scoring step solves a system of this size, in about a second
