@@ -15,13 +15,12 @@ from pgmpy_hd.networks.adjoining import adjoin
 from pgmpy_hd.networks.covariates import check_ordinary, declare_covariates, refuse_covariates
 from pgmpy_hd.networks.editing import adding, catch_up, drop_nodes, remove
 from pgmpy_hd.networks.equations import tabulated
-from pgmpy_hd.networks.flat import copy_structure, states_in_tables
+from pgmpy_hd.networks.flat import copy_structure, drop_tables, states_in_tables, tables_with
 from pgmpy_hd.networks.info import NodeInfo, of_node
 from pgmpy_hd.networks.law_edits import without_nodes
 from pgmpy_hd.networks.laws import DeclaredLaws, Law
 from pgmpy_hd.networks.meaning import Meanings, covariates_of, meaning_of, store_info
 from pgmpy_hd.networks.nodes import check_model_type, info_of, node_list
-from pgmpy_hd.networks.pooling import tables_with
 from pgmpy_hd.networks.rebinning import make_way, rebin
 from pgmpy_hd.networks.set_info import changed_info
 from pgmpy_hd.networks.ties import Snapshot, declare_ties, declared_ties
@@ -134,9 +133,7 @@ class AnnotatedNetwork(DiscreteBayesianNetwork):
             info = changed_info(node, old, fields, states_in_tables(self, node))
         if fields.get("thresholds") is not None:
             make_way(self, {node: info})
-        if (
-            fields.keys() <= of_node(info).keys()
-        ):  # these say nothing of states, so they declare none
+        if fields.keys() <= of_node(info).keys():  # these declare no states
             info = replace(meaning_of(self, node).info, **of_node(info))
         store_info(self, node, info)
         catch_up(self)
@@ -252,7 +249,8 @@ class AnnotatedNetwork(DiscreteBayesianNetwork):
         with located(f"tabulate for {shown(node)}: "):
             table = tabulated(self, node, function)
         table.experience = experience
-        self.cpds[:] = [*(cpd for cpd in self.cpds if cpd.variable != node), table]
+        drop_tables(self, [node])
+        self.cpds.append(table)
         catch_up(self, [node])
 
     def copy(self) -> Self:
@@ -292,6 +290,7 @@ class AnnotatedNetwork(DiscreteBayesianNetwork):
         """Remove a link. The child's rows are pooled, with their experience.
 
         A family loses that parent's parameters, and its others are fitted to the pooled rows.
+        One without a table (a wide gate, a regression on real numbers) keeps its others as they are.
 
         Raises
         ------

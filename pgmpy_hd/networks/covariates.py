@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 import networkx as nx
 
 from pgmpy_hd.errors import InputError, listed
+from pgmpy_hd.networks.flat import drop_tables
 from pgmpy_hd.networks.meaning import (
     COVARIATE,
     covariates_of,
@@ -25,7 +26,7 @@ def declare_covariates(model: nx.DiGraph, nodes: Iterable[Hashable]) -> None:
         if table_of(model, node):
             store_info(model, node, info_of(model, node))
         update_meaning(model, node, input_because=COVARIATE, function=None, tie_id=None)
-    model.cpds[:] = [cpd for cpd in model.cpds if cpd.variable not in nodes]
+    drop_tables(model, nodes)
 
 
 def check_roots(model: nx.DiGraph, nodes: Iterable[Hashable]) -> None:

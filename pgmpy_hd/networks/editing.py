@@ -14,7 +14,7 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.networks.covariates import check_roots
-from pgmpy_hd.networks.flat import cpds_of, parents_of
+from pgmpy_hd.networks.flat import cpds_of, drop_tables, parents_of, replace_tables, tables_with
 from pgmpy_hd.networks.law_edits import following_labels, without_nodes
 from pgmpy_hd.networks.laws import is_on_tables
 from pgmpy_hd.networks.meaning import (
@@ -28,12 +28,12 @@ from pgmpy_hd.networks.meaning import (
 )
 from pgmpy_hd.networks.nodes import info_of
 from pgmpy_hd.networks.order import Scales
-from pgmpy_hd.networks.pooling import joint, tables_with
+from pgmpy_hd.networks.pooling import joint
 from pgmpy_hd.networks.ties import declared_ties
 from pgmpy_hd.tables.covariate_shape import ANY_NUMBER
-from pgmpy_hd.tables.parametric_cpd import bound_of
+from pgmpy_hd.tables.parametric_cpd import bound_of, free_table_advice
 from pgmpy_hd.tables.reparenting import reparented
-from pgmpy_hd.tables.shape import States, TableShape
+from pgmpy_hd.tables.shape import States, TableShape, source_rows
 from pgmpy_hd.tables.tabular import is_placeholder, rows_of, shape_of
 from pgmpy_hd.tables.words import usual_order
 
@@ -76,7 +76,7 @@ def remove(model: nx.DiGraph, edges: Iterable[Edge] = (), nodes: Collection[Hash
 def drop_nodes(model: nx.DiGraph, nodes: Collection[Hashable]) -> None:
     """Remove nodes with their own tables and all that is known of them."""
     nx.DiGraph.remove_nodes_from(model, nodes)
-    model.cpds[:] = [cpd for cpd in model.cpds if cpd.variable not in nodes]
+    drop_tables(model, nodes)
     store = meanings_of(model)
     for node in nodes:
         store.by_node.pop(node, None)
@@ -190,16 +190,13 @@ class _Edit:
             return np.ones(shape.n_rows)
         parents = {parent: info_of(self._model, parent).states for parent in shape.parents}
         cells = shape.cells_in(replace(shape, parents=parents), "The table")
-        return joint(self._model, list(parents)).ravel()[cells[:, 0] // len(shape.states)]
+        return joint(self._model, list(parents)).ravel()[source_rows(cells)]
 
     def _refusal(self, child: Hashable, cause: str) -> InputError:
         name, verb = repr(child), "gain" if self._gains else "lose"
         cure = f"To start its table afresh, first use net.remove_cpds(net.get_cpds({name}))."
         if (bound := bound_of(self._cpds[child])) and bound.shape.is_whole:
-            cure += (
-                f" To go on with a free table, use cpd = net.get_cpds({name}) and net.add_cpds("
-                f"hd.DirichletCPD.from_frame(cpd.to_frame(), {name}, cpd.experience))."
-            )
+            cure += f" {free_table_advice(child)}"
         parents = listed(self._parents[child])
         return InputError(f"{shown(child)} cannot {verb} the parent {parents}: {cause}. {cure}")
 
@@ -219,7 +216,7 @@ class _Edit:
                 order = dict.fromkeys(p for p in meaning.tied_parents if p not in parents)
                 inputs = tuple(link for link in meaning.inputs if link[0] not in parents)
                 update_meaning(model, child, tied_parents=tuple(order), inputs=inputs)
-        model.cpds[:] = [self._tables.get(cpd.variable, cpd) for cpd in model.cpds]
+        replace_tables(model, self._tables)
         store.laws, store.waiting = self._laws, (*store.waiting, *self._waiting)
 
 

@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork, DynamicBayesianNetwork
 
+from pgmpy_hd.checks import amount
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.networks.flat import cpds_of
+from pgmpy_hd.networks.flat import cpds_of, replace_tables
 from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.networks.nodes import check_model_type, node_list
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, as_dirichlet, experience_of, faded
-from pgmpy_hd.tables.shape import as_amounts
 
 
 class NodeExperience(MutableMapping[Hashable, pd.Series]):
@@ -36,10 +36,6 @@ class NodeExperience(MutableMapping[Hashable, pd.Series]):
     def _experienced(self) -> dict[Hashable, DirichletCPD]:
         return {cpd.variable: cpd for cpd in self._model.cpds if experience_of(cpd) is not None}
 
-    def _store(self, cpds: dict[Hashable, DirichletCPD]) -> None:
-        # add_cpds would log a warning for each table that it replaces.
-        self._model.cpds[:] = [cpds.get(cpd.variable, cpd) for cpd in self._model.cpds]
-
     def __getitem__(self, node: Hashable) -> pd.Series:
         try:
             return self._experienced()[node].experience
@@ -56,7 +52,7 @@ class NodeExperience(MutableMapping[Hashable, pd.Series]):
                 )
             changed[meant] = as_dirichlet(cpds[meant])
             changed[meant].experience = experience
-        self._store(changed)
+        replace_tables(self._model, changed)
 
     def _meant(self, labels: Any, option: str) -> list[Hashable]:
         if not isinstance(self._model, DynamicBayesianNetwork):
@@ -105,6 +101,6 @@ class NodeExperience(MutableMapping[Hashable, pd.Series]):
             if node not in cpds:
                 raise InputError(f"{shown(node)} has no experience to fade.")
             default = meaning_of(self._model, node).base_experience
-            toward = default if base is None else float(as_amounts(base, "base"))
+            toward = default if base is None else amount(base, "base")
             tables[node] = faded(cpds[node], float(degree), toward)
-        self._store(tables)
+        replace_tables(self._model, tables)

@@ -29,7 +29,7 @@ from pgmpy_hd.tables.dirichlet_cpd import experience_of, relaid
 from pgmpy_hd.tables.gate_cpd import with_table
 from pgmpy_hd.tables.gate_shape import Gate, GateShape, gate_shape, is_costly
 from pgmpy_hd.tables.parametric_cpd import bound_of
-from pgmpy_hd.tables.shape import MAX_CELLS, States, TableShape
+from pgmpy_hd.tables.shape import MAX_CELLS, States, TableShape, source_rows
 from pgmpy_hd.tables.tabular import checked_rows, holds_table, rows_of, shape_of, states_in
 
 Graph = TypeVar("Graph", bound=nx.DiGraph)
@@ -38,6 +38,21 @@ Graph = TypeVar("Graph", bound=nx.DiGraph)
 def cpds_of(model: nx.DiGraph) -> dict[Hashable, TabularCPD]:
     """Map each node that has a table to it."""
     return {cpd.variable: cpd for cpd in getattr(model, "cpds", []) if cpd.variable in model}
+
+
+def tables_with(model: nx.DiGraph, node: Hashable) -> list[TabularCPD]:
+    """Give the tables that a node is in: its own, and its children's."""
+    tables = (table_of(model, holder) for holder in (node, *model.successors(node)))
+    return [cpd for cpd in tables if cpd and node in cpd.variables]
+
+
+def replace_tables(model: nx.DiGraph, cpds: Mapping[Hashable, TabularCPD]) -> None:
+    """Put tables in the places of their nodes' old ones. ``add_cpds`` would log a warning for each."""
+    model.cpds[:] = [cpds.get(cpd.variable, cpd) for cpd in model.cpds]
+
+
+def drop_tables(model: nx.DiGraph, nodes: Container[Hashable]) -> None:
+    model.cpds[:] = [cpd for cpd in model.cpds if cpd.variable not in nodes]
 
 
 def declared_states(model: nx.DiGraph) -> dict[Hashable, States]:
@@ -120,9 +135,7 @@ class FlatNetwork:
         self.row_roots = {self.number[root]: own for root, own in roots.items()}
         self.covariates = [self.number[node] for node in (*covariates_of(model), *roots)]
         sources = sources_by_child(model, states)
-        self.gates: dict[
-            int, Gate
-        ] = {}  # the nodes whose cells are not their table, but their terms
+        self.gates: dict[int, Gate] = {}  # the nodes whose cells are terms, and not a table
         # Tables of one size have one form, so that they can be tied.
         sizes = (cpd.cardinality.tolist() for cpd in cpds.values() if holds_table(cpd))
         tabled = {tuple(sorted(cards)) for cards in sizes if is_costly(cards)}
@@ -136,9 +149,9 @@ class FlatNetwork:
             has_terms = not holds_table(cpds.get(node))
             if node not in sources and (has_terms or node in gated):
                 cards = tuple(sorted(len(states[member]) for member in scope))
-                wanted = in_slices or node in whole or cards in tabled
-                shape = gate_shape(node, states[node], parents, wanted)
-                if has_terms and not wanted:
+                wants_table = in_slices or node in whole or cards in tabled
+                shape = gate_shape(node, states[node], parents, wants_table)
+                if has_terms and not wants_table:
                     shape = GateShape(node, states[node], parents)
                 if has_terms and not shape.is_whole:
                     self.gates[number] = bound_of(cpds[node]).gate()
@@ -265,9 +278,8 @@ class FlatNetwork:
             family = self.family_of(cpd)
             return ModelTable(cpd, family.rows(family.vector.values))
         rows = checked_rows(given, rows_of(cpd)).ravel()[cells]
-        if (experience := experience_of(cpd)) is not None:
-            return ModelTable(cpd, rows, experience[cells[:, 0] // n_states])
-        return ModelTable(cpd, rows)
+        worth = experience_of(cpd)
+        return ModelTable(cpd, rows, None if worth is None else worth[source_rows(cells)])
 
 
 @functools.lru_cache(maxsize=256)

@@ -1,12 +1,7 @@
 """How laws follow a network's edits: nodes that leave, are copied or gain parameters."""
 
 import re
-from collections.abc import (
-    Callable,
-    Collection,
-    Hashable,
-    Mapping,
-)
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +18,13 @@ def _split(key: Any, nodes: Collection[Hashable]) -> tuple[Hashable, tuple[Hasha
     return (key[0], key[1:]) if is_pair else (key, ())
 
 
+def _with_rows(design: pd.DataFrame, stays: list[bool]) -> pd.DataFrame:
+    """Keep the marked rows, without the coefficients that only the others had. It never ends empty."""
+    rest = design.loc[stays]
+    rest = rest.loc[:, rest.any() | ~design.any()]
+    return design if rest.empty else rest
+
+
 def without_nodes(laws: Mapping[str, Law], gone: Collection[Hashable]) -> dict[str, Law]:
     """Take nodes out, with their rows, the coefficients that only they had, and laws left empty."""
     kept = {}
@@ -33,9 +35,7 @@ def without_nodes(laws: Mapping[str, Law], gone: Collection[Hashable]) -> dict[s
         elif nodes:
             if design is not None:
                 known = set(law.nodes)
-                rest = design.loc[[_split(key, known)[0] not in gone for key in design.index]]
-                rest = rest.loc[:, rest.any() | ~design.any()]
-                design = design if rest.empty else rest
+                design = _with_rows(design, [_split(k, known)[0] not in gone for k in design.index])
             kept[name] = replace(law, nodes=nodes, design=design)
     return kept
 
@@ -64,9 +64,7 @@ def following_labels(laws: Mapping[str, Law], node: Hashable, old: Any, new: Any
             for own, label in (_split(key, law.nodes) for key in law.design.index):
                 names = [text for each in label for text in (str(each), f"{argument}[{each}]")]
                 stays.append(own != node or not label or bool(called(new, *names)))
-            rest = law.design.loc[stays]
-            rest = rest.loc[:, rest.any() | ~law.design.any()]
-            kept[name] = replace(law, design=law.design if rest.empty else rest)
+            kept[name] = replace(law, design=_with_rows(law.design, stays))
     return kept
 
 

@@ -1,13 +1,6 @@
 """The laws that a user states, and those that a network declares."""
 
-from collections.abc import (
-    Collection,
-    Hashable,
-    Iterable,
-    Iterator,
-    Mapping,
-    MutableMapping,
-)
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any

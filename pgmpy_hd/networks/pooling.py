@@ -3,9 +3,9 @@
 ``shares[i, j]`` is the part of old state i that goes to new state j.
 """
 
-import math
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -13,7 +13,7 @@ from pgmpy.factors import factor_sum_product
 from pgmpy.factors.discrete import DiscreteFactor, TabularCPD
 from scipy import sparse
 
-from pgmpy_hd.arrays import Array, ratio
+from pgmpy_hd.arrays import Array
 from pgmpy_hd.networks.meaning import table_of
 from pgmpy_hd.networks.nodes import info_of
 from pgmpy_hd.tables.dirichlet_cpd import (
@@ -28,14 +28,9 @@ from pgmpy_hd.tables.dirichlet_cpd import (
     share_of,
 )
 from pgmpy_hd.tables.gate_cpd import with_table
-from pgmpy_hd.tables.shape import States, TableShape, check_size
+from pgmpy_hd.tables.reparenting import merged_rows
+from pgmpy_hd.tables.shape import States, TableShape
 from pgmpy_hd.tables.tabular import is_placeholder, rows_of, shape_of
-
-
-def tables_with(model: nx.DiGraph, node: Hashable) -> list[TabularCPD]:
-    """Give the tables that a node is in: its own, and its children's."""
-    tables = (table_of(model, holder) for holder in (node, *model.successors(node)))
-    return [cpd for cpd in tables if cpd and node in cpd.variables]
 
 
 def with_new_states(
@@ -47,54 +42,33 @@ def with_new_states(
     to their probability, which keeps the beliefs of the child.
     """
     shape, table = _in_models_order(model, cpd)
+    scope = shape.scope | {node: states}
+    new = TableShape(shape.variable, scope.pop(shape.variable), scope)  # which checks its size
+    moves, worth = _row_moves(shape, node, shares), experience_of(table)
     if node == shape.variable:
-        new = replace(shape, states=states)
-        check_size(node, new.cards)
-        rows, experience = rows_of(table) @ shares, experience_of(table)
+        rows = rows_of(table) @ shares
     else:
-        new = replace(shape, parents={**shape.parents, node: states})
-        check_size(shape.variable, new.cards)
-        rows, experience = _pooled(model, table, shape, node, shares)
+        merges = ((shares > 0).sum(axis=0) > 1).any() and not is_placeholder(table)
+        chances = (lambda: joint(model, list(shape.parents)).ravel()) if merges else None
+        rows, _ = merged_rows(table, moves, chances)
+    experience = None if worth is None else moves @ worth
     if is_placeholder(cpd):
         return placeholder_cpd(new, experience)
     result = dirichlet_cpd(new, rows, experience)
     set_batches(result, batches_of(cpd))
-    if (share := share_of(table)) and (worth := experience_of(table)) is not None:
-        moves = sparse.csr_array([[1.0]])
-        for parent, own in shape.parents.items():
-            moves = sparse.kron(moves, shares.T if parent == node else sparse.eye_array(len(own)))
+    if (share := share_of(table)) and worth is not None:
         own_shares = shares if node == shape.variable else None
         set_share(result, share.moved(worth[:, None] * rows_of(table), moves, own_shares))
     return result
 
 
-def _pooled(
-    model: nx.DiGraph, table: TabularCPD, shape: TableShape, parent: Hashable, shares: Array
-) -> tuple[Array, Array | None]:
-    """Give a child's rows and experience under a parent's new states.
-
-    With a weight w for each row, new row j is sum_i shares[i, j] w[i] rows[i] / sum_i shares[i, j] w[i].
-    The weight is the row's experience; where that is 0, its probability; where that is 0 too, 1.
-    """
-    before = math.prod(shape.cards[: list(shape.parents).index(parent)])
-
-    def moved(by_row: Array) -> Array:
-        by_state = by_row.reshape(before, len(shares), -1)
-        return (shares.T @ by_state).reshape(-1, by_row.shape[1])
-
-    def merged(weights: Array, otherwise: Array | float) -> Array:
-        weights = weights.reshape(-1, 1)
-        total = moved(weights)
-        return np.where(total > 0, ratio(moved(weights * old), total), otherwise)
-
-    old, experience = rows_of(table), experience_of(table)
-    rows = merged(np.ones(len(old)), 1 / len(shape.states))
-    merges = ((shares > 0).sum(axis=0) > 1).any() and not is_placeholder(table)
-    if merges and (experience is None or not experience.all()):
-        rows = merged(joint(model, list(shape.parents)), rows)
-    if experience is None:
-        return rows, None
-    return merged(experience, rows), moved(experience[:, None]).ravel()
+def _row_moves(shape: TableShape, node: Hashable, shares: Array) -> Any:
+    """Give the part of each old row that goes to each new one, as a sparse (new rows, old rows)."""
+    moves = sparse.csr_array([[1.0]])
+    for parent, states in shape.parents.items():
+        own = shares.T if parent == node else sparse.eye_array(len(states))
+        moves = sparse.kron(moves, own, "csr")
+    return moves
 
 
 def joint(model: nx.DiGraph, nodes: Sequence[Hashable]) -> Array:

@@ -11,6 +11,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy_hd.arrays import Array, ratio
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.networks.bins import MeasuredBins, Thresholds, bin_labels, only_widens
+from pgmpy_hd.networks.flat import drop_tables, replace_tables, tables_with
 from pgmpy_hd.networks.info import NodeInfo, has_bins, interval_bins, of_node
 from pgmpy_hd.networks.meaning import (
     held_because,
@@ -19,13 +20,13 @@ from pgmpy_hd.networks.meaning import (
     update_meaning,
 )
 from pgmpy_hd.networks.nodes import info_of
-from pgmpy_hd.networks.pooling import joint, tables_with, with_new_states
+from pgmpy_hd.networks.pooling import joint, with_new_states
 from pgmpy_hd.networks.ranges import Spreads
 from pgmpy_hd.networks.set_info import checked_thresholds, spells_bins
 from pgmpy_hd.networks.ties import declared_ties
 from pgmpy_hd.tables.dirichlet_cpd import experience_of
 from pgmpy_hd.tables.labels import permutation
-from pgmpy_hd.tables.parametric_cpd import family_of
+from pgmpy_hd.tables.parametric_cpd import family_of, free_table_advice
 from pgmpy_hd.tables.shape import checked_states
 from pgmpy_hd.tables.tabular import is_placeholder, rows_of, shape_of
 
@@ -89,7 +90,7 @@ def rebin(model: DiscreteBayesianNetwork, node: Hashable, old: NodeInfo, given: 
     if old.means:
         new = _with_moments(new, joint(model, [node])[:, None] * shares, means, variances)
     held = [holder for holder in cpds if held_because(model, holder)]
-    model.cpds[:] = [cpds.get(cpd.variable, cpd) for cpd in model.cpds]
+    replace_tables(model, cpds)
     store_info(model, node, new)
     for holder in held:  # a deterministic node is still not learned
         update_meaning(model, holder, function=(shape_of(cpds[holder]), rows_of(cpds[holder])))
@@ -144,12 +145,9 @@ def _with_moments(info: NodeInfo, masses: Array, means: Array, variances: Array)
 
 def _check_free(model: DiscreteBayesianNetwork, tables: list[TabularCPD]) -> None:
     for cpd in filter(family_of, tables):
-        name = repr(cpd.variable)
         raise InputError(
-            f"the table of {name} has a family, whose parameters speak of the old bins. To go on "
-            f"with a free table, use cpd = net.get_cpds({name}) and then net.add_cpds("
-            f"hd.DirichletCPD.from_frame(cpd.to_frame(), {name}, cpd.experience)). To learn the "
-            "family again, remove that table."
+            f"the table of {cpd.variable!r} has a family, whose parameters speak of the old bins. "
+            f"{free_table_advice(cpd.variable)} To learn the family again, remove that table."
         )
     holders = {cpd.variable for cpd in tables}
     for group in declared_ties(model):
@@ -195,8 +193,7 @@ def _drop(model: DiscreteBayesianNetwork, tables: list[TabularCPD]) -> None:
         for node in filter(model.has_node, cpd.variables):
             store_info(model, node, info_of(model, node))
         update_meaning(model, cpd.variable, function=None)
-    dropped = {cpd.variable for cpd in tables}
-    model.cpds[:] = [cpd for cpd in model.cpds if cpd.variable not in dropped]
+    drop_tables(model, {cpd.variable for cpd in tables})
 
 
 def _named_by_range(node: Hashable, old: NodeInfo, thresholds: Thresholds) -> NodeInfo:

@@ -15,7 +15,7 @@ from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.tables.elicitation import experience_from_ranges, linear_pool
 from pgmpy_hd.tables.joint_law import Share
-from pgmpy_hd.tables.shape import TableShape, as_amounts
+from pgmpy_hd.tables.shape import TableShape, as_amounts, source_rows
 from pgmpy_hd.tables.tabular import (
     checked_rows,
     is_placeholder,
@@ -162,7 +162,7 @@ class DirichletCPD(TabularCPD):
                 raise InputError(f"{what} has no experience. Give it some, or lower and upper.")
             cells = shape.cells_in(own, what)
             rows.append(checked_rows(own, rows_of(table)).ravel()[cells])
-            worth.append(experience[cells[:, 0] // len(shape.states)])
+            worth.append(experience[source_rows(cells)])
         pooled = linear_pool(shape, np.array(rows), np.array(worth), shares / shares.sum())
         return DirichletCPD._from_rows(shape, *pooled)
 
@@ -254,8 +254,7 @@ class DirichletCPD(TabularCPD):
     def _relaid(self, old: TableShape, shape: TableShape) -> Self:
         """Give the same table with its parents and states in another order."""
         cells = shape.cells_in(old, f"The table of {shown(self.variable)}")
-        rows = cells[:, 0] // len(shape.states)
-        experience = None if self._experience is None else self._experience[rows]
+        experience = None if self._experience is None else self._experience[source_rows(cells)]
         moved = self._from_rows(shape, rows_of(self).ravel()[cells], experience)
         moved._batches, moved._share = self._batches, self._share and self._share.relaid(cells)
         return moved

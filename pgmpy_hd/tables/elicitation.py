@@ -4,13 +4,12 @@ Tables are arrays of rows by states. In a row with the mean p and the experience
 law Beta(N p, N (1 - p)), whose variance is p (1 - p) / (N + 1).
 """
 
-from numbers import Real
-
 import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
 from pgmpy_hd.arrays import Array, ratio
+from pgmpy_hd.checks import interval_level
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.tables.shape import TableShape
 
@@ -26,8 +25,7 @@ def experience_from_ranges(
 
     Where a row's cells ask for different N, their 1 / (N + 1), and so their variances, are averaged.
     """
-    if not (isinstance(level, Real) and 0 < level < 1):
-        raise InputError(f"level must lie between 0 and 1, such as 0.9, not {shown(level)}.")
+    level = interval_level(level)
     low = shape.answers_of(lower, f"lower for {shown(shape.variable)}")
     high = shape.answers_of(upper, f"upper for {shown(shape.variable)}")
 
@@ -78,7 +76,7 @@ def _with_width(means: Array, widths: Array, level: float) -> Array:
 def linear_pool(
     shape: TableShape, rows: Array, experience: Array, weights: Array
 ) -> tuple[Array, Array]:
-    """Match one Dirichlet law to each row's mixture of the experts' laws, by moments.
+    """Match one Dirichlet law to each row's linear opinion pool (Stone 1961), by moments.
 
     ``rows`` is (experts, rows, states), ``experience`` (experts, rows), and the weights sum to 1.
     With the mean m = E[p], and sums over the states,

@@ -26,7 +26,7 @@ def _on_table(name: str) -> Callable[..., Any]:
 
 
 class GateCPD(ParametricCPD):
-    """Holds the gate's terms, which are the rows of its `GateShape`."""
+    """Holds the gate's terms, which are the rows of its `GateShape`, in place of ``values``."""
 
     _terms: Array
 
@@ -42,11 +42,11 @@ class GateCPD(ParametricCPD):
         raise AssertionError
 
     @property
-    def _fits(self) -> bool:
+    def _can_expand(self) -> bool:
         return not (shape := shape_of(self)).real_valued and not is_too_large(shape.cards)
 
     def expanded(self) -> ParametricCPD:
-        if not self._fits:
+        if not self._can_expand:
             self._refuse()
         whole: ParametricCPD = bound_of(self).expanded(self)
         return whole
@@ -87,7 +87,7 @@ class GateCPD(ParametricCPD):
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, GateCPD):
-            return self._fits and bool(self.expanded() == other)
+            return self._can_expand and bool(self.expanded() == other)
         if shape_of(self) != (shape := shape_of(other)):  # in whichever order of the parents
             return False
         ours, theirs = (bound_of(cpd).relaid(shape).family for cpd in (self, other))

@@ -18,7 +18,7 @@ import pandas as pd
 
 from pgmpy_hd.arrays import LOG_ZERO, Array, safe_log, spans_of
 from pgmpy_hd.errors import InputError, shown
-from pgmpy_hd.tables.shape import States, TableShape, flat_index, is_too_large
+from pgmpy_hd.tables.shape import States, TableShape, flat_index, is_too_large, too_large
 
 MAX_GATE_PARENTS = 1000
 _CHEAP_CELLS = 2**13  # a fit by such a table takes as long as by terms, on 1,000 cases or 20,000
@@ -68,7 +68,7 @@ class GateShape(TableShape):
 
     def check_whole(self) -> None:
         if is_too_large(self.cards):
-            super().check_whole()
+            raise too_large(self.variable, self.cards, is_gate=True)
         raise InputError(
             f"This needs the whole table of {shown(self.variable)}, a gate that goes by its terms "
             "as that is far quicker. Give the model the table before any fit, with "

@@ -10,7 +10,7 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, experience_of
-from pgmpy_hd.tables.shape import TableShape
+from pgmpy_hd.tables.shape import TableShape, source_rows
 from pgmpy_hd.tables.tabular import rows_of, shape_of
 
 _ROUNDING = 1e-11  # relative; more than ``normalize`` moves a row that a family built
@@ -104,7 +104,7 @@ class ParametricCPD(DirichletCPD):
             if self._learned_rows is not None:
                 moved._learned_rows = self._learned_rows.ravel()[cells]
             if self._experts_weight is not None:
-                moved._experts_weight = self._experts_weight[cells[:, 0] // len(shape.states)]
+                moved._experts_weight = self._experts_weight[source_rows(cells)]
         return moved
 
     def _renamed(self, names: Mapping[Hashable, Hashable]) -> Self:
@@ -160,3 +160,11 @@ def learned_rows_of(cpd: TabularCPD | None) -> Array | None:
 def experts_weight_of(cpd: Any) -> Array | None:
     """Give the experience that a table with a family had before any fit."""
     return experience_of(cpd) if learned_rows_of(cpd) is None else cpd._experts_weight
+
+
+def free_table_advice(node: Hashable) -> str:
+    """Say how to keep a node's table and experience without its family."""
+    return (
+        f"To go on with a free table, use cpd = net.get_cpds({node!r}) and then net.add_cpds("
+        f"hd.DirichletCPD.from_frame(cpd.to_frame(), {node!r}, cpd.experience))."
+    )

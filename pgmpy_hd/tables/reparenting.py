@@ -54,7 +54,7 @@ def reparented(
     bound = bound and bound.with_parents(new, scales)
     if old.is_whole and new.is_whole:
         moves = _row_moves(old, new)
-        rows, weights = _moved_rows(cpd, moves, chances)
+        rows, weights = _repeated_or_merged(cpd, moves, chances)
         if bound:
             kept = bound.keeping(rows) if weights is None else None
             if kept is None and len(parents) > len(old.parents):
@@ -124,26 +124,34 @@ def _term_moves(old: TableShape, new: TableShape) -> Any:
     return sparse.csr_array((np.ones(len(kept)), (kept, places[kept])), (new.n_rows, old.n_rows))
 
 
-def _moved_rows(
+def _repeated_or_merged(
     cpd: TabularCPD, moves: Any, chances: Callable[[], Array]
 ) -> tuple[Array, Array | None]:
-    """Give the new rows; and their weights, unless they say all that the old ones did.
-
-    A new row is the mean of its old ones by their experience; where that is 0, by their
-    probability; where that is 0 too, the plain mean.
-    """
+    """Give the new rows; and their weights, unless they say all that the old ones did."""
     old, links = rows_of(cpd), sparse.csr_array(moves > 0, dtype=float)
     firsts = old[links.indices[links.indptr[:-1]]]
     if np.allclose(np.repeat(firsts, np.diff(links.indptr), axis=0), old[links.indices], 0, _SAME):
         return firsts, None
-    experience = experience_of(cpd)
+    return merged_rows(cpd, links, chances)
+
+
+def merged_rows(
+    cpd: TabularCPD, moves: Any, chances: Callable[[], Array] | None
+) -> tuple[Array, Array]:
+    """Give the weighted means M (w * rows) / M w, (new rows, states), and their weights M w.
+
+    A row's w is its experience; where M w is 0, its probability by ``chances``; where that is 0 too,
+    1. The weights that are returned are all by the first of these that the table has. A new row
+    that no old one moves to is uniform.
+    """
+    old, experience = rows_of(cpd), experience_of(cpd)
     choices = [np.ones(len(old))]
-    if experience is None or not (links @ experience).all():
+    if chances and (experience is None or not (experience.all() or (moves @ experience).all())):
         choices.append(chances())
     if experience is not None and experience.any():
         choices.append(experience)
-    rows = firsts
+    rows = np.array(1 / old.shape[1])
     for weights in choices:
-        totals = (links @ weights)[:, None]
-        rows = np.where(totals > 0, ratio(links @ (weights[:, None] * old), totals), rows)
-    return rows, totals.ravel()
+        totals = moves @ weights
+        rows = ratio(moves @ (weights[:, None] * old), totals[:, None], rows)
+    return rows, totals

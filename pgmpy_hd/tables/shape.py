@@ -20,6 +20,7 @@ States = tuple[Hashable, ...]
 
 def checked_states(node: Hashable, states: Iterable[Hashable]) -> States:
     """Give a node's states as a tuple, refusing anything but a list of distinct labels."""
+    # Naming list and tuple spares most calls the slow check of an abstract class.
     if isinstance(states, (str, set, frozenset)) or not isinstance(states, (list, tuple, Iterable)):
         raise InputError(f"The states of {shown(node)} must be a list, not {shown(states)}.")
     result = tuple(map(plain, states))
@@ -96,6 +97,11 @@ def product_index(levels: Mapping[Hashable, States]) -> pd.Index:
     )
 
 
+def source_rows(cells: Array) -> Array:
+    """Give the row that each row comes from, from `TableShape.cells_in`'s (rows, states)."""
+    return cells[:, 0] // cells.shape[1]
+
+
 def _level(index: pd.Index, position: int) -> pd.Index:
     # pandas would take the position for a name if a parent were named by that integer.
     return index.set_names([None] * index.nlevels).get_level_values(position)
@@ -115,8 +121,7 @@ class TableShape:
         check_size(self.variable, self.cards)
 
     def check_whole(self) -> None:
-        if not self.is_whole:
-            raise too_large(self.variable, self.cards, is_gate=True)
+        """Refuse what needs a row for every combination of the parents, unless `is_whole`."""
 
     @property
     def real_valued(self) -> list[Hashable]:
@@ -162,11 +167,6 @@ class TableShape:
     def cards(self) -> tuple[int, ...]:
         """The numbers of states of the parents and then of the node."""
         return (*map(len, self.parents.values()), len(self.states))
-
-    @cached_property
-    def strides(self) -> tuple[int, ...]:
-        """The step through the cells for each member of the scope."""
-        return tuple(math.prod(self.cards[axis + 1 :]) for axis in range(len(self.cards)))
 
     @property
     def n_rows(self) -> int:
