@@ -84,6 +84,19 @@ def test_numbers_give_what_their_values_as_states_do(by, in_windows, monkeypatch
     )
 
 
+def test_many_distinct_values_leave_a_wide_gate_as_it_is():
+    """The gate's 87 cells are no multiple of its first parent's states, as a table's would be."""
+    causes, rng, n = [f"P{i}" for i in range(14)], np.random.default_rng(0), windows.WIDTH + 1
+    data = pd.DataFrame(rng.integers(2, size=(n, 15)), columns=[*causes, "Y"])
+    data = data.assign(G=rng.integers(3, size=n), X=rng.normal(size=n))
+    net = hd.Network([*((c, "G") for c in causes), ("G", "Y"), ("X", "Y")], covariates={"X"})
+    estimator = em({"G": hd.NoisyMax(), "Y": hd.Regression()})
+    engine = hd.BatchVariableElimination(net.fit(data, estimator))
+    assert engine.log_likelihood(data).sum() == pytest.approx(estimator.log_likelihood_)
+    hidden = data.drop(columns="G")
+    assert np.allclose(engine.beliefs(hidden, ["G"])[:5], engine.beliefs(hidden[:5], ["G"]))
+
+
 @pytest.mark.parametrize(("origin", "unit"), [(0, 1), (1e9, -3e4)])
 def test_pisa_is_reached_in_any_origin_and_unit(origin, unit, reference):
     folder = reference / "designs"

@@ -28,7 +28,8 @@ class Windows:
             narrow.cards, sizes = network.cards.copy(), np.diff(network.offsets)
             narrow.cards[self._roots] = WIDTH
             for table, (first, *_) in enumerate(network.scopes):
-                sizes[table] = sizes[table] // network.cards[first] * narrow.cards[first]
+                if first in self._roots:
+                    sizes[table] = sizes[table] // network.cards[first] * WIDTH
             narrow.offsets = np.cumsum([0, *sizes])
             narrow.size = int(narrow.offsets[-1])
 
