@@ -10,7 +10,8 @@ from pgmpy_hd.estimators.base import PointEstimator, documented
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.estimators.reading import read
 from pgmpy_hd.inference.engine import MEMORY_LIMIT
-from pgmpy_hd.learning.search.empirical_bayes import with_laws_learned, with_priors_counted
+from pgmpy_hd.learning.search.empirical_bayes import with_laws_learned
+from pgmpy_hd.learning.search.learned_alphas import with_priors_counted
 from pgmpy_hd.learning.search.maximum import search_by_counting, warn_of_search, with_zeros_opened
 from pgmpy_hd.networks.laws import Law
 from pgmpy_hd.uncertainty.sampling import Sampling

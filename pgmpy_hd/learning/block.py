@@ -9,13 +9,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
-from scipy import sparse
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.learning.bijector import Bijector
 from pgmpy_hd.learning.priors import Prior
 from pgmpy_hd.learning.rows import DirichletRows
 from pgmpy_hd.learning.ties import ROUNDING
@@ -27,8 +27,6 @@ from pgmpy_hd.tables.shape import TableShape
 Bound = TypeVar("Bound")
 
 LEAST_INFORMATION = 0.1  # keeps a sampler's step within about 3 along a flat direction
-
-Solver = Callable[[Array], Array]
 
 
 @dataclass(frozen=True)
@@ -83,54 +81,12 @@ class Member:
         return draws
 
 
-class Tangent(NamedTuple):
-    """A block at some values: what the E-step needs, and the gradient for the counts that it gives."""
-
-    log_tables: Array
-    log_prior: float
-    gradient: Callable[[Array], Array]
-
-
 class Separation(NamedTuple):
     """A node's parameters that have no finite maximum."""
 
     node: Hashable
     labels: list[str]
     cause: str  # a message, with a place for the nodes
-
-
-class Bijector(Protocol):
-    """Maps some of a block's values to coordinates without constraints, and differentiates there."""
-
-    named: Array  # by coordinate: the value that it stands for
-    logits: Array  # by coordinate: whether it is the log of a ratio of probabilities
-    runs: Array  # the number of coordinates of each distribution, or 1 for any other value
-
-    def to_coordinates(self, values: Array) -> Array: ...
-
-    def to_values(self, coordinates: Array, template: Array) -> Array:
-        """The values that it does not move come from ``template``."""
-
-    def log_jacobian(self, values: Array) -> sparse.csr_array:
-        """Differentiate the log tables: cells by coordinates."""
-
-    def log_jacobian_at(self, values: Array, cells: Array) -> sparse.csr_array:
-        """Give some rows of that."""
-
-    def value_jacobian(self, values: Array) -> sparse.csr_array: ...
-
-    def tangent(self, values: Array) -> Tangent: ...
-
-    def ascent(self, values: Array, counts: Array) -> tuple[Array, Solver]:
-        """Give the gradient, and what divides a vector by the information of `fisher`."""
-
-    def fisher(
-        self, values: Array, counts: Array, softness: float = 0.0
-    ) -> tuple[Array, sparse.csr_array]:
-        """Give the gradient, and the expected information if the counts were observed."""
-
-    def curvature(self, values: Array, counts: Array) -> sparse.csr_array:
-        """Give the negative Hessian with the counts held."""
 
 
 class Kernel(NamedTuple):
@@ -142,7 +98,7 @@ class Kernel(NamedTuple):
 
 
 class Block(ABC):
-    """Groups of nodes, each group sharing one table."""
+    """Groups of nodes, each group sharing one table. A new kind needs only the abstract methods."""
 
     groups: list[list[Member]]
     start: Array  # of the values

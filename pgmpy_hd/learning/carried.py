@@ -78,25 +78,29 @@ class Carried:
     def _at(self, log_tables: Array) -> tuple[Array, Array, Array]:
         """Give F'B'(s - s0), and the derivatives of s."""
         totals = self.rows.sums(self.alphas)
-        residuals, slopes, bends = deviance_residuals(self.alphas, totals, log_tables[self.cells])
-        return (residuals - self.origin) @ self.basis @ self.factor, slopes, bends
+        residuals, slopes, curvatures = deviance_residuals(
+            self.alphas, totals, log_tables[self.cells]
+        )
+        return (residuals - self.origin) @ self.basis @ self.factor, slopes, curvatures
 
     def log_prior(self, log_tables: Array) -> float:
         return float((self._at(log_tables)[0] ** 2).sum() / 2)
 
     def counts(self, log_tables: Array) -> Array:
         """Give the gradient. It is centred, which moves no maximum and keeps each row's experience."""
-        shares, slopes, _ = self._at(log_tables)
-        own, counts = slopes * (self.basis @ (self.factor @ shares)), np.zeros(len(log_tables))
+        reduced, slopes, _ = self._at(log_tables)
+        own, counts = slopes * (self.basis @ (self.factor @ reduced)), np.zeros(len(log_tables))
         counts[self.cells] = own - np.exp(log_tables[self.cells]) * self.rows.sums(own)
         return counts
 
     def missing_information(self, log_tables: Array, jacobian: Jacobian) -> Array:
         """Give the change of those counts, for a Jacobian of cells by coordinates."""
-        shares, slopes, bends = self._at(log_tables)
-        pull, own = self.basis @ (self.factor @ shares), jacobian[self.cells]
+        reduced, slopes, curvatures = self._at(log_tables)
+        pull, own = self.basis @ (self.factor @ reduced), jacobian[self.cells]
         root = (own.T * slopes) @ self.basis @ self.factor
-        diagonal = pull * bends - np.exp(log_tables[self.cells]) * self.rows.sums(pull * slopes)
+        diagonal = pull * curvatures - np.exp(log_tables[self.cells]) * self.rows.sums(
+            pull * slopes
+        )
         return root @ root.T + (own.T * diagonal) @ own
 
     def around(self, engine: Engine) -> Engine:

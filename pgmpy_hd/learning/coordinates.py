@@ -17,13 +17,13 @@ from scipy.linalg import lapack
 from scipy.sparse.linalg import splu
 
 from pgmpy_hd.arrays import Array, joined, spans_of
-from pgmpy_hd.learning.block import Bijector, Solver
+from pgmpy_hd.learning.bijector import Bijector, Solver
 from pgmpy_hd.learning.layout import Layout
+from pgmpy_hd.learning.scoring import RIDGE
 
 EStep = Callable[[Array], tuple[float, Array]]
 
 WEAK_SD = 2.5  # the usual weak prior on a logit (Gelman and others 2008)
-_RIDGE = 1e-7  # lets the information be inverted where coordinates repeat each other
 _FEW_ENTRIES = 150**2  # such a matrix is factored before SciPy has put a sparse one together
 
 
@@ -46,7 +46,7 @@ class LinearLaw:
     precision: float = 0.0
 
     @property
-    def tightness(self) -> float:
+    def deviation_precision(self) -> float:
         """The precision of e, unless a constraint takes its place."""
         return self.sd**-2 if self.sd else 0.0
 
@@ -54,8 +54,8 @@ class LinearLaw:
         """Give the log density but for a factor in ``sd``, and its gradient."""
         moved, shift = x - self.offset, (x - self.centre) @ self.basis
         deviations = moved - self.basis @ (moved @ self.basis)
-        squares = self.tightness * (deviations @ moved + self.known_squares)
-        pull = self.tightness * deviations + self.precision * (self.basis @ shift)
+        squares = self.deviation_precision * (deviations @ moved + self.known_squares)
+        pull = self.deviation_precision * deviations + self.precision * (self.basis @ shift)
         return -float(squares + self.precision * shift @ shift) / 2, -pull
 
     def proper(self) -> Self:
@@ -98,7 +98,7 @@ class Information:
         """Unless it is small or full, the matrix is the Schur complement of a sparse, bordered one."""
 
         def ridge(diagonal: Array) -> Array:
-            return damping + _RIDGE * np.maximum(diagonal, 0) + _RIDGE**2
+            return damping + RIDGE * np.maximum(diagonal, 0) + RIDGE**2
 
         size, weights = self.local.shape[0], self.weights
         if 0 < size**2 <= _FEW_ENTRIES + 4 * self.local.nnz:
@@ -279,11 +279,11 @@ class Coordinates:
         """Add each law's precision to an information on z: t I - (t - k) Q Q', with t = 1 / sd²."""
         diagonal = np.zeros(len(self.named))
         for law, rows in zip(self.laws, self.rows, strict=True):
-            diagonal[rows] = law.tightness
+            diagonal[rows] = law.deviation_precision
         if diagonal.any():
             information = information + sparse.diags_array(self._pulled_back(diagonal))
         sizes = [law.basis.shape[1] for law in self.laws]
-        weights = np.repeat([law.tightness - law.precision for law in self.laws], sizes)
+        weights = np.repeat([law.deviation_precision - law.precision for law in self.laws], sizes)
         if not weights.any():
             return Information(information, self._no_border, weights[:0])
         border = self._border if weights.all() else self._border[:, weights != 0]

@@ -22,6 +22,7 @@ from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.inference.local import LocalEngine
 from pgmpy_hd.learning.information import missing_information
+from pgmpy_hd.learning.rows import Rows
 from pgmpy_hd.networks.flat import FlatNetwork
 
 _NEGLIGIBLE = 1e-10  # a belief that gets no clone
@@ -30,7 +31,7 @@ _NEGLIGIBLE = 1e-10  # a belief that gets no clone
 def fitted_counts(network: FlatNetwork, tables: Array, counts: Array) -> Array:
     """Share out each row's counts as its table does. All have the shape (cells,)."""
     widths = np.repeat(network.cards, np.diff(network.offsets) // network.cards)
-    return tables * np.add.reduceat(counts, np.cumsum(widths) - widths).repeat(widths)
+    return tables * Rows(widths).sums(counts)
 
 
 def complete_information(jacobian: sparse.csr_array, fitted: Array) -> sparse.csr_array:

@@ -53,9 +53,13 @@ class Layout:
     def split(self, values: Array) -> list[Array]:
         return [values[span] for span in self.value_spans]
 
+    def pooled(self, counts: Array) -> Array:
+        """Give the counts of the blocks' cells, end to end, those of tied tables added up."""
+        return np.bincount(self.sources, counts, len(self.alphas))[: len(self.alphas)]
+
     def pool(self, counts: Array) -> list[Array]:
-        """Give each block's counts, those of tied tables added up."""
-        pooled = np.bincount(self.sources, counts, len(self.alphas))
+        """Give the same block by block."""
+        pooled = self.pooled(counts)
         return [pooled[span] for span in self._cell_spans]
 
     def by_block(self, values: Array, counts: Array) -> list[tuple[Block, Array, Array]]:
@@ -73,20 +77,24 @@ class Layout:
         }
         return dict(sorted(places.items()))
 
-    def free_values(self) -> Array:
-        """Give, for each cell of the network, its position among the values if it is free; else -1.
-
-        Such cells can be opened if they are zero, and swapped with those of another row.
-        """
+    def value_positions(self) -> Array:
+        """Give, for each cell of the blocks, its position among the values if it is free; else -1."""
         parts = [
             np.arange(span.start, span.stop) if block.is_free else np.full(len(block.alphas), -1)
             for block, span in zip(self.blocks, self.value_spans, strict=True)
         ]
-        return joined([*parts, np.full(len(self._held), -1)])[self.sources]
+        return joined(parts).astype(int)
+
+    def free_values(self) -> Array:
+        """Give the same for each cell of the network.
+
+        Free cells can be opened if they are zero, and swapped with those of another row.
+        """
+        return np.append(self.value_positions(), np.full(len(self._held), -1))[self.sources]
 
     def learns_any(self, cells: Array) -> bool:
         """Say whether any of the marked cells of the network is learned."""
-        return any(marks.any() for marks in self.pool(cells))
+        return bool(self.pooled(cells).any())
 
     def evaluate_blocks(self, values: Array) -> tuple[Array, float]:
         """Give the network's log tables and the blocks' log prior."""

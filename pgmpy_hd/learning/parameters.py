@@ -67,7 +67,7 @@ class Parameters(Layout):
 
     def maximize(self, values: Array, counts: Array, thorough: bool = False) -> Array:
         if self.carried:
-            counts = self._short_of_zero(counts)
+            counts = self._above_zero(counts)
         values = joined(
             [
                 part if number in self.coupled.spans else block.maximize(part, pooled, thorough)
@@ -78,10 +78,10 @@ class Parameters(Layout):
             return values
         return maximized(_Coupled(self.coupled, counts), values[None], thorough)[0]
 
-    def _short_of_zero(self, counts: Array) -> Array:
+    def _above_zero(self, counts: Array) -> Array:
         """Keep the counts by which earlier batches move from emptying a free cell in one step."""
         least = np.where(self._is_cell, -_MOST_TAKEN * self.alphas, -np.inf)
-        lacks, counts = np.maximum(least - joined(self.pool(counts)), 0), counts.copy()
+        lacks, counts = np.maximum(least - self.pooled(counts), 0), counts.copy()
         counts[self.representatives] += lacks
         return counts
 
@@ -103,13 +103,14 @@ class Parameters(Layout):
     def scatter(self, values: Array, cells: Array, rng: np.random.Generator) -> Array:
         """Give a random start. Each value's share of the randomness goes by its labels."""
         noise = np.empty(len(values))
-        noise[self._by_label] = rng.exponential(size=len(values))
+        noise[self.values_by_label] = rng.exponential(size=len(values))
         parts = zip(self.by_block(values, cells), self.split(noise), strict=True)
         scattered = [block.scatter(part, marks > 0, u) for (block, part, marks), u in parts]
         return self.obeying(joined(scattered), values)
 
     @cached_property
-    def _by_label(self) -> Array:
+    def values_by_label(self) -> Array:
+        """The values' positions, in an order that does not depend on how the model lists anything."""
         places = sorted(self.places.values(), key=lambda place: str(place.member.shape.variable))
         values = joined([place.span.start + place.member.values_by_label for place in places])
         return pd.unique(values)  # tied nodes repeat them

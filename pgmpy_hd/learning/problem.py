@@ -55,10 +55,8 @@ class Problem:
         groups = tied_groups(model, options.tied, self.held)
         on_tables = {name: law for name, law in options.laws.items() if is_on_tables(law)}
         table_laws = TableLaws(on_tables, reading, families, groups)
-        groups, others = (
-            table_laws.groups,
-            {n: w for n, w in options.laws.items() if n not in on_tables},
-        )
+        groups = table_laws.groups
+        others = {name: law for name, law in options.laws.items() if name not in on_tables}
         laws = NormalLaws(others, reading.template, families, groups)
         for group in groups:
             nodes = []

@@ -11,6 +11,7 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array
 
+RIDGE = 1e-7  # lets an information be inverted where coordinates repeat each other
 _MAX_STEPS = 500
 _HALVINGS = 30
 _NO_GAIN = 1e-15  # per case: rounding
@@ -42,14 +43,14 @@ class Objective(Protocol):
 
 def maximized(objective: Objective, values: Array, thorough: bool) -> Array:
     """Take one step uphill, or with ``thorough`` go to the top."""
-    climbed, halved = _ascended(objective, values, 0.0, _MAX_STEPS if thorough else 1)
+    ascended, halved = _ascended(objective, values, 0.0, _MAX_STEPS if thorough else 1)
     if objective.kinked and thorough:
-        return _better(objective, climbed, _graduated(objective, values, _SOFTNESSES, 100))
+        return _better(objective, ascended, _graduated(objective, values, _SOFTNESSES, 100))
     if objective.kinked and halved.any():
         part = objective.part(halved)
-        smoothed = _graduated(part, climbed[halved], _SOFTNESSES[1:], 4)
-        climbed[halved] = _better(part, climbed[halved], smoothed)
-    return climbed
+        smoothed = _graduated(part, ascended[halved], _SOFTNESSES[1:], 4)
+        ascended[halved] = _better(part, ascended[halved], smoothed)
+    return ascended
 
 
 def _graduated(objective: Objective, values: Array, schedule: Sequence[float], steps: int) -> Array:

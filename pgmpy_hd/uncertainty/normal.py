@@ -33,7 +33,6 @@ class NormalPosterior:
     """
 
     is_normal = True
-    _of_families: Array | None = None  # their sds, by value
 
     def __init__(self, fit: Fit, show_progress: bool) -> None:
         self._show_progress = show_progress
@@ -42,6 +41,7 @@ class NormalPosterior:
         self._negligible = _NEGLIGIBLE * min(1.0, abs(tally.total_weight) / tally.n_rows)
         self._laplace: Laplace | None = None
         self._centres: Array | None = None
+        self._family_sds: Array | None = None  # by value
 
     def cells(self, place: Place, level: float, get_engine: LazyEngine) -> Columns:
         fit, span = self._fit, self._fit.problem.network.span(place.member.node)
@@ -60,14 +60,14 @@ class NormalPosterior:
         return {"mean": means, **widened(beta_intervals(means, sds, level), means, no_prior, level)}
 
     def parameters(self, place: Place, level: float, get_engine: LazyEngine) -> Columns:
-        if self._of_families is None:  # all at once take little longer than one node's
+        if self._family_sds is None:  # all at once take little longer than one node's
             chosen = joined([at.values for at in self._fit.places.values() if at.member.parameters])
             found = np.zeros(len(self._fit.values))
             found[chosen] = self._sds(chosen, get_engine)
-            self._of_families = found
-        estimates, sds = self._fit.values[place.values], self._of_families[place.values]
+            self._family_sds = found
+        estimates, sds = self._fit.values[place.values], self._family_sds[place.values]
         centres, level = self._means(get_engine)[place.values], self._fit.sample.normal_level(level)
-        return _holding(estimates, wald_intervals(centres, sds, *place.member.bounds(), level))
+        return _widened_to(estimates, wald_intervals(centres, sds, *place.member.bounds(), level))
 
     def law(self, number: int, level: float, get_engine: LazyEngine) -> Columns:
         problem, coordinates = self._fit.problem, self._coordinates
@@ -86,7 +86,9 @@ class NormalPosterior:
         table = np.column_stack([estimates, sds, centres - reach, centres + reach])
         if law.learns_sd and problem.spreads:
             table = np.vstack([table, [sd, *problem.spreads.described(number, level)]])
-        return _holding(table[:, 0], dict(zip(("sd", "lower", "upper"), table.T[1:], strict=True)))
+        return _widened_to(
+            table[:, 0], dict(zip(("sd", "lower", "upper"), table.T[1:], strict=True))
+        )
 
     def _means(self, get_engine: LazyEngine) -> Array:
         """Give the values on which intervals are centred: the mode, unless laws pool them."""
@@ -140,8 +142,8 @@ class NormalPosterior:
         squares = (
             gradients @ sparse.csr_array(entries, (len(fit.tables), len(parameters.alphas)))
         ) ** 2
-        alphas = parameters.alphas + joined(parameters.pool(fit.all_counts))
-        is_free = joined([np.full(len(b.alphas), b.is_free) for b in parameters.blocks]) > 0
+        alphas = parameters.alphas + parameters.pooled(fit.all_counts)
+        is_free = parameters.value_positions() >= 0
         # Exact cells have no coordinates, nor have those with next to no cases.
         alone = is_free & ((joined(self._exact) > 0) | (alphas <= self._negligible))
         variances += squares @ ratio(alone, alphas)
@@ -270,7 +272,8 @@ class NormalPosterior:
         return sds, shrunk
 
 
-def _holding(estimates: Array, intervals: Columns) -> Columns:
+def _widened_to(estimates: Array, intervals: Columns) -> Columns:
+    """Make intervals that are centred elsewhere contain the estimates."""
     lower, upper = (
         np.minimum(intervals["lower"], estimates),
         np.maximum(intervals["upper"], estimates),

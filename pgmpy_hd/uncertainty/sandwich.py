@@ -25,9 +25,7 @@ def gradient_variance(fit: Fit, coordinates: Coordinates, engine: Engine) -> Arr
         )
     log_tables, jacobian = coordinates.log_tables(fit.values), jacobian_of(coordinates, fit.values)
     alphas = np.zeros(len(log_tables))
-    alphas[np.unique(parameters.sources, return_index=True)[1][: len(parameters.alphas)]] = (
-        parameters.alphas
-    )
+    alphas[parameters.representatives] = parameters.alphas
     variance = coordinates.fisher(fit.values, -alphas)[1].dense()
     if parameters.carried:
         alphas += parameters.carried.counts(log_tables)

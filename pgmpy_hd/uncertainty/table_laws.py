@@ -27,10 +27,8 @@ def described(
         return columns
     # Each point of the grid stands for the weights within a factor of sqrt(2).
     edges = np.log(np.append(weights / 2**0.5, weights[-1] * 2**0.5))
-    cumulative, tails = (
-        np.append(0, estimate.chances.cumsum()),
-        (1 + level * np.array([-1, 0, 1])) / 2,
-    )
+    cumulative = np.append(0, estimate.chances.cumsum())
+    tails = (1 + level * np.array([-1, 0, 1])) / 2
     quantiles = np.exp(np.interp(tails, cumulative, edges))
     draws = np.exp(np.interp(np.linspace(0, 1, 202)[1:-1], cumulative, edges))
     for power in (-0.5, 1):

@@ -1,4 +1,4 @@
-"""Which starts a race drops, finishes and adds, with climbs whose objectives are scripted."""
+"""Which starts are dropped, finished and added, with runs whose objectives are scripted."""
 
 from itertools import chain, repeat
 from types import SimpleNamespace
@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pgmpy_hd.learning.search import multistart as race
+from pgmpy_hd.learning.search import multistart
 
 
-class ScriptedClimb:
+class ScriptedRun:
     """Its start is the list of its objectives, after the last of which it has converged."""
 
     def __init__(self, climber, script):
@@ -29,13 +29,13 @@ class ScriptedClimb:
     def advance(self):
         self.history.append((self.script[len(self.history)], 0))
 
-    def shelve(self):
+    def suspend(self):
         pass
 
 
 @pytest.fixture(autouse=True)
 def scripted(monkeypatch):
-    monkeypatch.setattr(race, "EMRun", ScriptedClimb)
+    monkeypatch.setattr(multistart, "EMRun", ScriptedRun)
 
 
 def rising(start, end, n=10):
@@ -43,7 +43,7 @@ def rising(start, end, n=10):
 
 
 def run(scripts, n_starts):
-    return race.Multistart(SimpleNamespace(tol=1e-6), 0.01).best_of(iter(scripts), n_starts)
+    return multistart.Multistart(SimpleNamespace(tol=1e-6), 0.01).best_of(iter(scripts), n_starts)
 
 
 def lengths(found):

@@ -29,7 +29,7 @@ def fit(problem, **options):
 
 def test_a_crawl_is_cut_short_and_the_objective_never_falls(weak_causes, monkeypatch):
     quick = fit(weak_causes)
-    monkeypatch.setattr(em, "_CRAWL", np.inf)
+    monkeypatch.setattr(em, "_FIRST_SWITCH", np.inf)
     slow = fit(weak_causes)
     assert quick.n_iter_ < slow.n_iter_ * 0.5
     assert quick.log_likelihood_ == pytest.approx(slow.log_likelihood_, abs=1e-3)
@@ -92,6 +92,6 @@ def test_none_are_taken_without_a_tolerance_or_under_constraints(quasi_newton, o
 def test_a_step_along_which_the_gradient_rose_is_forgotten(quasi_newton):
     fit_to_gaps()
     memory, gradient = quasi_newton[0], np.ones(3)
-    before = memory._divided(gradient, lambda vector: vector)
+    before = memory._two_loops(gradient, lambda vector: vector)
     memory._remember(gradient, -gradient, lambda vector: vector)
-    assert_allclose(memory._divided(gradient, lambda vector: vector), before)
+    assert_allclose(memory._two_loops(gradient, lambda vector: vector), before)

@@ -8,17 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from pgmpy_hd.arrays import LOWEST_LOG, Array, safe_log, spans_of, starts_of
-from pgmpy_hd.learning.block import (
-    Bijector,
-    Block,
-    Kernel,
-    LearnedNode,
-    Member,
-    Solver,
-    Tangent,
-    members_of,
-    shared_prior,
-)
+from pgmpy_hd.learning.bijector import Bijector, Solver, Tangent
+from pgmpy_hd.learning.block import Block, Kernel, LearnedNode, Member, members_of, shared_prior
 from pgmpy_hd.learning.priors import Prior
 from pgmpy_hd.learning.rows import DirichletRows, Rows, opened
 from pgmpy_hd.learning.simplexes import Simplexes
@@ -113,14 +104,10 @@ class DirichletBlock(Block):
     def with_alphas(self, alphas: Array) -> Self:
         twin = copy.copy(self)
         changed = self.rows.sums(alphas != self.alphas) > 0
+        restated = (member for member in members_of(self) if member.node in self._restated)
         twin.alphas, twin._restated = (
             alphas,
-            self._restated
-            - {
-                m.node
-                for m in members_of(self)
-                if m.node in self._restated and changed[m.cells].any()
-            },
+            {m.node for m in restated if not changed[m.cells].any()},
         )
         return twin
 

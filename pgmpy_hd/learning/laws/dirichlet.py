@@ -65,13 +65,13 @@ class DirichletRegression:
         for _ in range(_SWEEPS if self.factors else 1):
             weight = 1 / (chances @ (1 / (self.weights + 1))) - 1
             damping = (weight + 1) / (weight + np.maximum(sizes, 1))  # a row is one draw of its law
-            told, inverse_shapes, posteriors = damping * counts, np.zeros(counts.shape), []
+            damped, inverse_shapes, posteriors = damping * counts, np.zeros(counts.shape), []
             for number, (factor, index) in enumerate(zip(self.factors, indices, strict=True)):
                 others = product / cavities[number]
                 expected = others * (damping * sizes / product.sum(axis=1, keepdims=True))
-                totals, exposures = factor.sums(index, told), factor.sums(index, expected)
+                totals, exposures = factor.sums(index, damped), factor.sums(index, expected)
                 prior = _shape(np.maximum(totals, 0), exposures, factor.usual_shape)
-                shapes = prior + np.maximum(totals.ravel()[index] - told, 0)
+                shapes = prior + np.maximum(totals.ravel()[index] - damped, 0)
                 cavities[number] = shapes / (prior + exposures.ravel()[index] - expected)
                 product, inverse_shapes = others * cavities[number], inverse_shapes + 1 / shapes
                 if factor.is_common:

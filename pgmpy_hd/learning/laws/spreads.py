@@ -149,15 +149,15 @@ class Spreads:
     def errors(self) -> Array:
         """The standard error of each s."""
         steps = _STEP * np.array([-1, 0, 1])
-        bends = [-np.diff(self._along(place, steps), 2)[0] for place in range(len(self.learned))]
-        return np.maximum(np.array(bends) / _STEP**2, 0.25) ** -0.5
+        curvatures = [
+            -np.diff(self._along(place, steps), 2)[0] for place in range(len(self.learned))
+        ]
+        return np.maximum(np.array(curvatures) / _STEP**2, 0.25) ** -0.5
 
     def pulls(self, coordinates: Coordinates, values: Array) -> Array:
         """Give the change of the gradient by one standard error of each s: coordinates by those."""
-        rest, changes = (
-            coordinates.log_prior(values)[1],
-            np.zeros((coordinates.size, len(self.logs))),
-        )
+        rest = coordinates.log_prior(values)[1]
+        changes = np.zeros((coordinates.size, len(self.logs)))
         for place, loose in enumerate(np.where(np.eye(len(self.logs)), np.inf, self.logs)):
             changes[:, place] = coordinates.under(self.terms(loose)).log_prior(values)[1] - rest
         return 2 * changes * self.errors
@@ -202,7 +202,7 @@ def _observed_shares(
     for law, rows in zip(coordinates.laws, coordinates.rows, strict=True):
         if law.sd:
             own, step = coordinates.map[rows].indices, np.zeros(coordinates.size)
-            scales = np.sqrt(complete.diagonal()[own] + law.tightness)
+            scales = np.sqrt(complete.diagonal()[own] + law.deviation_precision)
             step[own] = _PROBE * rng.choice([-1, 1], len(own)) / scales
             if held := step @ complete @ step:
                 move = jacobian @ step

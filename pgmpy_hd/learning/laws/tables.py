@@ -44,8 +44,8 @@ class Pool:
     sizes: Array | None = None  # the effective number of cases in each row
 
     def fitted(self, counts: Array, alphas: Array) -> "Pool":
-        told = np.vstack([counts + alphas * self.keeping[:, None], self.known])
-        return replace(self, estimate=self.regression.fit(told), sizes=counts.sum(axis=1))
+        rows = np.vstack([counts + alphas * self.keeping[:, None], self.known])
+        return replace(self, estimate=self.regression.fit(rows), sizes=counts.sum(axis=1))
 
     def alphas(self, present: Array) -> Array:
         """Give the learned ones, or the first."""

@@ -14,9 +14,8 @@ import numpy as np
 from pgmpy_hd.arrays import IMPOSSIBLE, Array, slabs
 from pgmpy_hd.learning.parametric.formula import differences
 from pgmpy_hd.learning.parametric.vector import Density, Parameterized
-from pgmpy_hd.learning.scoring import Objective, maximized
+from pgmpy_hd.learning.scoring import RIDGE, Objective, maximized
 
-_RIDGE = 1e-7  # lets the information be inverted where parameters repeat each other
 _CELLS_AT_ONCE = 2**22  # 32 MB of derivatives
 _CHAINED_AT_ONCE = 2**18  # little enough for the processor's cache
 
@@ -105,10 +104,10 @@ def _row_totals(cells: Array) -> Array:
     return cells @ np.ones((cells.shape[-1], 1))
 
 
-def _total_score(counts: Array, slopes: Array) -> Array:
+def _total_score(counts: Array, scores: Array) -> Array:
     """Sum each node's counts times their scores."""
-    n, size = len(counts), slopes.shape[-1]
-    return (counts.reshape(n, 1, -1) @ slopes.reshape(n, -1, size))[:, 0]
+    n, size = len(counts), scores.shape[-1]
+    return (counts.reshape(n, 1, -1) @ scores.reshape(n, -1, size))[:, 0]
 
 
 class Batch:
@@ -152,15 +151,15 @@ class Batch:
             logs, by_value = exact
             # One product for each node: one for each row would take several times as long.
             n, n_rows, n_states, size = by_value.shape
-            slopes = by_value.reshape(n, n_rows * n_states, size) @ transform.jacobian(values)
-            return logs, slopes.reshape(*logs.shape, len(transform.named))
-        slopes = differences(
+            scores = by_value.reshape(n, n_rows * n_states, size) @ transform.jacobian(values)
+            return logs, scores.reshape(*logs.shape, len(transform.named))
+        scores = differences(
             lambda coordinates: formula.log_tables(
                 transform.to_values(coordinates, values), ranks, softness
             ),
             transform.to_coordinates(values),
         )
-        return formula.log_tables(values, ranks, softness), slopes
+        return formula.log_tables(values, ranks, softness), scores
 
     def prior_derivatives(self, values: Array, nodes: Array) -> tuple[Any, Any, Any]:
         """Give the log prior's part in each of `derivatives`: arrays, or zeros if there is none."""
@@ -176,8 +175,8 @@ class Batch:
     ) -> Iterator[tuple[Array, Array, Array]]:
         """Yield the counts, log tables and scores of as many rows at a time as memory allows."""
         for rows in slabs(len(target.ranks), values.size * target.counts.shape[2], _CELLS_AT_ONCE):
-            logs, slopes = self.scores(values, target.nodes, target.ranks[rows], softness)
-            yield target.counts[:, rows], logs, slopes
+            logs, scores = self.scores(values, target.nodes, target.ranks[rows], softness)
+            yield target.counts[:, rows], logs, scores
 
     def derivatives(
         self, values: Array, target: Target, softness: float = 0.0
@@ -198,14 +197,14 @@ class Batch:
         for rows in slabs(
             len(target.ranks), n * (width + target.counts.shape[2]), _CHAINED_AT_ONCE
         ):
-            logs, slopes, design, placing = self.formula.chained_scores(values, target.ranks[rows])
+            logs, scores, design, placing = self.formula.chained_scores(values, target.ranks[rows])
             counts, placing = target.counts[:, rows], placing @ jacobian
             total += np.einsum("nrs,nrs->n", counts, logs)
-            by_term = np.einsum("nrs,nars->nar", counts, slopes) @ design
+            by_term = np.einsum("nrs,nars->nar", counts, scores) @ design
             gradient += np.einsum("nat,natc->nc", by_term, placing)
             if informs:
                 expected = _row_totals(counts) * np.exp(logs)
-                weights = np.einsum("nars,nbrs->nabr", expected[:, None] * slopes, slopes)
+                weights = np.einsum("nars,nbrs->nabr", expected[:, None] * scores, scores)
                 moves = design @ placing  # before squaring, which would lose a far term's digits
                 information += (moves.mT @ np.einsum("nabr,nbrc->narc", weights, moves)).sum(axis=1)
         return total, gradient, information
@@ -215,12 +214,12 @@ class Batch:
     ) -> tuple[Array, Array, Array]:
         n, size = len(values), len(self.transform.named)
         total, gradient, information = np.zeros(n), np.zeros((n, size)), np.zeros((n, size, size))
-        for counts, logs, slopes in self._scores_in_slabs(values, target, softness):
+        for counts, logs, scores in self._scores_in_slabs(values, target, softness):
             total += (counts * logs).sum(axis=(1, 2))
-            gradient += _total_score(counts, slopes)
-            slopes = slopes.reshape(n, -1, size)
+            gradient += _total_score(counts, scores)
+            scores = scores.reshape(n, -1, size)
             expected = (_row_totals(counts) * np.exp(logs)).reshape(n, 1, -1)
-            information += np.multiply(expected, slopes.mT, order="C") @ slopes
+            information += np.multiply(expected, scores.mT, order="C") @ scores
         return total, gradient, information
 
     def gradient(self, values: Array, target: Target) -> Array:
@@ -231,14 +230,14 @@ class Batch:
             of_counts: Any = self._chained(values, target, 0.0, informs=False)[1]
         else:
             parts = self._scores_in_slabs(values, target)
-            of_counts = sum(_total_score(counts, slopes) for counts, _, slopes in parts)
+            of_counts = sum(_total_score(counts, scores) for counts, _, scores in parts)
         return of_counts + self.prior_derivatives(values, target.nodes)[1]
 
     def tangent(self, values: Array) -> tuple[Array, Array, Callable[[Array], Array]]:
         """Give the log tables, the log prior and the gradient for any counts, from one pass."""
-        logs, slopes = self.scores(values, self.nodes, self.ranks)
+        logs, scores = self.scores(values, self.nodes, self.ranks)
         density, slope, _ = self.prior_derivatives(values, self.nodes)
-        return logs, density, lambda counts: _total_score(counts, slopes) + slope
+        return logs, density, lambda counts: _total_score(counts, scores) + slope
 
     def _tallies(self, values: Array, target: Target) -> tuple[Array, Array] | None:
         if self.exact_maximum and not self.priors:
@@ -251,7 +250,7 @@ class Batch:
             return self.transform.ascent(values, *tallies)
         _, gradient, information = self.derivatives(values, target)
         diagonal = np.einsum("nii->ni", information)
-        diagonal += _RIDGE * diagonal + _RIDGE**2
+        diagonal += RIDGE * diagonal + RIDGE**2
         # A logit's information vanishes at a bound, where a step would then be endless. This is
         # the curvature that remains there, on the scale of angles.
         diagonal += abs(gradient) / 2 * ~self.transform.unbounded

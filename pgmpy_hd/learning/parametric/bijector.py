@@ -128,18 +128,18 @@ class Transform:
 
     def jacobian(self, values: Array) -> Array:
         """Give nodes by parameters by coordinates."""
-        slopes = np.zeros((*values.shape, len(self.named)))
-        slopes[:, self.scalars, range(len(self.scalars))] = 1
+        jacobian = np.zeros((*values.shape, len(self.named)))
+        jacobian[:, self.scalars, range(len(self.scalars))] = 1
         if self.basis is not None:
-            slopes[:, np.array(self.scalars)[self._linear, None], self._linear] = self.basis
+            jacobian[:, np.array(self.scalars)[self._linear, None], self._linear] = self.basis
         for j, i, lower, upper in self._bounded:
             above = values[:, i] - lower if lower > -np.inf else 1
             below = upper - values[:, i] if upper < np.inf else 1
-            slopes[:, i, j] = above * below / (upper - lower if upper - lower < np.inf else 1)
+            jacobian[:, i, j] = above * below / (upper - lower if upper - lower < np.inf else 1)
         if self.distributions:
             members = self._simplexes.members
-            slopes[:, members, len(self.scalars) :] = self._simplexes.jacobian(values, members)
-        return slopes
+            jacobian[:, members, len(self.scalars) :] = self._simplexes.jacobian(values, members)
+        return jacobian
 
     def ascent(
         self, values: Array, hits: Array, misses: Array

@@ -12,16 +12,8 @@ from scipy import sparse
 from scipy.special import ndtri_exp
 
 from pgmpy_hd.arrays import Array, ratio
-from pgmpy_hd.learning.block import (
-    Bijector,
-    Block,
-    Kernel,
-    Member,
-    Separation,
-    Solver,
-    Tangent,
-    members_of,
-)
+from pgmpy_hd.learning.bijector import Bijector, Solver, Tangent
+from pgmpy_hd.learning.block import Block, Kernel, Member, Separation, members_of
 from pgmpy_hd.learning.parametric.batch import Batch, Target
 from pgmpy_hd.learning.parametric.bound import BoundParametric
 from pgmpy_hd.learning.parametric.initialisation import FamilyStart, Node, is_pulled, shared_start
@@ -155,10 +147,10 @@ class ParametricBlock(Block):
         marks, found = separated(self.batch, values, self.posterior(counts)), []
         for group in np.flatnonzero(marks.any(axis=1)).tolist():
             family, places = self._firsts[group], compress(named, marks[group])
-            running = {family.vector.labels[place]: values[group, place] for place in places}
+            separating = {family.vector.labels[place]: values[group, place] for place in places}
             experienced = bool(self.by_group(self.alphas)[group].any())
-            if cause := family.separation_cause(running, experienced):
-                found.append(Separation(family.shape.variable, list(running), cause))
+            if cause := family.separation_cause(separating, experienced):
+                found.append(Separation(family.shape.variable, list(separating), cause))
         return found
 
     def proper(self, start: Array) -> Self:

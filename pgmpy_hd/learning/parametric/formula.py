@@ -85,11 +85,11 @@ class Formula:
 
 def differences(log_tables: Callable[[Array], Array], coordinates: Array) -> Array:
     """Differentiate log tables by each coordinate."""
-    slopes = []
+    columns = []
     for step in _STEP * np.eye(coordinates.shape[1]):
         above, below = log_tables(coordinates + step), log_tables(coordinates - step)
-        slopes.append(np.where(np.minimum(above, below) > IMPOSSIBLE, above - below, 0))
-    return np.stack(slopes, axis=-1) / (2 * _STEP)
+        columns.append(np.where(np.minimum(above, below) > IMPOSSIBLE, above - below, 0))
+    return np.stack(columns, axis=-1) / (2 * _STEP)
 
 
 def log_one_minus_exp(logs: Array) -> Array:

@@ -40,7 +40,7 @@ def shared_start(group: list[Node], prior: Prior) -> FamilyStart:
                 "same shape and the same family, with the same values and priors."
             )
     alphas = shared_prior(group, [start.alphas for start in starts])
-    return FamilyStart(_climbable(first, values), alphas)
+    return FamilyStart(_interior_start(first, values), alphas)
 
 
 def is_pulled(node: Node) -> bool:
@@ -93,14 +93,14 @@ def _matched_to_table(family: BoundParametric, rows: Array) -> Array:
     if not left_out.any() or np.ptp(rows) == 0:
         return vector.values
     partial = family.holding(np.array(vector.labels)[~left_out].tolist())
-    start = _climbable(partial, partial.vector.values)
+    start = _interior_start(partial, partial.vector.values)
     target = partial.to_ranked(np.maximum(rows, _LEAST_TARGET))
     (values,) = Batch([partial]).maximize(start[None], target[None], thorough=True)
     return np.clip(values, vector.transform.lower, vector.transform.upper)
 
 
-def _climbable(family: BoundParametric, values: Array) -> Array:
-    """Move a start just off any bound, plateau or empty state, from which no fit could climb."""
+def _interior_start(family: BoundParametric, values: Array) -> Array:
+    """Move a start just off any bound, plateau or empty state, which no fit could leave."""
     vector, transform = family.vector, family.vector.transform
     near = np.where(transform.movable, family.off_plateaus(values), values)
     (safe,) = transform.to_values(transform.to_coordinates(vector.defaults[None]), near[None])

@@ -57,14 +57,14 @@ class TableFormula(Formula):
     def scores(
         self, values: Array, ranks: Array, softness: float = 0.0
     ) -> tuple[Array, Array] | None:
-        slopes = []
+        jacobians = []
         with np.errstate(all="ignore"):
             for own, at in self._calls(values):
                 if (derivatives := own.table_derivatives(at)) is None:
                     return None
-                slopes.append(derivatives)
+                jacobians.append(derivatives)
             logs = self.log_tables(values, ranks)
-            scores = self._in_rows(slopes, ranks) / np.exp(logs)[..., None]
+            scores = self._in_rows(jacobians, ranks) / np.exp(logs)[..., None]
         scores[logs <= IMPOSSIBLE] = 0
         # Where the user's formula overflows, differences take over.
         return (logs, scores) if np.isfinite(scores).all() else None

@@ -2,13 +2,20 @@
 
 import itertools
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from pgmpy_hd.arrays import Array
+from pgmpy_hd.inference.engine import Engine
 from pgmpy_hd.learning.parameters import Parameters
+from pgmpy_hd.learning.problem import Problem
+from pgmpy_hd.learning.raters import agreement, hidden_nodes
+from pgmpy_hd.learning.search.em import Point
 from pgmpy_hd.networks.flat import FlatNetwork
+
+_DECISIVE = 5.0  # a log likelihood ratio
 
 
 def cells_by_state(network: FlatNetwork, node: int, table: int) -> Array:
@@ -74,3 +81,25 @@ def like_the_findings(
             if moved is not None and (score := objective(moved)) > best + 1e-9 * abs(best):
                 values, best, improved = moved, score, True
     return values
+
+
+def like_the_true_labels(problem: Problem, engine: Engine, point: Point) -> Point:
+    """Raters start mostly right. Let a truth's few findings overrule that, if they are decisive."""
+    network, parameters, tally = problem.network, problem.parameters, problem.tally
+    seldom = hidden_nodes(tally) & tally.has_finding
+    nodes = [n for law in problem.table_laws for n in law.nodes if seldom[network.scopes[n][0]]]
+    raters = [(n, own) for n in nodes if (own := agreement(network.shapes[n])) is not None]
+    if not raters:
+        return point
+    observed, lead = engine.observed_counts(), np.zeros(len(seldom))
+    for rater, agrees in raters:  # of the right answers, over halfway between chance and all
+        excess = agrees - (1 + 1 / len(agrees)) / 2
+        lead[network.scopes[rater][0]] += (network.rows(observed, rater) * excess).sum()
+
+    def score(tried: Array) -> float:
+        return engine.expect(parameters.evaluate(tried)[0])[0] + _DECISIVE * (tried is point.values)
+
+    values = point.values
+    for variable in (nodes for nodes in problem.variables if lead[nodes].sum() < 0):
+        values = like_the_findings(network, parameters, variable, values, score)
+    return replace(point, values=values, counts=engine.expect(parameters.evaluate(values)[0])[1])

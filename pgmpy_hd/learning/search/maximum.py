@@ -166,8 +166,8 @@ def _check_unlearning(problem: Problem, counts: Array) -> None:
     for cell in np.flatnonzero(posterior < 0):
         name = problem.network.cell_name(int(np.argmax(parameters.sources == cell)))
         raise InputError(
-            f"The negative weights would unlearn {-joined(pooled)[cell]:g} cases from {name}, and so "
-            f"take its alpha of {parameters.alphas[cell]:g} below zero."
+            f"The negative weights would unlearn {-parameters.pooled(counts)[cell]:g} cases from "
+            f"{name}, and so take its alpha of {parameters.alphas[cell]:g} below zero."
         )
 
 

@@ -1,6 +1,6 @@
 """Multistart: EM from several starts, of which the hopeless ones are dropped early.
 
-A start also ends once it has slowed down level with the best, or all but stopped below it. While no
+A start also ends once it has all but converged, to the best objective or to a lower one. While no
 second start has come within 0.01 of the best objective, more are added. If the best is still alone,
 the most promising dropped starts are finished, and then a warning says that it was reached only
 once.
@@ -20,7 +20,7 @@ _MOST_STARTS = 2 * AUTO_STARTS
 _BUDGET = 1.5 * AUTO_STARTS  # no start is added once the iterations of so many whole ones are spent
 _GRACE = 20  # iterations before a start may be dropped
 # A start is hopeless if so many times its gain in the last quarter of its iterations would not do.
-_HOPE = 6.0  # that is its present pace, kept up for one and a half times its iterations so far
+_OPTIMISM = 6.0  # that is its present pace, kept up for one and a half times its iterations so far
 _ENOUGH_ENDS = 4  # converged starts, short of which a lone best has dropped ones finished
 _NEGLIGIBLE = 1e-4  # of a gap, gained in three cycles: closing it would take ten times max_iter
 _CLEAR_GAIN = 100  # times tol: what EM may still have had to gain when it stopped
@@ -71,9 +71,9 @@ class Multistart:
     def best_of(self, starts: Iterator[Array], n_starts: int | None) -> Found:
         """Run so many starts; with None, add more while the best maximum has not been repeated."""
         for start in islice(starts, n_starts or AUTO_STARTS):
-            self._enter(start)
+            self._try(start)
         while n_starts is None and self._is_unrepeated() and self._can_afford_more():
-            self._enter(next(starts))
+            self._try(next(starts))
         # A dropped start might have repeated the best, or beaten it.
         while self._dropped and self._is_alone() and len(self._converged()) < _ENOUGH_ENDS:
             number = max(self._dropped, key=lambda number: self._ends[number].objective)
@@ -82,20 +82,20 @@ class Multistart:
         unrepeated = self._is_unrepeated() and len(self._converged()) > 1
         return Found(best.point, best.history, best.converged, ends, unrepeated)
 
-    def _enter(self, start: Array) -> None:
+    def _try(self, start: Array) -> None:
         number, run = len(self._ends), EMRun(self._em, start)
-        while number and self._em.tol and not self._has_arrived(number, run):
+        while number and self._em.tol and not self._has_ended(number, run):
             if len(run.history) >= _GRACE and self._is_hopeless(run):
                 self._drop(number, run)
                 return
             run.advance()
         self._finish(number, run)
 
-    def _has_arrived(self, number: int, run: EMRun) -> bool:
-        return run.is_over or (number > 0 and self._is_placed(run))
+    def _has_ended(self, number: int, run: EMRun) -> bool:
+        return run.is_over or (number > 0 and self._is_decided(run))
 
-    def _is_placed(self, run: EMRun) -> bool:
-        """Say whether a start has slowed down level with the best, or all but stopped below it."""
+    def _is_decided(self, run: EMRun) -> bool:
+        """Say whether a start has all but converged, to the best objective or to a lower one."""
         if not self._em.tol or len(run.history) <= CYCLE:
             return False
         gap = self._best.point.objective - run.point.objective
@@ -104,17 +104,17 @@ class Multistart:
         return len(run.history) > _GRACE and _gain(run, 3 * CYCLE) < _NEGLIGIBLE * gap
 
     def _is_hopeless(self, run: EMRun) -> bool:
-        hope = run.point.objective + _HOPE * _gain(run, len(run.history) // 4)
-        return hope < self._best.point.objective - self._same_maximum
+        bound = run.point.objective + _OPTIMISM * _gain(run, len(run.history) // 4)
+        return bound < self._best.point.objective - self._same_maximum
 
     def _drop(self, number: int, run: EMRun) -> None:
-        run.shelve()
+        run.suspend()
         self._ends[number], self._dropped[number] = End.of(run, converged=False), run
         if len(self._dropped) > _ENOUGH_ENDS:
             del self._dropped[min(self._dropped, key=lambda number: self._ends[number].objective)]
 
     def _finish(self, number: int, run: EMRun) -> None:
-        while not self._has_arrived(number, run):
+        while not self._has_ended(number, run):
             run.advance()
         self._ends[number] = End.of(run, run.converged or not run.is_over)
         # An earlier start keeps its labels unless a later one is clearly better.

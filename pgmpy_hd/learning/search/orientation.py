@@ -1,6 +1,5 @@
-"""Turning a latent node round, where that changes nothing but the signs of the slopes on it."""
+"""Reflecting a latent node, where that changes nothing but the signs of the slopes on it."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.learning.problem import Problem
 from pgmpy_hd.learning.search.em import Point
-from pgmpy_hd.learning.search.label_switching import cells_by_state
+from pgmpy_hd.learning.search.label_switching import permuted_cells
 from pgmpy_hd.tables.shape import States
 
 _SAME = 1e-7  # of probabilities and log priors: a grid's ends may differ by rounding
@@ -17,11 +16,11 @@ _SAME = 1e-7  # of probabilities and log priors: a grid's ends may differ by rou
 def oriented(problem: Problem, point: Point) -> Point:
     """Give the same maximum, with the slopes on each latent node summing above zero if they can."""
     latent = [nodes for nodes in problem.variables if not problem.tally.has_finding[nodes].any()]
-    for _ in latent:  # turning a node also turns its own slopes, on its parents
+    for _ in latent:  # reflecting a node also negates its own slopes, on its parents
         before = point
         for nodes in latent:
             if falling := _falling_order(problem, point.values, nodes):
-                point = _turned(problem, point, nodes, falling) or point
+                point = _reflected(problem, point, nodes, falling) or point
         if point is before:
             break
     return point
@@ -40,19 +39,14 @@ def _falling_order(problem: Problem, values: Array, nodes: list[int]) -> States:
     return known[0].states if sum(trend.slope for trend in known) < 0 else ()
 
 
-def _turned(problem: Problem, point: Point, nodes: list[int], order: States) -> Point | None:
+def _reflected(problem: Problem, point: Point, nodes: list[int], order: States) -> Point | None:
     """Give the mirror image of a point, unless what is held, tied or known tells the two apart."""
     network, parameters = problem.network, problem.parameters
     touched = {table for node in nodes for table in (node, *network.children[node])}
     if not touched.isdisjoint(network.gates):
         return None
-    opposite: dict[Hashable, Hashable] = dict(zip(order, order[::-1], strict=True))
-    mirror = np.arange(network.size)
-    for node in nodes:
-        for table in (node, *network.children[node]):
-            states = network.shapes[table].scope[network.nodes[node]]
-            cells = cells_by_state(network, node, table)
-            mirror[cells] = mirror[cells[[states.index(opposite[state]) for state in states]]]
+    states, opposite = network.shapes[nodes[0]].states, dict(zip(order, order[::-1], strict=True))
+    mirror = permuted_cells(network, nodes, np.array([states.index(opposite[s]) for s in states]))
 
     # A free table whose start tells the states apart has given them their meaning.
     plain = parameters.free_values()

@@ -17,9 +17,8 @@ from pgmpy_hd.uncertainty.mcmc.geometry import Geometry
 _ACCEPTANCE = 0.8  # Stan's default
 _DIVERGENT = 1000  # an error in the energy that marks a step as divergent; Stan's
 _MAX_STEPS = 24  # bounds the cost of a trajectory where the geometry fits badly
-_MAX_STEP_SIZE = (
-    np.pi / 4
-)  # longer ones rarely enter or leave a tail that is heavier than the normal's
+# Longer steps rarely enter or leave a tail that is heavier than the normal's.
+_MAX_STEP_SIZE = np.pi / 4
 # A quarter turn takes a normal distribution to an independent draw. A skewed one needs a little more.
 _TURN = (1.4, 2.4)
 _JITTER = (0.7, 1.2)  # of the step size

@@ -25,7 +25,7 @@ MAX_HAMILTONIAN_SIZE = 600  # each leapfrog step multiplies by a dense matrix of
 _STEPS_PER_DRAW = 3.0  # E-steps for an independent Hamiltonian draw, times the step size
 _SPARE_SWEEPS = 4  # iterations for each Gibbs sweep, where Hamiltonian steps move all that it does
 _DISPERSION = 1.5  # of the starts, in posterior standard deviations
-_WINDOW = (0.1, 0.6)  # the part of the warm-up whose draws correct the geometry
+_ADAPTATION = (0.1, 0.6)  # the part of the warm-up whose draws correct the geometry
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,10 @@ class Sampler:
                     )
                 values, scores = position.values, [position.objective, position.log_likelihood]
                 hamiltonian = hamiltonian.tuned(transition.chance, tuning)
-                if _WINDOW[0] * n_warmup < iteration <= _WINDOW[1] * n_warmup and not self._spreads:
+                if (
+                    _ADAPTATION[0] * n_warmup < iteration <= _ADAPTATION[1] * n_warmup
+                    and not self._spreads
+                ):
                     seen.append(position)
                 elif seen and iteration < n_warmup:
                     hamiltonian, seen = hamiltonian.adapted(seen), []
