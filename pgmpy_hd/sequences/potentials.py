@@ -15,6 +15,7 @@ from scipy import sparse
 
 from pgmpy_hd.arrays import LOG_ZERO, Array, ragged_range
 from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases
+from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.inference.elimination.batch import Elimination
 from pgmpy_hd.inference.elimination.observed import observed_matrix
 from pgmpy_hd.inference.engine import EngineOptions
@@ -38,6 +39,12 @@ class SliceNetwork:
     """
 
     def __init__(self, template: FlatNetwork) -> None:
+        for gate in template.gates:
+            raise InputError(
+                f"The {len(template.scopes[gate]) - 1} parents of {shown(template.nodes[gate])} make "
+                "its table too large. In a dynamic network a noisy gate needs its table too. "
+                "Give it fewer parents or states."
+            )
         self.template, self.names = template, names_of(template.nodes)
         graph = nx.empty_graph(template.nodes, nx.DiGraph)
         for scope in template.scopes:

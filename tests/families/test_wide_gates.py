@@ -62,6 +62,34 @@ def test_draws_follow_the_beliefs(monkeypatch):
         engine.impute(cases)
 
 
+@pytest.mark.parametrize("kind", GATES)
+def test_draws_of_a_lone_parent_follow_its_belief_where_the_gate_is_shown(kind, monkeypatch):
+    """Sums need no chain for such cases, but draws do."""
+    case = pd.DataFrame({"C": [0], "D": [1], "Y": [1]})
+    expected = hd.BatchVariableElimination(small(kind)).beliefs(case, ["A", "B"]).iloc[0]
+    monkeypatch.setattr(shapes, "MAX_CELLS", 40)
+    drawn = hd.BatchVariableElimination(small(kind)).impute(case.loc[[0] * 4000], "draw", seed=0)
+    for (node, state), chance in expected.items():
+        assert (drawn[node] == state).mean() == pytest.approx(chance, abs=0.03)
+
+
+def test_a_case_that_shows_the_whole_gate_is_told_which_zero_it_meets(monkeypatch):
+    monkeypatch.setattr(shapes, "MAX_CELLS", 40)
+    model, parents = small("or"), {"A": [0, 1], "B": [0, 1, 2], "C": [0, 1], "D": [0, 1]}
+    model.add_cpds(hd.NoisyOr(0.4, leak=0).to_cpd("Y", [0, 1], parents))
+    case = pd.DataFrame([dict.fromkeys("ABCD", 0) | {"Y": 1}])
+    with pytest.raises(hd.InputError, match=r"row 0 meets P\(Y=1 \| the leak alone\) = 0"):
+        hd.BatchVariableElimination(model).beliefs(case, ["Z"])
+
+
+def test_a_dynamic_network_says_that_its_gates_need_their_tables():
+    causes, slices = [f"X{i}" for i in range(30)], pd.MultiIndex.from_product([[0], [0, 1]])
+    model = hd.DynamicNetwork([((cause, 0), ("Y", 0)) for cause in causes])
+    cases = pd.DataFrame(dict.fromkeys([*causes, "Y"], (0, 1)), slices)
+    with pytest.raises(hd.InputError, match="30 parents.*In a dynamic network"):
+        fitted(model, cases, families={"Y": hd.NoisyOr()})
+
+
 @pytest.fixture(scope="module")
 def sixty():
     rng = np.random.default_rng(0)

@@ -29,7 +29,7 @@ from pgmpy_hd.inference.elimination.gates import check_can_maximize
 from pgmpy_hd.inference.elimination.missing import add_missing_information
 from pgmpy_hd.inference.elimination.observed import unsettled_nodes
 from pgmpy_hd.inference.elimination.plan import Plan, SumProduct
-from pgmpy_hd.inference.elimination.planner import Costs, Planner, Shortcuts
+from pgmpy_hd.inference.elimination.planner import Costs, Planner
 from pgmpy_hd.inference.elimination.windows import Windows
 from pgmpy_hd.inference.engine import CaseTooLargeError, EngineOptions, Jacobian
 from pgmpy_hd.inference.louis import Gradients
@@ -61,8 +61,7 @@ class Elimination:
     ) -> None:
         self._network, self._cases, self._options = network, cases, options
         self._targets, self._merge, self._windows = targets, merge, Windows(network)
-        self._planners: dict[tuple[int, ...], Planner] = {}  # by the gates that get no chain
-        self._plans: dict[Shortcuts, Plans[Plan]] = {}
+        self._plans: dict[Purpose, Plans[Plan]] = {}
         self.unsettled = unsettled_nodes(network, cases, targets)
 
     def log_likelihoods(self, log_tables: Array, keep: bool = True) -> Array:
@@ -201,12 +200,11 @@ class Elimination:
         distinct, places = self._distinct
         return distinct.weights if weights is None else np.bincount(places, weights)
 
-    @cached_property
-    def _shown_gates(self) -> tuple[int, ...]:
-        """Those that every case shows with all their parents, and whose product so needs no chain."""
+    def _shown_gates(self) -> list[int]:
+        """List those that every case shows with all their parents, and whose product so needs no chain."""
         network, cases = self._network, self._cases
         counts = cases.n_observed() if network.gates else np.zeros(0)
-        return tuple(g for g in network.gates if counts[[*network.scopes[g]]].min() == len(cases))
+        return [g for g in network.gates if counts[[*network.scopes[g]]].min() == len(cases)]
 
     def _map(
         self,
@@ -218,32 +216,30 @@ class Elimination:
         """Yield ``work`` of each chunk's plan, and of its place among the merged cases."""
         if not self.unsettled.any():
             return iter(())
-        if (unchained := () if purpose == "states" else self._shown_gates) not in self._planners:
-            factors = Factors(self._windows.network, unchained)
-            cases = factors.extended(self._distinct[0])
-            self._planners[unchained] = Planner(factors, cases, self.unsettled, self._targets)
-        planner = self._planners[unchained]
-        shortcuts: Shortcuts = (*(() if purpose == "states" else planner.products), *planner.banks)
-        if shortcuts not in self._plans:
-            self._plans[shortcuts] = self._new_plans(planner, shortcuts)
-        return self._plans[shortcuts].map(work, keep, threads)
+        purpose = purpose if self._network.gates else "sums"  # then one plan serves both
+        if purpose not in self._plans:
+            self._plans[purpose] = self._new_plans(purpose)
+        return self._plans[purpose].map(work, keep, threads)
 
-    def _new_plans(self, planner: Planner, shortcuts: Shortcuts) -> Plans[Plan]:
-        cases, limit = planner.cases, self._options.memory_limit
+    def _new_plans(self, purpose: Purpose) -> Plans[Plan]:
+        by_products, limit = purpose == "sums", self._options.memory_limit
+        factors = Factors(self._windows.network, self._shown_gates() if by_products else ())
+        cases = factors.extended(self._distinct[0])
+        planner = Planner(factors, cases, self.unsettled, self._targets, by_products)
         # Pricing routes the factors too, so it goes by runs of cases.
-        runs = even_runs(planner.pricing_bytes(), size := min(limit, MAX_WORK_BYTES))
+        runs = even_runs(planner.pricing_bytes(cases), size := min(limit, MAX_WORK_BYTES))
         n_threads = int(min(self._options.n_jobs, limit // size))
         # Few cases are one run and one chunk, and are routed only once.
-        routed = [planner.route(cases, shortcuts)] if len(runs) == 1 else []
+        routed = [planner.route(cases)] if len(runs) == 1 else []
 
         def price(run: slice) -> Costs:
-            return planner.costs(routed[0] if routed else planner.route(cases.take(run), shortcuts))
+            return planner.costs(routed[0] if routed else planner.route(cases.take(run)))
 
         costs = list(in_threads(price, runs, n_threads))
         kept = np.concatenate([part.kept for part in costs])
         peak = kept + np.concatenate([part.working for part in costs])
         if peak[case := int(peak.argmax())] > (allowed := min(limit, _MAX_CASE_BYTES)):
-            alone = planner.route(cases.take(slice(case, case + 1)), shortcuts)
+            alone = planner.route(cases.take(slice(case, case + 1)))
             nodes, n_cells = planner.widest(alone)
             raise CaseTooLargeError(
                 f"The case in {cases.name(case)} needs about {peak[case]:.3g} bytes, but "
@@ -261,6 +257,6 @@ class Elimination:
             if routed:
                 return planner.plan(routed.pop())
             own, cells = self._windows.of_chunk(cases.take(run))
-            return replace(planner.plan(planner.route(own, shortcuts)), cells=cells)
+            return replace(planner.plan(planner.route(own)), cells=cells)
 
         return Plans(chunks, self._options, plan, Plan.packed)

@@ -34,8 +34,6 @@ from pgmpy_hd.inference.elimination.sliced import Bucket, SlicedFactor
 # Pricing marks the relevant nodes of a case and routes two factors, of some 50 bytes, for each.
 _PRICING_BYTES_PER_NODE, _PRICING_BYTES_PER_RELEVANT_NODE = 4, 128
 
-Shortcuts = tuple[Shortcut, ...]
-
 
 class Costs(NamedTuple):
     """The bytes of some cases' plan."""
@@ -60,14 +58,20 @@ class Planner:
     """Holds what the plans of all chunks share: the order of elimination, and the shortcuts."""
 
     def __init__(
-        self, factors: Factors, cases: Cases, unsettled: Array, targets: Sequence[int]
+        self,
+        factors: Factors,
+        cases: Cases,
+        unsettled: Array,
+        targets: Sequence[int],
+        by_products: bool,
     ) -> None:
+        """Unless ``by_products``, every gate goes by its chain, whose links must then be in the order."""
         self._factors, self._unsettled, self._targets = factors, unsettled[factors.nodes], targets
-        self.cases = cases
-        self.products = tuple(GateProduct(gate, set(targets)) for gate in factors.gates)
+        products = [GateProduct(gate, set(targets)) for gate in factors.gates if by_products]
+        self._shortcuts: list[Shortcut] = [*products]
         # A table that no case counts for must not entangle the order of the others.
         needed = ever_relevant(factors, cases, targets)
-        for product in self.products:
+        for product in products:
             others = cases.take(np.flatnonzero(~product.takes(cases)))
             needed[product.tables] &= ever_relevant(factors, others, targets)[product.tables]
         unobserved = needed * (len(cases) - cases.n_observed()) / len(cases)
@@ -76,14 +80,14 @@ class Planner:
         self._rank = np.full(len(needed), len(self._order))
         self._rank[self._order] = np.arange(len(self._order))
         sample = sample_of(cases)
-        relevant = self._claimed(sample, self.products).relevant
+        relevant = self._claimed(sample).relevant
         given = np.bincount(relevant.listed([*range(len(needed))])[0], minlength=len(needed))
         usage = Usage(unobserved, needed, given / len(sample), sample.codes == MISSING, self._rank)
-        self.banks = tuple(find_banks(factors, cases, targets, usage))
+        self._shortcuts += find_banks(factors, cases, targets, usage)
 
-    def pricing_bytes(self) -> Array:
+    def pricing_bytes(self, cases: Cases) -> Array:
         """Bound what `route` holds for each case. A leaf counts only where it is relevant."""
-        factors, found = self._factors, self.cases.marks()
+        factors, found = self._factors, cases.marks()
         inner = {v for v, below in enumerate(factors.children) if below} | set(self._targets)
         n_above = [0] * len(factors.scopes)  # a bound on each variable's ancestors
         for v in factors.order:
@@ -147,19 +151,19 @@ class Planner:
             self._factors.shared_steps, steps, size, findings, logs, roots, root_cases, constants
         )
 
-    def _claimed(self, cases: Cases, shortcuts: Shortcuts) -> Routing:
+    def _claimed(self, cases: Cases) -> Routing:
         """Find the tables that count in each case, and hand the shortcuts those that they take."""
         relevant = relevant_nodes(self._factors, cases, self._targets)
         routing = Routing(cases, relevant)
-        for shortcut in shortcuts:
+        for shortcut in self._shortcuts:
             if (taken := shortcut.takes(cases, relevant)).any():
                 own = relevant.hand_over(shortcut.tables, taken)
                 routing.claims[shortcut] = Claim(cases, np.flatnonzero(taken), own)
         return routing
 
-    def route(self, cases: Cases, shortcuts: Shortcuts) -> Routing:
+    def route(self, cases: Cases) -> Routing:
         """Route tables, findings and messages to their buckets, and note the roots that are left."""
-        routing = self._claimed(cases, shortcuts)
+        routing = self._claimed(cases)
         tree, start = BucketTree[SlicedFactor](self._order), self._factors.size
         for table in self._sliced(routing):
             tree.add(factor := self._slice(table, routing))
