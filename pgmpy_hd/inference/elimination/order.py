@@ -84,4 +84,5 @@ class BucketTree(Generic[AnyFactor]):
                 self._buckets[variable].append(part)
 
     def __iter__(self) -> Iterator[tuple[Any, list[AnyFactor]]]:
-        return ((v, self._buckets.pop(v)) for v in self._order if v in self._buckets)
+        yield from ((v, self._buckets.pop(v)) for v in self._order if v in self._buckets)
+        assert not self._buckets, "the order lacks a variable"
