@@ -36,6 +36,7 @@ _PIECE, _PIECE_PER_COLUMN = 2**24, 2**16
 _SHORT = 16  # bytes; shorter cells are compared as two integers, and never become Python's strings
 # No character. As the last cell of each line, it tells a short row from one with empty cells.
 _END = "\ufffe"
+_UNCLOSED = re.compile(r' *+"(?:[^"]|"")*+')
 _SPARE_TABS = re.compile(rf"((?<![^\t\n ])(?:{ENCLOSED}))|(?<![^\t\n])[ \t]*\t")
 
 _Cells = tuple[Array, list[str]]  # of a column: each row's position among the distinct cells
@@ -104,12 +105,13 @@ def _joined(heading: str, pieces: list[_Cells]) -> TextColumn:
 
 def _split(text: str, start: int, end: int, layout: Layout) -> list[_Cells]:
     piece = text[start:end] if end < len(text) else text[start:].rstrip("\n") + "\n"
+    if (place := _unclosed_quote(piece, layout.dialect)) is not None:
+        number = lines_in(text[: start + place]) + 1
+        raise InputError(f'line {number}: a quote is never closed. In quotes, " is "".')
     try:
         *columns, (last, endings) = _read_csv(piece, layout.dialect, len(layout.headings))
-    except pd.errors.ParserError:
-        lines = filled_lines(piece, lines_in(text[:start]))
-        number = next((n for n, line in lines if line.count('"') % 2), layout.heading_line + 1)
-        raise InputError(f'line {number}: a quote is never closed. In quotes, " is "".') from None
+    except pd.errors.ParserError as error:
+        raise InputError(f"from line {lines_in(text[:start]) + 1} on: {error}") from None
     if (uneven := np.array([cell != _END for cell in endings])[last]).any():
         lines_there = piece.split("\n")
         for row in uneven.nonzero()[0].tolist():
@@ -122,6 +124,17 @@ def _split(text: str, start: int, end: int, layout: Layout) -> list[_Cells]:
         if blank.any():
             blank &= np.array([not HAS_CONTENT.search(cell) for cell in cells])[codes]
     return [in_use(codes[~blank], cells) for codes, cells in columns] if blank.any() else columns
+
+
+def _unclosed_quote(text: str, dialect: Dialect) -> int | None:
+    """Find the first line with a cell that only opens a quote. pandas would join cells at it."""
+    ends = " \t" if dialect.separator == " " else dialect.separator
+    suspect = rf'"(?<![^{ends}\n ]")[^"\n]*+(?!"[{ends}\n]).*'  # quick, but not sure
+    for match in re.finditer(suspect, text) if '"' in text else ():
+        start = text.rfind("\n", 0, match.start()) + 1
+        if any(map(_UNCLOSED.fullmatch, dialect.split(text[start : match.end()]))):
+            return start
+    return None
 
 
 def _needs_quoting(text: str, separator: str) -> bool:

@@ -274,5 +274,6 @@ def test_cells_of_any_length_are_read_as_csv_writes_them(read, size, quoting):
 def test_a_stray_quote_joins_no_cells(read):
     above = "A,B,C\n" + "a,b,c\n" * 70
     assert list(read(above + '5","a,b","Big" dog\n').iloc[-1]) == ['5"', "a,b", "Big dog"]
-    with pytest.raises(hd.InputError, match="line 72: a quote is never closed"):
-        read(above + '"a,"b,c\n')
+    for line in '"a,"b,c', 'a,","c"', '","a",1,5', '",':
+        with pytest.raises(hd.InputError, match="line 72: a quote is never closed"):
+            read(f"{above}{line}\n")
