@@ -128,7 +128,7 @@ class _Compiler:
     def places(self, factors: list[_Factor]) -> Array:
         """Give the positions in the vector of some factors' entries."""
         sizes = np.array([self.size(factor.scope) for factor in factors])
-        return np.repeat([factor.start for factor in factors], sizes) + ragged_range(sizes)
+        return ragged_range(sizes, np.array([factor.start for factor in factors]))
 
     def layers(self) -> list[_Layer]:
         """Lay the vector out, with the roots first, and give the layers."""
@@ -178,8 +178,7 @@ class Circuit:
         self.rows = spans_of(factors.cards.tolist())
         self._owners = np.arange(len(self.rows)).repeat(factors.cards)  # by state
         sizes = np.array([compiler.size(table.scope) for table in compiler.tables])
-        within = ragged_range(sizes)
-        self._cells = np.repeat(factors.offsets, sizes) + within
+        self._cells, within = ragged_range(sizes, np.array(factors.offsets)), ragged_range(sizes)
         # By cell of a table: the state of the table's own variable, whose finding multiplies it.
         self._states = starts_of(factors.cards).repeat(sizes) + within % factors.cards.repeat(sizes)
 

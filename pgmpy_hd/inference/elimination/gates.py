@@ -142,7 +142,10 @@ class _DifferenceStep(SparseStep):
 
 
 class GateProduct:
-    """The `Shortcut` for a gate. It cannot draw, nor tell which zero makes a case impossible."""
+    """The `Shortcut` for a gate, by Heckerman's quickscore for one finding.
+
+    It cannot draw, nor tell which zero makes a case impossible.
+    """
 
     def __init__(self, gate: WideGate, targets: Container[int]) -> None:
         self._gate, self.widest = gate, [gate.node]
