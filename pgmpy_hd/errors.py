@@ -74,6 +74,17 @@ def located(prefix: str) -> Iterator[None]:
         raise placed(prefix, error) from None
 
 
+@contextmanager
+def restored_on_error(owner: object) -> Iterator[None]:
+    """Give an object its old attributes back after any error, or Ctrl-C, that is raised inside."""
+    before = dict(vars(owner))
+    try:
+        yield
+    except BaseException:
+        owner.__dict__ = before
+        raise
+
+
 def for_command(message: object) -> str:
     """Give the text of any error or warning, with our advice as the command's options."""
     return message._for_command() if isinstance(message, _Advised) else str(message)

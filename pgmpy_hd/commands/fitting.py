@@ -27,7 +27,8 @@ from pgmpy_hd.errors import InputError, ModelWarning, located, warn
 from pgmpy_hd.estimators.base import Estimator, fit_of
 from pgmpy_hd.estimators.hyper_dirichlet import HyperDirichletEstimator
 from pgmpy_hd.estimators.parametric_em import ParametricEMEstimator
-from pgmpy_hd.estimators.reading import ReadOptions, reread
+from pgmpy_hd.estimators.reading import reread
+from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.learning.identification import sets_scale
 from pgmpy_hd.networks.experience import NodeExperience
 from pgmpy_hd.networks.flat import cpds_of
@@ -169,14 +170,12 @@ def new_digests(estimator: Estimator, joined: Joined, arguments: Namespace) -> s
     fit, digests = fit_of(estimator), set()
     earlier = {digest for cpd in _learned(estimator) for digest in batches_of(cpd)}
     earlier.discard(fit.problem.tally.digest)
-    unused = dict.fromkeys(["state_names", "latent_card", "tied", "inference"])
-    options = ReadOptions.checked(**unused, **inference_options(arguments))
+    options = EngineOptions.checked(**inference_options(arguments))
     for name, rows in ({", ".join(joined.rows): slice(None)} | joined.rows).items():
         cases, weights = joined.cases.iloc[rows], joined.weights[rows]
         if len(cases) <= MAX_REPEATABLE or weights.min() < 0:  # unlearning may repeat
             continue
-        engine = reread(fit.structure, fit.problem.network, cases, weights, options)
-        if (digest := engine.tally.digest) in earlier:
+        if (digest := reread(fit, cases, weights, options).tally.digest) in earlier:
             cure = "" if arguments.command == "test" else ", or leave these cases out"
             raise InputError(
                 f"{arguments.network} has already learned the cases of {name}, which would now "

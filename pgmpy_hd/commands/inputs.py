@@ -18,6 +18,7 @@ from pgmpy_hd.cases.fingerprint import MAX_REPEATABLE
 from pgmpy_hd.checks import amount, whole_number
 from pgmpy_hd.disk import FilePath
 from pgmpy_hd.errors import InputError, abridged, listed, shown
+from pgmpy_hd.estimators.summaries import inference_options_of
 from pgmpy_hd.models import Network
 from pgmpy_hd.networks.meaning import store_info
 from pgmpy_hd.networks.nodes import info_of, node_list
@@ -38,7 +39,7 @@ def inference_options(arguments: Namespace) -> dict[str, Any]:
     """Give the options that the estimators and `BatchVariableElimination` share."""
     whole_number(math.ceil(amount(arguments.memory_limit, "--memory-limit")), "--memory-limit", 1)
     whole_number(abs(arguments.n_jobs), "--n-jobs", 1)
-    return {name: getattr(arguments, name) for name in ("on_unknown", "n_jobs", "memory_limit")}
+    return inference_options_of(arguments)
 
 
 def case_files(paths: list[str], arguments: Namespace) -> list[CaseFile]:

@@ -3,8 +3,6 @@
 from argparse import Namespace
 from collections.abc import Hashable, Sequence
 
-import numpy as np
-
 from pgmpy_hd.commands import DONE, NOT_CONVERGED
 from pgmpy_hd.commands.arguments import learning_options_in
 from pgmpy_hd.commands.fitting import (
@@ -16,9 +14,9 @@ from pgmpy_hd.commands.fitting import (
 )
 from pgmpy_hd.commands.inputs import inference_options, named_nodes
 from pgmpy_hd.commands.sequences import refuse_dynamic
-from pgmpy_hd.diagnostics.folds import dealt
-from pgmpy_hd.diagnostics.predictions import Predictions, predict_nodes
-from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.diagnostics.folds import fold_weights
+from pgmpy_hd.diagnostics.predictions import Predictions, check_testable, predict_nodes
+from pgmpy_hd.errors import InputError
 from pgmpy_hd.models import Network
 
 
@@ -33,7 +31,9 @@ def run(arguments: Namespace) -> int:
         raise InputError("A test takes no negative weights.")
     by_fold, converged = [], True
     n_folds = arguments.folds
-    folds = [weights] if n_folds is None else dealt(weights, n_folds, arguments.seed, "--folds")
+    folds = (
+        [weights] if n_folds is None else fold_weights(weights, n_folds, arguments.seed, "--folds")
+    )
     for fold, held_out in enumerate(folds):
         tested = model
         if arguments.folds is not None:
@@ -46,17 +46,15 @@ def run(arguments: Namespace) -> int:
                 new_digests(estimator, joined, arguments)
         rows, options = held_out > 0, inference_options(arguments)
         by_fold.append(list(predict_nodes(tested, cases[rows], nodes, held_out[rows], options)))
-    blocks = list(map(_pooled, nodes, zip(*by_fold, strict=True)))
+    blocks = list(map(_described, nodes, zip(*by_fold, strict=True)))
     how = f"Cross-validated in {arguments.folds} folds (seed {arguments.seed})"
     print(how if arguments.folds else "Tested with the network as it is", *blocks, sep="\n\n")
     return DONE if converged else NOT_CONVERGED
 
 
-def _pooled(node: Hashable, folds: Sequence[Predictions]) -> str:
-    states, *arrays = zip(*folds, strict=True)
-    pooled = Predictions(states[0], *map(np.concatenate, arrays))
-    if not len(pooled.actual):
-        raise InputError(f"No case shows the state of {shown(node)}, so it cannot be tested.")
+def _described(node: Hashable, folds: Sequence[Predictions]) -> str:
+    pooled = Predictions.pooled(folds)
+    check_testable(node, len(pooled.actual))
     scores = pooled.scores()
     lines = [
         f"{node}: {scores['cases']:,.10g} cases",

@@ -7,8 +7,8 @@ from pgmpy_hd.diagnostics.item_information import information
 from pgmpy_hd.diagnostics.links import link_tests
 from pgmpy_hd.diagnostics.misfit import node_fit, residual_dependence
 from pgmpy_hd.diagnostics.monotonicity import monotonicity_breaks
-from pgmpy_hd.diagnostics.odd_cases import case_fit
 from pgmpy_hd.diagnostics.overall import model_fit
+from pgmpy_hd.diagnostics.person_fit import case_fit
 from pgmpy_hd.diagnostics.plausible import plausible_values
 from pgmpy_hd.diagnostics.predictions import confusion_matrix, prediction_scores
 from pgmpy_hd.diagnostics.scores import reliability, score_cases

@@ -15,9 +15,10 @@ from pgmpy_hd.cases.columns import match_columns
 from pgmpy_hd.cases.files.reader import as_frame
 from pgmpy_hd.checks import interval_level
 from pgmpy_hd.errors import Advice, EstimateWarning, InputError, listed, shown, warn
-from pgmpy_hd.estimators.base import fit_of, inference_options_of, posterior_of
+from pgmpy_hd.estimators.base import fit_of, posterior_of
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.estimators.parametric_em import ParametricEMEstimator
+from pgmpy_hd.estimators.summaries import inference_options_of
 from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.learning.identification import sets_scale
 from pgmpy_hd.learning.rows import Rows

@@ -84,7 +84,7 @@ def _likelihood_ratio(pair: list[Any]) -> tuple[float, float, float]:
     if not (df := large.n_parameters_ - small.n_parameters_):
         raise InputError("they have equally many parameters, and so are not nested.")
     statistic = 2 * (large.log_likelihood_ - small.log_likelihood_)
-    shift = _shortfall(fit_of(large)) - _shortfall(fit_of(small))
+    shift = _score_statistic(fit_of(large)) - _score_statistic(fit_of(small))
     if abs(shift) > _HARMLESS * max(statistic, df, _USUAL):
         raise InputError(
             f"priors or laws move their likelihood ratio, {statistic:.3g}, by about {-shift:.3g}. "
@@ -98,7 +98,7 @@ def _likelihood_ratio(pair: list[Any]) -> tuple[float, float, float]:
     return statistic, df, special.chdtrc(df, statistic) if is_regular else np.nan
 
 
-def _shortfall(fit: Fit) -> float:
+def _score_statistic(fit: Fit) -> float:
     """Give twice the log-likelihood that a scoring step without priors would gain: g' I^-1 g."""
     coordinates = fit.interior(_NEGLIGIBLE)
     jacobian = coordinates.log_jacobian(fit.values)

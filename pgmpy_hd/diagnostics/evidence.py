@@ -9,10 +9,9 @@ import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.cases.coded import MISSING
-from pgmpy_hd.diagnostics.static import check_static
-from pgmpy_hd.estimators.answering import answers_for
+from pgmpy_hd.estimators.answering import answers_for, check_static
 from pgmpy_hd.estimators.case import Question, by_node
-from pgmpy_hd.estimators.sensitivity import CENTIBANS, states_held
+from pgmpy_hd.estimators.sensitivity import CENTIBANS, hypothesis_mask
 from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.networks.nodes import node_list
@@ -90,7 +89,7 @@ def evidence_balance(
     """
     answers, findings = one_case(model, case, target, "case", options)
     network, case_codes = answers.network, answers.cases.codes[:, 0]
-    held = states_held(hypothesis, target, network.states[target])
+    held = hypothesis_mask(hypothesis, target, network.states[target])
     nodes = [node for node in findings if network.number[node] in answers.observed()]
     cases = answers.cases.take(np.zeros(len(nodes) + 1, dtype=int))
     for turn, node in enumerate(nodes):

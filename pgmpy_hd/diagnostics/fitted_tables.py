@@ -46,7 +46,7 @@ def table_fit(estimator: Any) -> pd.DataFrame:
             )
             rows.append((np.nan, np.nan, 0, np.nan, "", note))
             continue
-        counts, fitted, g_squared = _compared(fit, node)
+        counts, fitted, g_squared = _deviances(fit, node)
         df, note = _degrees_of_freedom(fit, node, counts)
         worst = shape.row_name(int(g_squared.argmax())) if g_squared.max() > _ROUNDING else ""
         p_value = np.nan if note else _p_value(g_squared.sum(), df, fitted)
@@ -74,7 +74,7 @@ def row_fit(estimator: Any, node: Hashable) -> pd.DataFrame:
     fit = fit_of(estimator)
     shape = fit.problem.network.shapes[fit.number(node)]
     shape.check_whole()
-    counts, fitted, g_squared = _compared(fit, fit.number(node))
+    counts, fitted, g_squared = _deviances(fit, fit.number(node))
     by_state = [f"{kind} {state}" for kind in ("counted", "fitted") for state in shape.states]
     values = np.column_stack([counts.sum(axis=1), g_squared, counts, fitted])
     frame = pd.DataFrame(values, product_index(shape.parents), ["cases", "g_squared", *by_state])
@@ -146,7 +146,7 @@ def _worth(fit: Fit, nodes: list[int]) -> str:
     return f"{span} {'case' if span == '1' else 'cases'} a row"
 
 
-def _compared(fit: Fit, node: int) -> tuple[Array, Array, Array]:
+def _deviances(fit: Fit, node: int) -> tuple[Array, Array, Array]:
     """Give the counts, what the table makes of each row's cases, and each row's G-squared."""
     network = fit.problem.network
     counts = np.maximum(network.rows(fit.counts, node), 0)

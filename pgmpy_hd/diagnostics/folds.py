@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.model_selection import KFold
 
-from pgmpy_hd.arrays import LOG_ZERO, Array, safe_log
-from pgmpy_hd.diagnostics.predictions import Predictions
-from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.arrays import Array, safe_log
+from pgmpy_hd.diagnostics.predictions import Predictions, check_testable
+from pgmpy_hd.errors import InputError
 from pgmpy_hd.estimators.base import Estimator, answers_of, fit_of, refitted
 
-_MAX_DEALT = 10**7  # cases; each takes a few integers of memory while the folds are made
+_MAX_SPLIT = 10**7  # cases; each takes a few integers of memory while the folds are made
 _SEEDS = 2**32  # as many as scikit-learn takes
 
 
@@ -25,11 +25,11 @@ class HeldOut(NamedTuple):
     converged: bool
 
 
-def dealt(
+def fold_weights(
     weights: Array, n_folds: int, seed: int, argument: str, counts: bool = True
 ) -> Iterator[Array]:
-    """Yield each row's weight in each fold. A row that ``counts`` cases is dealt out case by case."""
-    countable = counts and not (weights % 1).any() and weights.sum() <= _MAX_DEALT
+    """Yield each row's weight in each fold. A row that ``counts`` cases is split case by case."""
+    countable = counts and not (weights % 1).any() and weights.sum() <= _MAX_SPLIT
     n_parts = (weights if countable else weights > 0).astype(int)
     rows = np.repeat(np.arange(len(weights)), n_parts)
     if not 2 <= n_folds <= len(rows):
@@ -50,10 +50,10 @@ def cross_validated(estimator: Estimator, node: int, n_folds: int) -> HeldOut:
         )
     if (cases.weights < 0).any():
         raise InputError("Cases of negative weight cannot be held out.")
-    if not (known := (actual >= 0) & (cases.weights > 0)).any():
-        raise InputError(f"No case shows the state of {shown(name)}, so it cannot be tested.")
+    known = (actual >= 0) & (cases.weights > 0)
+    check_testable(name, known.sum())
     parts, n_impossible, converged = [], 0.0, True
-    for held in dealt(cases.weights, n_folds, 0, "folds", sample.is_simple):
+    for held in fold_weights(cases.weights, n_folds, 0, "folds", sample.is_simple):
         if not len(rows := np.flatnonzero(known & (held > 0))):
             continue
         training = cases.weights - held
@@ -62,13 +62,12 @@ def cross_validated(estimator: Estimator, node: int, n_folds: int) -> HeldOut:
         shares = np.tile(counts / counts.sum(), (len(rows), 1))
         blind = cases.take(rows).without([node])
         fold = replace(answers, log_tables=safe_log(fit_of(twin).tables), cases=blind)
-        possible, beliefs = fold.log_likelihoods() > LOG_ZERO / 2, shares.copy()
+        possible, beliefs = np.isfinite(fold.log_likelihoods()), shares.copy()
         if possible.any():
             fold = replace(fold, cases=blind.take(np.flatnonzero(possible)))
             (beliefs[possible],) = fold.beliefs([node])
-        parts.append((beliefs, shares, actual[rows], held[rows]))
+        parts.append([Predictions(states, p, actual[rows], held[rows]) for p in (beliefs, shares)])
         n_impossible += held[rows][~possible].sum()
         converged &= twin.converged_
-    beliefs, shares, actual, weights = map(np.concatenate, zip(*parts, strict=True))
-    network, baseline = (Predictions(states, p, actual, weights) for p in (beliefs, shares))
+    network, baseline = map(Predictions.pooled, zip(*parts, strict=True))
     return HeldOut(network, baseline, n_impossible, converged)

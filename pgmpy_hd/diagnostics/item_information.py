@@ -14,9 +14,8 @@ from scipy.interpolate import CubicSpline
 
 from pgmpy_hd.arrays import Array, ratio
 from pgmpy_hd.cases.coded import MISSING, Cases
-from pgmpy_hd.diagnostics.static import check_static
 from pgmpy_hd.errors import InputError, shown
-from pgmpy_hd.estimators.answering import tables_in
+from pgmpy_hd.estimators.answering import check_static, tables_in
 from pgmpy_hd.estimators.quantities import Quantity
 from pgmpy_hd.families.values import changed
 from pgmpy_hd.inference.answers import Answers
@@ -76,14 +75,14 @@ def information(model: DiscreteBayesianNetwork, node: Hashable) -> pd.DataFrame:
         shape.check_whole()
         roots = np.exp(log_tables[network.span(number)] / 2).reshape(shape.cards)
         axis, parents = list(shape.parents).index(node), network.scopes[number][:-1]
-        slopes = _by_family(bound_of(with_table(cpds[child])), shape, node, values)
-        if slopes is None:
-            slopes = CubicSpline(values[order], roots.take(order, axis), axis)(values, 1)
+        derivatives = _by_family(bound_of(with_table(cpds[child])), shape, node, values)
+        if derivatives is None:
+            derivatives = CubicSpline(values[order], roots.take(order, axis), axis)(values, 1)
         if parents not in joints:
             joints[parents] = _joint(model, network, log_tables, parents)
         by_row, joint = (
             np.moveaxis(array, axis, 0).reshape(len(values), -1)
-            for array in (4 * (slopes**2).sum(axis=-1), joints[parents])
+            for array in (4 * (derivatives**2).sum(axis=-1), joints[parents])
         )
         # A value that never occurs says nothing of the other parents.
         given = ratio(joint, joint.sum(axis=1, keepdims=True), joint.sum(axis=0))

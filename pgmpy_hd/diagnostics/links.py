@@ -21,7 +21,7 @@ import pandas as pd
 from scipy import linalg, special
 
 from pgmpy_hd.arrays import Array, ratio
-from pgmpy_hd.diagnostics.score_tests import ChiSquare
+from pgmpy_hd.diagnostics.score_tests import ChiSquare, guarded_variances, whitening
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.estimators.base import answers_of, fit_of
 from pgmpy_hd.inference.answers import Answers
@@ -41,8 +41,7 @@ _NEGLIGIBLE = 1e-3  # cases; a parameter that rests on fewer is on a boundary
 _UNIDENTIFIED = 1e-4  # of the information that complete data would hold
 _ROUNDING = 1e-10
 _LEAST_VARIANCE = 3.0  # of a direction; a 2 by 2 table then expects about one case in each cell
-_BEYOND_DOUBT = 15.0  # a squared deviate that Bernstein's inequality bounds at about 1 in 1,000
-_ALLOWANCE = 4 / 3  # what that inequality adds to a variance, per unit of gap
+_LARGEST_MOVE = 2.0  # by which one case can move a score
 _MAX_PARAMETERS = 3000  # of one link; its eigenvectors take several seconds
 _MAX_ENTRIES = 2**27  # 1 GB
 
@@ -133,19 +132,19 @@ class _Tests:
         self._bases = {child: self._basis(child) for child in children}
 
     def _basis(self, child: int) -> Array:
-        """Mix a child's directions so that a variance is roughly a number of cases: (q, q or fewer)."""
+        """Give a basis for a child's q parameters in which variances count cases: (q, q or fewer)."""
         fit, network = self._fit, self._fit.problem.network
         cells, place = network.span(child), fit.places.get(child)
         moves = self._moves[child].copy()
         if place and place.member.parameters:
             shares = ratio(self._fitted[cells], self._fitted[cells].sum())
             metric = moves.T * shares @ moves
-            return _whitening(metric, metric.diagonal())
+            return _scaled_whitening(metric, metric.diagonal())
         # Every cell that has cases counts alike, and so the order of the states does not.
         marks = 1.0 * (network.rows(fit.counts, child) > _NEGLIGIBLE)[:, None]
         rows = moves.reshape(len(marks), network.cards[child], moves.shape[1])
         rows -= ratio(marks @ rows, marks.sum(axis=2, keepdims=True))
-        return _whitening(moves.T * marks.ravel() @ moves, 1.0)
+        return _scaled_whitening(moves.T * marks.ravel() @ moves, 1.0)
 
     def _contrasts(self, parent: int, shares: Array) -> Array:
         """Give the ways in which a parameter may go with the parent: (K, K - 1), or (K, 1)."""
@@ -194,7 +193,7 @@ class _Tests:
         variance = extension.among[child] - explained @ explained.T
         # A prior, a tie or holding keeps the child's table from its own maximum, which is no link.
         own, tested = np.tile(basis, (len(contrasts), 1)), np.kron(contrasts, basis)
-        own = own @ _whitening(own.T @ variance @ own, self._answers.cases.weights.sum())
+        own = own @ _scaled_whitening(own.T @ variance @ own, self._answers.cases.weights.sum())
         tested = tested - own @ (own.T @ variance @ tested)
         variances, mixtures = np.linalg.eigh(tested.T @ variance @ tested)
         tested, sample = tested @ mixtures, self._fit.sample
@@ -205,15 +204,14 @@ class _Tests:
         if is_noisy:
             seen = ratio(variances, self._complete(extension, child, tested), 1.0).clip(0, 1)
             variances = seen * variances + (1 - seen) * (self._answers.cases.weights @ by_case**2)
-        gaps, is_thin = scores @ tested, variances < _LEAST_VARIANCE
-        sds = np.sqrt(np.maximum(variances, _ROUNDING) + is_thin * _ALLOWANCE * abs(gaps))
-        squares = (gaps / sds) ** 2
-        if not (counted := ~is_thin | (squares > _BEYOND_DOUBT)).any():
+        gaps = scores @ tested
+        variances, counted = guarded_variances(gaps, variances, _LEAST_VARIANCE, _LARGEST_MOVE)
+        if not counted.any():
             return 0.0, 0, np.nan
-        test = ChiSquare(squares[counted].sum(), counted.sum())
+        test = ChiSquare((gaps**2 / variances)[counted].sum(), counted.sum())
         if sample.is_simple:
             return float(test.statistic), int(test.df), float(test.log_p())
-        effects = sample.variance((by_case / sds)[:, counted])
+        effects = sample.variance((by_case / np.sqrt(variances))[:, counted])
         return _rao_scott(float(test.statistic), effects, sample.df)
 
     def _complete(self, extension: Extension, child: int, tested: Array) -> Array:
@@ -223,12 +221,10 @@ class _Tests:
         return np.einsum("kc,kcr->r", fitted, moves**2)
 
 
-def _whitening(matrix: Array, sizes: Array | float) -> Array:
+def _scaled_whitening(matrix: Array, sizes: Array | float) -> Array:
     """Give W with W' matrix W = I, leaving out what is rounding beside the diagonal's usual sizes."""
     scales = ratio(np.ones(len(matrix)), np.sqrt(sizes))
-    variances, mixtures = np.linalg.eigh(matrix * scales * scales[:, None])
-    kept = variances > _ROUNDING
-    return scales[:, None] * mixtures[:, kept] / np.sqrt(variances[kept])
+    return scales[:, None] * whitening(matrix * scales * scales[:, None], _ROUNDING)
 
 
 def _rao_scott(statistic: float, effects: Array, design_df: float) -> tuple[float, int, float]:

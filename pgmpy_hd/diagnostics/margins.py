@@ -95,7 +95,7 @@ class Eliminated:
 
 
 def model_moments(answers: Answers, indicators: Indicators) -> Moments:
-    """Given the nodes that have children, all are independent. Few of them are enumerated."""
+    """Enumerate the nodes that have children, given which all are independent, unless too many."""
     network, tables = answers.network, np.exp(answers.log_tables)
     inner = [node for node, children in enumerate(network.children) if children]
     if (n_classes := math.prod(network.cards[inner].tolist())) > _MAX_CLASSES:
@@ -116,17 +116,19 @@ def model_moments(answers: Answers, indicators: Indicators) -> Moments:
     return Mixture(weights, chances)
 
 
-def means_and_slopes(
+def means_and_jacobian(
     answers: Answers, indicators: Indicators, jacobian: sparse.csr_array
 ) -> tuple[Array, Array]:
     """Give each margin's probability, and its derivatives by the coordinates of ``jacobian``."""
     margins = indicators.margins
     means = np.exp(indicators.as_cases(answers, margins).log_likelihoods())
     means *= indicators.can_hold(*margins)
-    slopes, possible = np.zeros((len(means), jacobian.shape[1])), means > 0
-    if slopes[possible].size:
-        slopes[possible] = indicators.as_cases(answers, margins[:, possible]).case_scores(jacobian)
-    return means, slopes * means[:, None]
+    derivatives, possible = np.zeros((len(means), jacobian.shape[1])), means > 0
+    if derivatives[possible].size:
+        derivatives[possible] = indicators.as_cases(answers, margins[:, possible]).case_scores(
+            jacobian
+        )
+    return means, derivatives * means[:, None]
 
 
 def covariance(indicators: Indicators, means: Array, model: Moments, shown: Mixture) -> Array:

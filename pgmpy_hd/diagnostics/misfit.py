@@ -13,9 +13,8 @@ from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.cases.files.reader import as_frame
 from pgmpy_hd.diagnostics.nuisance import Nuisance
 from pgmpy_hd.diagnostics.score_tests import ChiSquare, Residuals, differences_between
-from pgmpy_hd.diagnostics.static import check_static
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.estimators.answering import answers_for
+from pgmpy_hd.estimators.answering import answers_for, check_static
 from pgmpy_hd.estimators.survey import has_fractions
 from pgmpy_hd.inference.answers import Answers, Predicted
 from pgmpy_hd.inference.engine import EngineOptions
@@ -23,7 +22,7 @@ from pgmpy_hd.networks.flat import cpds_of
 from pgmpy_hd.tables.shape import flat_index
 
 # Of the false alarms, the share given to level and slope. A fit absorbs those two, so 5% falls to 4%.
-_STRAIGHT_SHARE = 0.2
+_LINEAR_SHARE = 0.2
 _FEW_NODES = 15  # among n, a fit absorbs about 2 / n of a pair's dependence
 _LOG_BEYOND_DOUBT = np.log(1e-3)
 
@@ -64,14 +63,13 @@ def node_fit(
     small. Impossible cases are refused; `case_fit` finds them.
     """
     answers = _counted_answers(model, data, sample_weight, options)
-    return node_tests(answers, answers.predictions(), Nuisance.of(answers, cpds_of(model)))
+    return node_tests(answers, answers.predictions(), cpds_of(model))
 
 
-def node_tests(
-    answers: Answers, predictions: dict[int, Predicted], nuisance: Nuisance | None = None
-) -> pd.DataFrame:
+def node_tests(answers: Answers, predictions: dict[int, Predicted], cpds: Any) -> pd.DataFrame:
     """Give `node_fit` for cases that all have weight, from their predictions."""
     observed, weights = _observed_in(answers), answers.cases.weights
+    nuisance = Nuisance.of(answers, cpds)
     logs, n_cases = np.full((len(observed), 4), np.nan), np.zeros(len(observed))
     for row, node in enumerate(observed):
         if node in predictions:
@@ -80,8 +78,10 @@ def node_tests(
             n_cases[row] = weights[cases].sum()
             if nuisance:
                 features, residuals = nuisance.features(node)
-                if tests := nuisance.tests(np.hsplit(features, [residuals.n_straight]), node):
-                    logs[row, 2:] = _sharper(logs[row, 2:], [tests[1].log_p(), _joined(*tests)])
+                if tests := nuisance.tests(np.hsplit(features, [residuals.n_linear]), node):
+                    logs[row, 2:] = _adjusted(
+                        logs[row, 2:], [tests[1].log_p(), _bonferroni(*tests)]
+                    )
     index = flat_index(answers.network.nodes[node] for node in observed).rename("node")
     frame = pd.DataFrame(np.exp(logs), index, ["level", "slope", "bend", "p_value"])
     frame.insert(0, "n_cases", n_cases)
@@ -89,24 +89,26 @@ def node_tests(
 
 
 def _log_p_values(residuals: Residuals) -> list[Array]:
+    """Give those of the level, the slope, the bend and all together."""
     scores = residuals.total()
-    straight = scores.of(slice(residuals.n_straight))
-    level = straight.of(slice(residuals.n_states)).test()
-    slope = straight.beyond(residuals.n_states).test()
-    bend = scores.beyond(residuals.n_straight).test()
+    linear = scores.of(slice(residuals.n_linear))
+    level = linear.of(slice(residuals.n_states)).test()
+    slope = linear.beyond(residuals.n_states).test()
+    bend = scores.beyond(residuals.n_linear).test()
     both = ChiSquare(level.statistic + slope.statistic, level.df + slope.df)
-    return [level.log_p(), slope.log_p(), bend.log_p(), _joined(both, bend)]
+    return [level.log_p(), slope.log_p(), bend.log_p(), _bonferroni(both, bend)]
 
 
-def _joined(straight: ChiSquare, bend: ChiSquare) -> Array:
+def _bonferroni(linear: ChiSquare, bend: ChiSquare) -> Array:
+    """Give the log of min(1, p / share) over the two tests."""
     if not bend.df:
-        return straight.log_p()
-    shares = np.log([_STRAIGHT_SHARE, 1 - _STRAIGHT_SHARE]) if straight.df else 0
-    return np.minimum(0, np.nanmin(np.array([straight.log_p(), bend.log_p()]) - shares))
+        return linear.log_p()
+    shares = np.log([_LINEAR_SHARE, 1 - _LINEAR_SHARE]) if linear.df else 0
+    return np.minimum(0, np.nanmin(np.array([linear.log_p(), bend.log_p()]) - shares))
 
 
-def _sharper(lenient: Array, adjusted: Any) -> Array:
-    """Give the log p-values that allow for a fit. Without that they hold only if beyond doubt."""
+def _adjusted(lenient: Array, adjusted: Any) -> Array:
+    """Give the log p-values of C(alpha), or the ``lenient`` ones where those are beyond doubt."""
     return np.fmin(adjusted, np.where(lenient < _LOG_BEYOND_DOUBT, lenient, np.nan))
 
 
@@ -157,7 +159,7 @@ def pair_tests(answers: Answers, predictions: dict[int, Predicted], cpds: Any) -
             splits = starts[others, None] + np.arange(card)
             tests[place, others] = differences_between(by_finding, splits, cards[place])
     if len(observed) <= _FEW_NODES and (nuisance := Nuisance.of(answers, cpds)):
-        _allow_for(nuisance, tests, observed)
+        _adjust_pairs(nuisance, tests, observed)
     first, second = np.triu_indices(len(observed), 1)
     directions = np.stack([tests[first, second], tests[second, first]])
     n_tested = np.count_nonzero(directions[..., 1], axis=0)
@@ -174,8 +176,8 @@ def pair_tests(answers: Answers, predictions: dict[int, Predicted], cpds: Any) -
     return _worst_first(pd.DataFrame(columns, index), logs)
 
 
-def _allow_for(nuisance: Nuisance, tests: Array, observed: list[int]) -> None:
-    """Replace the statistic and the degrees of freedom of each ordered pair."""
+def _adjust_pairs(nuisance: Nuisance, tests: Array, observed: list[int]) -> None:
+    """Put C(alpha) in place of each ordered pair's statistic and degrees of freedom."""
     for place, node in enumerate(observed):
         own, residuals = nuisance.features(node)
         for other in np.flatnonzero(tests[place, :, 1]):
@@ -198,12 +200,11 @@ def _counted_answers(
     frame = as_frame(data)
     weights = case_weights(model, frame, sample_weight, signed=False)
     answers = answers_for(model, frame, EngineOptions.checked(**options), weights, model.latents)
-    return replace(answers, cases=answers.cases.take(np.flatnonzero(answers.cases.weights)))
+    return replace(answers, cases=answers.cases.with_weight())
 
 
 def _observed_in(answers: Answers) -> list[int]:
-    observed = answers.observed()
-    return sorted(observed, key=lambda node: str(answers.network.nodes[node]))
+    return sorted(answers.observed(), key=lambda node: str(answers.network.nodes[node]))
 
 
 def _one_hot(

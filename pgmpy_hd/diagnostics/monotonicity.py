@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
-from pgmpy_hd.diagnostics.static import check_static
 from pgmpy_hd.errors import InputError, located, shown
+from pgmpy_hd.estimators.answering import check_static
 from pgmpy_hd.families.values import frozen
 from pgmpy_hd.learning.free.isotonic import MonotoneTables
 from pgmpy_hd.networks.flat import FlatNetwork, ModelTable, declared_states

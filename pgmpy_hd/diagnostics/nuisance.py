@@ -15,7 +15,7 @@ from scipy import sparse
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import MISSING
 from pgmpy_hd.cases.fingerprint import Fingerprint
-from pgmpy_hd.diagnostics.score_tests import ChiSquare, Residuals
+from pgmpy_hd.diagnostics.score_tests import ChiSquare, Residuals, whitening
 from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.learning.block import LearnedNode
 from pgmpy_hd.learning.free.dirichlet import DirichletBlock
@@ -45,7 +45,7 @@ class Nuisance:
         drawn = replace(answers, cases=blank).without(*answers.observed()).drawn(rng)
         both.codes[:, self._simulated] = np.where(blank.codes == MISSING, MISSING, drawn)
         self._answers = replace(answers, cases=both)
-        self.predictions = self._answers.predictions()
+        self._predictions = self._answers.predictions()
         self._all = self._basis(jacobians)
 
     @classmethod
@@ -80,23 +80,20 @@ class Nuisance:
 
     def _whitened(self, features: Array, size: float) -> Array:
         simulated = features[self._simulated]
-        squares, directions = np.linalg.eigh(simulated.T @ simulated)
-        kept = squares > (_ABSORBED * size) ** 2
-        return features @ (directions[:, kept] / np.sqrt(squares[kept]))
+        return features @ whitening(simulated.T @ simulated, (_ABSORBED * size) ** 2)
 
     def features(self, node: int) -> tuple[Array, Residuals]:
         """Give a node's `Residuals` by case, which are zero where it has no finding."""
-        cases, states, chances = self.predictions[node]
+        cases, states, chances = self._predictions[node]
         residuals = Residuals(states, chances, np.ones(len(cases)))
-        features = np.zeros((len(self._answers.cases), 2 * residuals.n_straight))
+        features = np.zeros((len(self._answers.cases), 2 * residuals.n_linear))
         features[cases] = residuals.by_case()
         return features, residuals
 
     def groups(self, node: int) -> Array:
         """Mark a node's finding, as cases by states."""
-        return self._answers.cases.codes[node][:, None] == np.arange(
-            self._answers.network.cards[node]
-        )
+        codes, n_states = self._answers.cases.codes[node], self._answers.network.cards[node]
+        return codes[:, None] == np.arange(n_states)
 
     def tests(self, parts: list[Array], near: int | None = None) -> list[ChiSquare] | None:
         """Test each set of features beyond the scores and the sets before it.
@@ -112,13 +109,12 @@ class Nuisance:
             left = features - basis @ (basis[self._simulated].T @ features[self._simulated])
             left = self._whitened(left, float(np.linalg.norm(features[self._simulated])))
             sums = self._weights @ left[: len(self._weights)]
-            carried = (
-                n_cases / _SIMULATED / (left[self._simulated] ** 4).sum(axis=0) >= _LEAST_CASES
-            )
+            simulated = left[self._simulated]
+            counted = n_cases / _SIMULATED / (simulated**4).sum(axis=0) >= _LEAST_CASES
             # What is left of a feature has a mean where no simulated case shows some rare cell.
-            carried &= abs(left[self._simulated].sum(axis=0)) < _UNBALANCED
-            statistic = (sums[carried] ** 2).sum() * (_SIMULATED - basis.shape[1]) / n_cases
-            tests.append(ChiSquare(statistic, carried.sum()))
+            counted &= abs(simulated.sum(axis=0)) < _UNBALANCED
+            statistic = (sums[counted] ** 2).sum() * (_SIMULATED - basis.shape[1]) / n_cases
+            tests.append(ChiSquare(statistic, counted.sum()))
             basis = np.hstack([basis, left])
         return tests
 

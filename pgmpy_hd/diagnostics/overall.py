@@ -19,11 +19,11 @@ from pgmpy_hd.diagnostics.margins import (
     Indicators,
     Mixture,
     covariance,
-    means_and_slopes,
+    means_and_jacobian,
     model_moments,
 )
-from pgmpy_hd.diagnostics.static import check_static
 from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.estimators.answering import check_static
 from pgmpy_hd.estimators.base import answers_of, fit_of
 from pgmpy_hd.networks.meaning import covariates_of
 from pgmpy_hd.networks.order import known_scales, sorted_by
@@ -80,15 +80,15 @@ def model_fit(estimator: Any) -> pd.Series:
     by_count = np.lexsort((np.array(labels), -observed.table.diagonal(), every.nodes))
     kept = np.sort(by_count[every.states > 0])
     indicators = Indicators(every.nodes[kept], every.states[kept])
-    means, slopes = means_and_slopes(answers, indicators, _scaled_jacobian(fit))
+    means, derivatives = means_and_jacobian(answers, indicators, _scaled_jacobian(fit))
     u, v = kept[indicators.margins]
     sizes = observed.totals(observed.same_node, observed.same_node)[u, v]
     patterns = replace(cases, codes=np.minimum(cases.codes, 0)).merged(nodes)[0]
     is_shown = np.vstack([patterns.codes[indicators.nodes] > MISSING, np.ones(len(patterns))])
     moments = model_moments(answers, indicators), Mixture(patterns.weights, is_shown)
-    columns = np.column_stack([observed.table[u, v] - sizes * means, sizes[:, None] * slopes])
+    columns = np.column_stack([observed.table[u, v] - sizes * means, sizes[:, None] * derivatives])
     whitened, used = _whitened(covariance(indicators, means, *moments), columns)
-    m2, df = _beyond(whitened[:, 0], whitened[:, 1:])
+    m2, df = _projected_out(whitened[:, 0], whitened[:, 1:])
     p_value = rmsea = np.nan
     if df:
         p_value = special.chdtrc(df, m2)
@@ -158,9 +158,9 @@ def _whitened(lower: Array, columns: Array) -> tuple[Array, Array]:
     return solved[:rank], order[:rank] - 1
 
 
-def _beyond(residuals: Array, slopes: Array) -> tuple[float, int]:
-    """Give the squared length and the dimension of what the columns of ``slopes`` leave."""
-    directions, sizes, _ = np.linalg.svd(slopes, full_matrices=False)
+def _projected_out(residuals: Array, derivatives: Array) -> tuple[float, int]:
+    """Give the squared length and the dimension of what the columns of ``derivatives`` leave."""
+    directions, sizes, _ = np.linalg.svd(derivatives, full_matrices=False)
     basis = directions[:, sizes > _FLAT]
     left, df = residuals - basis @ (residuals @ basis), len(residuals) - basis.shape[1]
     return float(left @ left) if df else 0.0, df

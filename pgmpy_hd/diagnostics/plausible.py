@@ -8,8 +8,9 @@ import pandas as pd
 from pgmpy_hd.cases.files.reader import as_frame
 from pgmpy_hd.checks import whole_number
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.estimators.base import fit_of, holds_cases, inference_options_of
+from pgmpy_hd.estimators.base import fit_of, holds_cases
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
+from pgmpy_hd.estimators.summaries import inference_options_of
 from pgmpy_hd.networks.covariates import refuse_covariates
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.sequences.template import template_of

@@ -1,6 +1,6 @@
 """Testing a network with cases whose outcome is known."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +10,8 @@ from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.cases.files.reader import as_frame
-from pgmpy_hd.diagnostics.static import check_static
 from pgmpy_hd.errors import InputError, shown
-from pgmpy_hd.estimators.answering import answers_for
+from pgmpy_hd.estimators.answering import answers_for, check_static
 from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.tables.shape import States, flat_index
@@ -26,22 +25,29 @@ class Predictions(NamedTuple):
     actual: Array
     weights: Array
 
-    def scores(self) -> dict[str, float]:
-        """Average the scoring rules: -ln p, Brier's 1 - 2 p + q, and the spherical p / sqrt(q).
+    @classmethod
+    def pooled(cls, parts: Iterable["Predictions"]) -> "Predictions":
+        states, *arrays = zip(*parts, strict=True)
+        return cls(states[0], *map(np.concatenate, arrays))
+
+    def by_case(self) -> dict[str, Array]:
+        """Give the scoring rules: -ln p, Brier's 1 - 2 p + q, and the spherical p / sqrt(q).
 
         Here p is the belief in the actual state, and q the sum of the squares of all beliefs.
         """
-        _, beliefs, actual, weights = self
+        _, beliefs, actual, _ = self
         hit, squares = beliefs[np.arange(len(actual)), actual], (beliefs**2).sum(axis=1)
         with np.errstate(divide="ignore"):
-            by_case = {
+            return {
                 "error_rate": beliefs.argmax(axis=1) != actual,
                 "log_loss": -np.log(hit),
                 "brier": 1 - 2 * hit + squares,
                 "spherical": hit / np.sqrt(squares),
             }
-        means = {name: np.average(score, weights=weights) for name, score in by_case.items()}
-        return {"cases": weights.sum(), **means}
+
+    def scores(self) -> dict[str, float]:
+        means = {name: np.average(s, weights=self.weights) for name, s in self.by_case().items()}
+        return {"cases": self.weights.sum(), **means}
 
     def confusion(self) -> pd.DataFrame:
         counts = np.zeros((len(self.states), len(self.states)))
@@ -128,8 +134,12 @@ def predict_nodes(
 
 def _tested(model: Any, data: Any, names: list[Hashable], *more: Any) -> Iterator[Predictions]:
     for node, found in zip(names, predict_nodes(model, data, names, *more), strict=True):
-        if not len(found.actual):
-            raise InputError(
-                f"No case shows the state of {shown(node)}, so there is nothing to test against."
-            )
+        check_testable(node, len(found.actual))
         yield found
+
+
+def check_testable(node: Hashable, n_cases: int) -> None:
+    if not n_cases:
+        raise InputError(
+            f"No case shows the state of {shown(node)}, so there is nothing to test against."
+        )

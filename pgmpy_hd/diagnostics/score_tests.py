@@ -19,9 +19,6 @@ _BEYOND_DOUBT = 15.0  # a squared deviate that Bernstein's inequality bounds at 
 _LEAST_CHANCE = 1e-6  # keeps the features of impossible states finite
 _WIDEST = 2.5  # standard deviations; clipping there keeps a few cases from carrying a test
 _LARGEST_MOVE = 2 * _WIDEST  # by which one case can move a sum
-_ALLOWANCE = (
-    2 / 3 * _LARGEST_MOVE
-)  # what Bernstein's inequality adds to a variance, per unit of gap
 _ROUNDING = 1e-9
 _CELLS_AT_ONCE = 2**17  # 1 MB, which stays in the processor's cache
 
@@ -41,12 +38,32 @@ class ChiSquare(NamedTuple):
         return np.where(self.df > 0, np.where(exact > -np.inf, exact, leading_term), np.nan)
 
 
+def guarded_variances(
+    gaps: Array, variances: Array, least: float, largest_move: float
+) -> tuple[Array, Array]:
+    """Give the variance by which to judge each gap, and mark the gaps that count in a test.
+
+    One with a variance below ``least`` is far from normal. It gets that of Bernstein's inequality,
+    variance + 2/3 largest_move |gap|, and counts only if it is wrong beyond doubt even so.
+    """
+    is_thin = variances < least - _ROUNDING
+    variances = np.maximum(variances, _ROUNDING) + is_thin * (2 / 3 * largest_move) * abs(gaps)
+    return variances, ~is_thin | (gaps**2 > _BEYOND_DOUBT * variances)
+
+
+def whitening(covariance: Array, least: float) -> Array:
+    """Give W with W' covariance W = I, without the directions of a variance up to ``least``."""
+    variances, directions = np.linalg.eigh(covariance)
+    kept = variances > least
+    return directions[:, kept] / np.sqrt(variances[kept])
+
+
 @dataclass(frozen=True)
 class Scores:
-    """Features, observed less predicted, and the covariance of that. Other axes may lead."""
+    """Sums over the cases of features, observed less predicted, with their covariance."""
 
-    sums: Array
-    covariance: Array
+    sums: Array  # (..., features)
+    covariance: Array  # (..., features, features)
 
     def take(self, places: Array) -> "Scores":
         """Select along the first of the leading axes."""
@@ -60,24 +77,17 @@ class Scores:
         first, others = self.of(slice(n_first)), self.of(slice(n_first, None))
         variances, directions = np.linalg.eigh(first.covariance)
         kept = variances > _ROUNDING * np.maximum(variances[..., -1:], 1)
-        whitening = directions / np.sqrt(np.where(kept, variances, np.inf))[..., None, :]
-        shared = self.covariance[..., n_first:, :n_first] @ whitening
-        explained = _times(shared, _times(_turned(whitening), first.sums))
-        return Scores(others.sums - explained, others.covariance - shared @ _turned(shared))
+        root = directions / np.sqrt(np.where(kept, variances, np.inf))[..., None, :]
+        shared = self.covariance[..., n_first:, :n_first] @ root
+        explained = _times(shared, _times(root.mT, first.sums))
+        return Scores(others.sums - explained, others.covariance - shared @ shared.mT)
 
     def test(self) -> ChiSquare:
         """Test the directions that have enough data, and any other that is wrong beyond doubt."""
         variances, directions = np.linalg.eigh(self.covariance)
-        gaps = np.abs(_times(_turned(directions), self.sums))
-        is_thin = variances < _LEAST_VARIANCE - _ROUNDING
-        allowance = is_thin * (_ALLOWANCE * gaps + _ROUNDING)
-        squares = gaps**2 / (np.maximum(variances, 0) + allowance)
-        counted = ~is_thin | (squares > _BEYOND_DOUBT)
-        return ChiSquare((squares * counted).sum(axis=-1), counted.sum(axis=-1))
-
-
-def _turned(matrices: Array) -> Array:
-    return matrices.swapaxes(-1, -2)
+        gaps = _times(directions.mT, self.sums)
+        variances, counted = guarded_variances(gaps, variances, _LEAST_VARIANCE, _LARGEST_MOVE)
+        return ChiSquare((gaps**2 / variances * counted).sum(axis=-1), counted.sum(axis=-1))
 
 
 def _times(matrices: Array, vectors: Array) -> Array:
@@ -87,14 +97,16 @@ def _times(matrices: Array, vectors: Array) -> Array:
 class Residuals:
     """One node's findings and predictions, in the cases where it has a definite finding.
 
-    The features are a level for each state, one slope, and then the bends.
+    With z[k] the standardized logit of the prediction of the state k, a finding of k has these
+    features: a level for each state j, [j = k]; the slope, z[k]; a quadratic bend for each state,
+    [j = k] z[k]²; and a cubic one, z[k]³. The first ``n_linear`` are the levels and the slope.
     """
 
     def __init__(self, states: Array, predictions: Array, weights: Array) -> None:
         chances = np.ascontiguousarray(predictions.T)  # with the cases last, sums are quick
         self._states, self._chances, self._weights = states, chances, weights
         self.n_states = len(chances)
-        self.n_straight = self.n_states + 1
+        self.n_linear = self.n_states + 1
         logs = np.log(np.maximum(chances, _LEAST_CHANCE))
         logits = logs - logs.mean(axis=0)
         information = weights * (chances * (1 - chances) + _ROUNDING)
@@ -104,9 +116,7 @@ class Residuals:
 
     def _chunks(self) -> Iterator[tuple[slice, Array, Array]]:
         """Yield cases, their scores, and roots of their covariances (states by features by cases)."""
-        step = max(1, _CELLS_AT_ONCE // (2 * self.n_straight) ** 2)
-        for start in range(0, len(self._states), step):
-            cases = slice(start, start + step)
+        for cases in slabs(len(self._states), (2 * self.n_linear) ** 2, _CELLS_AT_ONCE):
             deviates, chances = self._deviates[:, None, cases], self._chances[:, None, cases]
             levels = np.eye(self.n_states)[..., None] * np.ones_like(deviates)
             squares = deviates**2 / _WIDEST
@@ -118,13 +128,13 @@ class Residuals:
 
     def summed(self, groups: sparse.csr_array) -> Scores:
         """Sum within groups, given as cases by groups."""
-        size, n_groups = 2 * self.n_straight, groups.shape[1]
+        size, n_groups = 2 * self.n_linear, groups.shape[1]
         rows, columns = np.triu_indices(size)
         sums, upper = np.zeros((n_groups, size)), np.zeros((n_groups, len(rows)))
         for cases, scores, roots in self._chunks():
             members, by_case = groups[cases].T, np.ascontiguousarray(roots.T)
             sums += members @ scores
-            upper += members @ (by_case @ _turned(by_case))[:, rows, columns]
+            upper += members @ (by_case @ by_case.mT)[:, rows, columns]
         covariance = np.empty((n_groups, size, size))
         covariance[:, rows, columns] = covariance[:, columns, rows] = upper
         return Scores(sums, covariance)
@@ -134,7 +144,7 @@ class Residuals:
         return np.vstack([scores for _, scores, _ in self._chunks()])
 
     def total(self) -> Scores:
-        size = 2 * self.n_straight
+        size = 2 * self.n_linear
         sums, covariance = np.zeros(size), np.zeros((size, size))
         for _, scores, roots in self._chunks():
             sums += scores.sum(axis=0)
@@ -163,5 +173,5 @@ def _levels_by_group(groups: Scores, n_states: int) -> Scores:
         levels = slice(n_shared + group * n_states, n_shared + (group + 1) * n_states)
         covariance[:, levels, :n_shared] = groups.covariance[:, group, :n_states]
         covariance[:, levels, levels] = groups.covariance[:, group, :n_states, :n_states]
-    covariance[:, :n_shared, n_shared:] = _turned(covariance[:, n_shared:, :n_shared])
+    covariance[:, :n_shared, n_shared:] = covariance[:, n_shared:, :n_shared].mT
     return Scores(sums, covariance).beyond(n_shared)

@@ -10,8 +10,8 @@ from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.cases.files.reader import as_frame
 from pgmpy_hd.checks import interval_level
-from pgmpy_hd.diagnostics.static import check_static
 from pgmpy_hd.errors import Advice, InputError, listed, shown
+from pgmpy_hd.estimators.answering import check_static
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.estimators.quantities import Quantity
 from pgmpy_hd.networks.flat import FlatNetwork, declared_states

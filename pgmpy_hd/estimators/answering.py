@@ -24,17 +24,28 @@ from pgmpy_hd.inference.template import Template
 from pgmpy_hd.networks.covariates import check_covariates, check_ordinary, refuse_covariates
 from pgmpy_hd.networks.flat import FlatNetwork, cpds_of, declared_states, flat_rows
 from pgmpy_hd.networks.meaning import covariates_of
-from pgmpy_hd.networks.nodes import node_list
+from pgmpy_hd.networks.nodes import check_model_type, node_list
 from pgmpy_hd.networks.reduction import reduced
 from pgmpy_hd.networks.sources import rows_needed
 from pgmpy_hd.sequences.answers import SequenceAnswers
 from pgmpy_hd.sequences.potentials import SliceNetwork
 from pgmpy_hd.sequences.reader import SequenceReader
+from pgmpy_hd.sequences.template import is_dynamic
 from pgmpy_hd.tables.covariate_shape import CovariateRows, RowsOf
 from pgmpy_hd.tables.shape import States, TableShape, flat_index
 from pgmpy_hd.tables.tabular import trusted_cpd
 
 Model = TypeVar("Model", bound=DiscreteBayesianNetwork)
+
+
+def check_static(model: Any, feature: str) -> None:
+    """Refuse a dynamic network, for what is defined only for independent cases."""
+    if is_dynamic(model):
+        raise InputError(
+            f"{feature} needs a static network, and this one is dynamic. DynamicNetwork's "
+            "unroll(n_slices) gives one, whose nodes, and so any data's columns, are (name, slice)."
+        )
+    check_model_type(model)
 
 
 def states_for_inference(model: DiscreteBayesianNetwork) -> dict[Hashable, States]:

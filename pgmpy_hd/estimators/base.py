@@ -1,9 +1,7 @@
 """What the estimators share: their options, and what they report after a fit."""
 
 import copy
-import inspect
 import math
-import textwrap
 from collections.abc import Hashable
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -16,7 +14,7 @@ from pgmpy.parameter_estimator import DiscreteParameterEstimator
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.checks import reusable
-from pgmpy_hd.errors import InputError, noting_warnings
+from pgmpy_hd.errors import InputError, noting_warnings, restored_on_error
 from pgmpy_hd.estimators.reading import FamilyReading
 from pgmpy_hd.estimators.summaries import Summaries
 from pgmpy_hd.estimators.survey import surveyed
@@ -34,93 +32,6 @@ from pgmpy_hd.uncertainty.exact import log_evidence_ratio
 from pgmpy_hd.uncertainty.fit import Fit, LazyEngine, Posterior
 from pgmpy_hd.uncertainty.normal import NormalPosterior
 from pgmpy_hd.uncertainty.sampling import Sample
-
-OPTIONS_DOC = """\
-    prior_type : {"experience", "learned", "none", "K2", "Jeffreys", "BDeu", "dirichlet"}
-        The default, "experience", takes the model's own tables and experience as the prior.
-        "learned" learns how far to trust a free table, or without one a prior from its own rows.
-        The others use the model's tables only as the start; "none" is maximum likelihood.
-    base_experience : float, default 1.0
-        Pseudo-cases per cell for a free table without experience.
-    equivalent_sample_size : float or dict, default 5
-        For "BDeu".
-    pseudo_counts : float or dict, optional
-        For "dirichlet". By node: a number, a labelled frame, or an array in pgmpy's layout
-        (states by combinations of the sorted parents).
-    nodes : list, optional
-        The tables to learn. Default: all, except those that `held_` then lists.
-    tied : list of lists, optional
-        Groups of nodes that share one table. Default: `Network.tied`. Parents match as their
-        tables list them, or as a group lists them that is a mapping from node to parents.
-    state_names : dict, optional
-        States by node, also for latent ones.
-    latent_card : dict, optional
-        The number of states of latent nodes whose states are not named. Default: 2.
-    max_iter : int, default 10000
-        The most E-steps for each start, after the one that scores the start itself.
-    tol : float, default 1e-6
-        EM stops when three cycles or quasi-Newton steps in a row gain less than this in the total
-        objective. With 0 it runs exactly `max_iter` iterations.
-    n_init : int or "auto", default "auto"
-        The number of starts. "auto" is one, unless the tables do not tell a latent node's states
-        apart, or are only a guess at a hidden chain's: then twelve, and more while the best
-        maximum has been reached only once.
-    seed : int or None, default 0
-        The same seed gives the same result.
-    on_unknown : {"error", "missing", "clip", "position"}, default "error"
-        What to make of a value that is no state of its node. "clip" puts a number beyond the outer
-        thresholds into the nearest bin, and "position" takes a whole number as the position of a
-        state, from 0, as Netica does. Both refuse other such values.
-    n_jobs : int, default 1
-        The number of threads; -1 is one for each core. The result does not depend on it.
-    memory_limit : int, default 2**30
-        The E-step's budget in bytes.
-    show_progress : bool, default True
-        Show a progress bar, unless pgmpy's ``config.SHOW_PROGRESS`` is off.
-    experience_scale : float, default 1.0
-        A factor on the prior's alphas, whatever their type: 0 leaves all to the cases. It does not
-        touch a family's ``priors``.
-    laws : dict, optional
-        From a name to a `Law`, by which tables borrow from each other. Default: `Network.laws`,
-        and under the default or the learned prior a ``Law("table")`` for raters.
-    sampling : Sampling, optional
-        A survey's design, which standard errors then follow. MCMC and counting take none."""
-
-INFERENCE_DOC = """\
-    inference : type, default BatchVariableElimination
-        Or pgmpy's ``VariableElimination``, which is queried case by case and is far slower."""
-
-ATTRIBUTES_DOC = """\
-    parameters_ : list of TabularCPD
-        A table for each node, in the model's order.
-    state_names_ : dict
-        The states of each node.
-    counts_ : dict
-        For each node, a frame of its (expected) counts.
-    held_ : dict
-        For each node that was not learned, the reason.
-    log_likelihood_, aic_, bic_ : float
-        Of the observed data, at the returned tables.
-    n_parameters_ : int
-        The number of free parameters that were learned. A structural zero is none, and
-        values that a law pools in part count for as much as they are left free.
-    converged_ : bool
-    n_iter_ : int
-    history_ : pandas.DataFrame
-        The ``objective`` and ``log_likelihood`` after each iteration of the best start.
-    starts_ : pandas.DataFrame
-        The ``objective``, ``log_likelihood`` and ``n_iter`` at which each start of EM ended or was
-        dropped."""
-
-
-def documented(cls: Any) -> Any:
-    """Fill in the parts of a docstring that the estimators share."""
-    parts = {"options": OPTIONS_DOC, "inference": INFERENCE_DOC, "attributes": ATTRIBUTES_DOC}
-    text = inspect.cleandoc(cls.__doc__ or "")
-    for name, part in parts.items():
-        text = text.replace(f"<{name}>", textwrap.dedent(part))
-    cls.__doc__ = text
-    return cls
 
 
 class Estimator(Summaries, DiscreteParameterEstimator):
@@ -147,16 +58,9 @@ class Estimator(Summaries, DiscreteParameterEstimator):
         -------
         self
         """
-        before = dict(vars(self))
-        try:
-            with noting_warnings() as messages:
-                data, sample_weight, self._sample = surveyed(
-                    model, data, sample_weight, self.sampling
-                )
-                self._fit(model, data, sample_weight)
-        except BaseException:  # also Ctrl-C, which may come when half of the results are set
-            self.__dict__ = before
-            raise
+        with restored_on_error(self), noting_warnings() as messages:
+            data, sample_weight, self._sample = surveyed(model, data, sample_weight, self.sampling)
+            self._fit(model, data, sample_weight)
         self._model_type = type(model)
         self._warnings = tuple(dict.fromkeys(messages))
         return self
@@ -310,11 +214,6 @@ def posterior_of(estimator: Estimator) -> tuple[Posterior, LazyEngine]:
         return estimator._lazy_engine(None, None)()
 
     return estimator._posterior, get_engine
-
-
-def inference_options_of(estimator: object) -> dict[str, Any]:
-    """Give those of an estimator's options that `BatchVariableElimination` takes too."""
-    return {name: getattr(estimator, name) for name in ("on_unknown", "n_jobs", "memory_limit")}
 
 
 def holds_cases(estimator: Estimator) -> bool:

@@ -13,7 +13,7 @@ import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 from scipy.interpolate import make_interp_spline
 
-from pgmpy_hd.arrays import Array, ratio
+from pgmpy_hd.arrays import Array, ratio, slabs
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.networks.meaning import table_of
@@ -38,7 +38,7 @@ class Grid:
     node: Hashable
     points: Array
     order: Array  # the state at each point
-    rough: Array  # the logarithm of a free table of the trait, which need not be smooth; else 0
+    log_table: Array  # of a root's free table, which need not be smooth and so is taken out; else 0
     is_latent: bool  # if not, a belief on one point is a finding
 
     @classmethod
@@ -51,30 +51,30 @@ class Grid:
         is latent and evenly spaced, and has such values or only children with families.
         """
         order, cpd = np.argsort(values), table_of(model, node)
-        points, rough = values[order], np.zeros(len(values))
+        points, log_table = values[order], np.zeros(len(values))
         if len(points) < _FEWEST_NORMAL or not ((steps := np.diff(points)) > 0).all():
             return None
         latent, fractional = node in model.latents, bool((points % 1).any())
         if getattr(family_of(cpd), "link", None) == "normal":
-            return cls(node, points, order, rough, latent) if latent or fractional else None
+            return cls(node, points, order, log_table, latent) if latent or fractional else None
         smooth = all(family_of(table_of(model, child)) for child in model.successors(node))
         even = len(points) >= _FEWEST_FREE and np.allclose(steps, steps.mean(), rtol=0.05, atol=0)
         if not (latent and even and (fractional or smooth)):
             return None
         if cpd and not model.in_degree(node):
-            rough = np.log(rows_of(network.relaid(cpd))[0, order].clip(_LEAST))
-        return cls(node, points, order, rough, latent)
+            log_table = np.log(rows_of(network.relaid(cpd))[0, order].clip(_LEAST))
+        return cls(node, points, order, log_table, latent)
 
     def summary(self, beliefs: Array, shares: Array) -> Array:
         """Give each case's mean, sd and quantiles at these shares; shape (cases, 2 + shares)."""
         beliefs = beliefs[:, self.order]
-        figures = _figures(self.points, beliefs, shares)
+        figures = _moments_and_quantiles(self.points, beliefs, shares)
         steps = np.gradient(self.points)[beliefs.argmax(axis=1)]
         narrow = figures[:, 1] < steps  # otherwise the sums are right to 1e-7
-        untrue = np.zeros(len(beliefs), dtype=bool)
+        is_coarse = np.zeros(len(beliefs), dtype=bool)
         for cases, span in _by_span(beliefs, np.flatnonzero(narrow | bool(len(shares)))):
             if (n_knots := span[3] - span[0]) < 3:
-                untrue[cases] = narrow[cases] & self.is_latent
+                is_coarse[cases] = narrow[cases] & self.is_latent
                 if n_knots == 1:
                     figures[cases, 2:] = figures[cases, :1]
                 continue
@@ -82,9 +82,9 @@ class Grid:
             agrees &= fine[:, 1] > _NARROWEST * steps[cases]
             figures[cases[agrees], 2:] = fine[agrees, 2:]
             figures[cases[narrow[cases]], :2] = fine[narrow[cases], :2]
-            untrue[cases] = narrow[cases] & ~agrees
-        if untrue.any():
-            raise self._too_coarse(figures[untrue, 1].min())
+            is_coarse[cases] = narrow[cases] & ~agrees
+        if is_coarse.any():
+            raise self._too_coarse(figures[is_coarse, 1].min())
         return figures
 
     def check_sums(self, belief: Array) -> None:
@@ -98,13 +98,13 @@ class Grid:
         knots = slice(span[0], span[3])
         edges = np.linspace(self.points[span[1]], self.points[span[2]], _FINE + 1)
         fine, n_knots = edges[:-1] / 2 + edges[1:] / 2, span[3] - span[0]
-        smooth, results = np.log(beliefs[:, knots]) - self.rough[knots], []
+        smooth, results = np.log(beliefs[:, knots]) - self.log_table[knots], []
         for degree in (min(3, n_knots - 1), 5 if n_knots > 5 else 2):
             # A spline is linear in its data, so one matrix serves all cases.
             basis = make_interp_spline(self.points[knots], np.eye(n_knots), degree)(fine)
-            curves = smooth @ basis.T + np.interp(fine, self.points, self.rough)
+            curves = smooth @ basis.T + np.interp(fine, self.points, self.log_table)
             masses = np.exp(curves - curves.max(axis=1, keepdims=True))
-            results.append(_figures(fine, masses, shares, edges))
+            results.append(_moments_and_quantiles(fine, masses, shares, edges))
         gaps = np.abs(results[0] - results[1])[:, :2].max(axis=1)
         return results[0], (gaps <= _TOLERANCE * results[0][:, 1]) & (n_knots > 3)
 
@@ -122,8 +122,8 @@ def _by_span(beliefs: Array, cases: Array) -> Iterator[tuple[Array, Array]]:
     """Yield the cases that have the same span, with it, a chunk at a time."""
     spans = _spans(beliefs[cases])
     for alike in pd.DataFrame(spans).groupby([0, 1, 2, 3]).indices.values():
-        for start in range(0, len(alike), _CHUNK):
-            yield cases[alike[start : start + _CHUNK]], spans[alike[0]]
+        for chunk in slabs(len(alike), 1, _CHUNK):
+            yield cases[alike[chunk]], spans[alike[0]]
 
 
 def _spans(beliefs: Array) -> Array:
@@ -143,7 +143,9 @@ def _spans(beliefs: Array) -> Array:
     return np.column_stack([start, first, last, stop])
 
 
-def _figures(points: Array, masses: Array, shares: Array, edges: Array | None = None) -> Array:
+def _moments_and_quantiles(
+    points: Array, masses: Array, shares: Array, edges: Array | None = None
+) -> Array:
     """Give the mean, sd and quantiles, for which each mass is spread over the cell around its point."""
     if edges is None:
         edges = np.r_[points[0], points[:-1] / 2 + points[1:] / 2, points[-1]]

@@ -6,8 +6,9 @@ from typing import Any
 from pgmpy.base import DAG
 
 from pgmpy_hd.checks import choice
-from pgmpy_hd.estimators.base import PointEstimator, documented
+from pgmpy_hd.estimators.base import PointEstimator
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
+from pgmpy_hd.estimators.docstrings import documented
 from pgmpy_hd.estimators.reading import read
 from pgmpy_hd.inference.engine import MEMORY_LIMIT
 from pgmpy_hd.learning.search.empirical_bayes import with_laws_learned

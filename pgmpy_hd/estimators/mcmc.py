@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 
 from pgmpy.base import DAG
 
-from pgmpy_hd.estimators.base import Estimator, documented
+from pgmpy_hd.estimators.base import Estimator
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
+from pgmpy_hd.estimators.docstrings import documented
 from pgmpy_hd.estimators.reading import read
 from pgmpy_hd.extras import import_extra
 from pgmpy_hd.families.family import Family

@@ -14,7 +14,6 @@ from pgmpy_hd.cases.columns import check_absent_nodes, match_columns
 from pgmpy_hd.cases.files.reader import as_frame
 from pgmpy_hd.cases.states import SeenValues, given_states, resolve_states
 from pgmpy_hd.errors import Advice, DataWarning, InputError, listed, shown, warn
-from pgmpy_hd.estimators.user_inference import engine_maker
 from pgmpy_hd.families.family import ChosenFamily, chosen_families
 from pgmpy_hd.inference.cluster import ClusterReader, is_dask
 from pgmpy_hd.inference.engine import Engine, EngineMaker, EngineOptions, Reader, Reading
@@ -38,6 +37,7 @@ from pgmpy_hd.tables.covariate_shape import ANY_NUMBER, CovariateRows
 from pgmpy_hd.tables.labels import as_number
 from pgmpy_hd.tables.shape import States
 from pgmpy_hd.tables.tabular import is_placeholder
+from pgmpy_hd.uncertainty.fit import Fit
 
 
 @dataclass(frozen=True)
@@ -52,26 +52,7 @@ class ReadOptions:
     laws: object
     engine: EngineOptions
     make_engine: EngineMaker
-    finds_raters: bool = False
-
-    @classmethod
-    def checked(
-        cls,
-        *,
-        state_names: Any,
-        latent_card: Any,
-        tied: Any,
-        on_unknown: object,
-        inference: object,
-        n_jobs: object,
-        memory_limit: object,
-        nodes: Any = None,
-        laws: object = None,
-        finds_raters: object = False,
-    ) -> "ReadOptions":
-        engine = EngineOptions.checked(on_unknown, memory_limit, n_jobs)
-        make = engine_maker(inference)
-        return cls(state_names, latent_card, tied, nodes, laws, engine, make, bool(finds_raters))
+    finds_raters: bool
 
 
 @dataclass(frozen=True)
@@ -105,7 +86,7 @@ def read(
     given, seen = _declared_and_seen(template, chosen, given, reader)
     latent_card = template.by_variable(options.latent_card)
     refuse_covariates(model, chosen, "have a family")
-    states = resolve_states(model, given, seen, latent_card, _fellows(template, options))
+    states = resolve_states(model, given, seen, latent_card, _nodes_by_law(template, options))
     _pair_parents(template, options, states)
     ordered = {node: column.values for node, column in seen.items() if column.ordered}
     rows = reader.rows(rows_needed(model, states))
@@ -145,17 +126,19 @@ def _declared_and_seen(
     whole numbers as states, which `link_tests` may take for groups.
     """
     model, covariates = template.model, set(covariates_of(template.model))
-    idle, linked = list[Hashable](), list[Hashable]()
+    childless, linked = list[Hashable](), list[Hashable]()
     for nodes in (nodes for nodes in template.variables if nodes[0] in covariates):
         links = [(node, child) for node in nodes for child in model.succ[node]]
         if not links:
-            idle += nodes
+            childless += nodes
         elif all(child in chosen and chosen[child].takes_number(node) for node, child in links):
             linked += [node for node in nodes if node not in given]
-    declared = {n: states for n, states in given.items() if n not in idle or states != ANY_NUMBER}
+    declared = {
+        n: states for n, states in given.items() if n not in childless or states != ANY_NUMBER
+    }
     declared |= dict.fromkeys(reader.numeric(linked), ANY_NUMBER)
     seen = reader.seen(declared)
-    for node in (node for node in idle if node not in declared and not seen[node].categorical):
+    for node in (node for node in childless if node not in declared and not seen[node].categorical):
         if any(isinstance(as_number(value), float) for value in seen[node].values):
             declared[node] = ANY_NUMBER
     return declared, seen
@@ -192,7 +175,7 @@ def _raters(
     model, cpds = template.model, cpds_of(template.model)
     ties = [g for g in ties_in(model, template.tied(options.tied)) if len(template.names(g)) > 1]
     held = held_nodes(model, template.nodes(options.nodes))
-    spoken_for = with_family.union(held, *ties, *_fellows(template, options))
+    spoken_for = with_family.union(held, *ties, *_nodes_by_law(template, options))
     bare = {
         node
         for nodes in template.variables
@@ -203,8 +186,7 @@ def _raters(
     return list(panels(network, engine.tally, bare, given).values())
 
 
-def _fellows(template: Template, options: ReadOptions) -> list[list[Hashable]]:
-    """Give the nodes of each law."""
+def _nodes_by_law(template: Template, options: ReadOptions) -> list[list[Hashable]]:
     laws = laws_in(template.model, options.laws).items()
     return [
         node_list(template.model, template.nodes(list(law.nodes)), f"The law {shown(name)}")
@@ -228,9 +210,8 @@ def _pair_parents(
 
 def _refuse_observed_latents(template: Template, found: set[Hashable], columns: pd.Index) -> None:
     if names := template.names(found & template.model.latents):
-        headings = columns[
-            list(map(match_columns(template.named, columns).__getitem__, names))
-        ].tolist()
+        places = match_columns(template.named, columns)
+        headings = columns[[places[name] for name in names]].tolist()
         wide = ", or in wide data drop them from each slice" if is_dynamic(template.model) else ""
         raise InputError(
             f"{listed(names)}: marked as latent, but the data hold values.",
@@ -254,17 +235,14 @@ def _check_unobserved(
     if options.nodes is None:
         bare = [node for node in bare if not held_because(model, node)]
     else:
-        bare = [
-            node
-            for node in node_list(model, template.nodes(options.nodes), "nodes")
-            if node in bare
-        ]
+        learned = node_list(model, template.nodes(options.nodes), "nodes")
+        bare = [node for node in learned if node in bare]
     informed = set(found)
     for node in reversed(list(nx.topological_sort(model))):
         if not informed.isdisjoint(model.succ[node]):
             informed.add(node)
     groups = [*ties_in(model, template.tied(options.tied)), *template.variables]
-    groups += _fellows(template, options)
+    groups += _nodes_by_law(template, options)
     through_ties = {node for group in groups if informed.intersection(group) for node in group}
     matched = match_columns(template.named, columns)
     idle = template.names(n for n in bare if n not in through_ties)
@@ -290,11 +268,15 @@ def _check_unobserved(
 
 
 def reread(
-    model: DAG, network: FlatNetwork, data: object, sample_weight: object, options: ReadOptions
+    fit: Fit,
+    data: object,
+    sample_weight: object,
+    options: EngineOptions,
+    make_engine: EngineMaker = LocalEngine,
 ) -> Engine:
-    """Code the cases again, for a network whose states are settled."""
-    reader = _reader(model, data, sample_weight, signed=False)
-    return reader.engine(network, options.engine, options.make_engine).unplanned()
+    """Code cases again, in the states of a fit."""
+    reader = _reader(fit.structure, data, sample_weight, signed=False)
+    return reader.engine(fit.problem.network, options, make_engine).unplanned()
 
 
 def _reader(model: DAG, data: object, sample_weight: object, signed: bool) -> Reader:

@@ -42,7 +42,7 @@ def ranking(
         deviations = quantity.values - prior @ quantity.values
         terms["variance_reduction"] = chances * (deviations @ posteriors) ** 2
     if hypothesis is not None:
-        held = states_held(hypothesis, target, network.states[target])
+        held = hypothesis_mask(hypothesis, target, network.states[target])
         if not (prior[held].any() and prior[~held].any()):
             raise InputError(
                 "The hypothesis is already certain or ruled out, so no finding weighs on it."
@@ -55,7 +55,8 @@ def ranking(
     return frame.sort_values("mutual_information", ascending=False, kind="stable")
 
 
-def states_held(hypothesis: Any, target: Hashable, states: States) -> Array:
+def hypothesis_mask(hypothesis: Any, target: Hashable, states: States) -> Array:
+    """Mark the states that a hypothesis names."""
     single = isinstance(hypothesis, str) or not isinstance(hypothesis, Iterable)
     single = single or (isinstance(hypothesis, tuple) and hypothesis in states)
     held, labels = np.zeros(len(states), dtype=bool), Labels(states)

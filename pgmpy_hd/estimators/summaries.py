@@ -11,7 +11,8 @@ from pgmpy_hd.checks import interval_level, whole_number
 from pgmpy_hd.errors import EstimateWarning, InputError, abridged, shown, warn
 from pgmpy_hd.estimators.reading import ReadOptions, reread
 from pgmpy_hd.estimators.survey import surveyed
-from pgmpy_hd.inference.engine import Engine
+from pgmpy_hd.estimators.user_inference import engine_maker
+from pgmpy_hd.inference.engine import Engine, EngineOptions
 from pgmpy_hd.networks.covariates import refuse_covariates
 from pgmpy_hd.sequences.annotated import as_dynamic
 from pgmpy_hd.sequences.template import is_dynamic
@@ -210,9 +211,14 @@ class Summaries:
         return self._fitted
 
     def _read_options(self) -> ReadOptions:
-        names = ("state_names", "latent_card", "on_unknown", "inference", "n_jobs", "memory_limit")
-        options = {name: getattr(self, name) for name in (*names, "tied", "nodes", "laws")}
-        return ReadOptions.checked(**options, finds_raters=self._finds_raters())
+        given = vars(self)
+        names = ("state_names", "latent_card", "tied", "nodes", "laws")
+        return ReadOptions(
+            **{name: given[name] for name in names},
+            engine=EngineOptions.checked(**inference_options_of(self)),
+            make_engine=engine_maker(given["inference"]),
+            finds_raters=self._finds_raters(),
+        )
 
     def _finds_raters(self) -> bool:
         """Raters get their law unless the options ask for other laws, or for another prior."""
@@ -236,9 +242,8 @@ class Summaries:
             cases, weights, sample = surveyed(
                 fit.structure, data, sample_weight, fit.sample.sampling
             )
-            engine = reread(
-                fit.structure, fit.problem.network, cases, weights, self._read_options()
-            )
+            options = self._read_options()
+            engine = reread(fit, cases, weights, options.engine, options.make_engine)
             log_likelihood = engine.expect(fit.problem.parameters.evaluate(fit.values)[0])[0]
             if not np.isclose(log_likelihood, self.log_likelihood_, rtol=1e-9, atol=0):
                 raise InputError(
@@ -248,6 +253,11 @@ class Summaries:
             return engine
 
         return get_engine
+
+
+def inference_options_of(owner: object) -> dict[str, Any]:
+    """Give those of an estimator's or a command's options that `BatchVariableElimination` takes too."""
+    return {name: getattr(owner, name) for name in ("on_unknown", "n_jobs", "memory_limit")}
 
 
 def _parameter_names(index: pd.Index) -> list[str]:

@@ -19,6 +19,7 @@ from pgmpy_hd.inference.local import LocalEngine
 from pgmpy_hd.inference.queries import AskingEngine, VariableElimination, by_queries
 from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.tables.shape import flat_index
+from pgmpy_hd.tables.tabular import trusted_cpd
 
 
 def engine_maker(inference: object) -> EngineMaker:
@@ -101,12 +102,6 @@ def _model(network: FlatNetwork, tables: Array) -> DiscreteBayesianNetwork:
     model = DiscreteBayesianNetwork()
     model.add_nodes_from(network.nodes)
     for node, shape in enumerate(network.shapes):
-        *parents, child = shape.scope
-        *parent_cards, card = shape.cards
-        model.add_edges_from([(parent, child) for parent in parents])
-        states = {name: list(network.states[name]) for name in shape.scope}
-        columns = network.rows(tables, node).T
-        model.cpds.append(
-            TabularCPD(child, card, columns, parents or None, parent_cards or None, states)
-        )
+        model.add_edges_from([(parent, shape.variable) for parent in shape.parents])
+        model.cpds.append(trusted_cpd(TabularCPD, shape, network.rows(tables, node)))
     return model

@@ -7,11 +7,13 @@ from pgmpy_hd.extras import import_extra
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"
 
 
+def from_matplotlib(module: str) -> Any:
+    return import_extra(f"matplotlib.{module}", "plot", "A picture")
+
+
 def axes_or_new(ax: Any, height: float = 3.6) -> Any:
     if ax is None:
-        ax = import_extra("matplotlib.pyplot", "plot", "A picture").subplots(
-            figsize=(7, height), layout="constrained"
-        )[1]
+        ax = from_matplotlib("pyplot").subplots(figsize=(7, height), layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 

@@ -12,13 +12,12 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.diagnostics.evidence import one_case
-from pgmpy_hd.diagnostics.static import check_static
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.extras import import_extra
+from pgmpy_hd.estimators.answering import check_static
 from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.networks.titles import Titles
-from pgmpy_hd.plots.axes import GREY, literal, percent
+from pgmpy_hd.plots.axes import GREY, from_matplotlib, literal, percent
 from pgmpy_hd.plots.layout import BOX_WIDTH, Point, as_placed, layered
 
 MAX_BOXES = 100  # some fifteen rows
@@ -106,7 +105,7 @@ def draw_beliefs(
     is_placed = len(set(positions.values())) > max(1, len(graph) / 2)
     layout = as_placed(graph, heights, positions) if is_placed else layered(graph, heights)
     if ax is None:
-        ax, resize = import_extra("matplotlib.pyplot", "plot", "A picture").subplots()[1], True
+        ax, resize = from_matplotlib("pyplot").subplots()[1], True
     if resize:
         ax.figure.set_layout_engine("none")
         ax.figure.set_size_inches(layout.width, layout.height)
@@ -119,8 +118,8 @@ def draw_beliefs(
         (_draw_arrow if layout.is_straight else _draw_edge)(ax, points, colors[parent], scale)
     for node, box in boxes.items():
         _draw_box(ax, box, layout.corners[node], scale)
-    if hidden := [n for n in model if n not in graph]:
-        note = f"{len(graph)} of {len(graph) + len(hidden):,} nodes"
+    if len(graph) < len(model):
+        note = f"{len(graph)} of {len(model):,} nodes"
         ax.text(0.02, 0.02, note, size=_FONT_SIZE * scale, color=GREY, rotation=90, va="top")
     return ax
 
@@ -138,7 +137,7 @@ def _box(titles: Titles, node: Hashable, belief: Array, has_finding: bool) -> _B
 
 
 def _draw_box(ax: Any, box: _Box, corner: Point, scale: float) -> None:
-    rectangle = import_extra("matplotlib.patches", "plot", "A picture").Rectangle
+    rectangle = from_matplotlib("patches").Rectangle
     dark, light = ("#a34700", "#f8cfae") if box.has_finding else ("#33566b", "#b5d9ee")
     outline = rectangle(corner, BOX_WIDTH, box.height, fc="white", ec=dark, lw=scale)
     ax.add_artist(outline).set_label("box")
@@ -163,7 +162,7 @@ def _draw_box(ax: Any, box: _Box, corner: Point, scale: float) -> None:
 
 
 def _draw_arrow(ax: Any, points: list[Point], color: str, scale: float) -> None:
-    arrow = import_extra("matplotlib.patches", "plot", "A picture").FancyArrowPatch
+    arrow = from_matplotlib("patches").FancyArrowPatch
     style = {"arrowstyle": "-|>", "mutation_scale": 11 * scale, "shrinkA": 0, "shrinkB": 0}
     ax.add_artist(arrow(*points, color=color, lw=0.9 * scale, label="edge", **style))
     # Dotted across any box on its way, so that it does not seem to start there.
@@ -171,8 +170,8 @@ def _draw_arrow(ax: Any, points: list[Point], color: str, scale: float) -> None:
 
 
 def _draw_edge(ax: Any, points: list[Point], color: str, scale: float) -> None:
-    patches = import_extra("matplotlib.patches", "plot", "A picture")
-    path = import_extra("matplotlib.path", "plot", "A picture").Path
+    patches = from_matplotlib("patches")
+    path = from_matplotlib("path").Path
     vertices, codes = points[:2], [path.MOVETO, path.LINETO]
     for (x, y), end in zip(points[2::2], points[3::2], strict=True):
         last_x, last_y = vertices[-1]

@@ -1,10 +1,11 @@
-"""Pictures of a fit: its course, and one of its tables."""
+"""Pictures of a fit: its course, one of its tables, and a test's information."""
 
 import math
 from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from pgmpy_hd.arrays import Array, ratio
@@ -19,6 +20,7 @@ from pgmpy_hd.uncertainty.fit import Fit
 _MAX_CELLS = 30
 _MAX_CURVES = 10  # as many as Matplotlib has colours
 _MAX_TICKS = 12
+_MAX_MARKED = 12  # values of a trait; more stand for a continuous scale
 _LABEL_WIDTH = 42  # letters; more would take over a third of the picture
 
 
@@ -135,7 +137,7 @@ def table(estimator: Any, node: Hashable, level: float | None = 0.95, ax: Any = 
     fit = fit_of(estimator)
     number, network = fit.number(node), fit.problem.network
     shape = _titled(fit, network.shapes[number])
-    start, after = before(fit, number).ravel(), fit.tables[network.span(number)]
+    start, after = table_before(fit, number).ravel(), fit.tables[network.span(number)]
     # With two states, the second only mirrors the first.
     cells = np.arange(0, len(after), 2 if len(shape.states) == 2 else 1)
     drawn = np.sort(cells[np.argsort(-np.abs(after - start)[cells], kind="stable")[:_MAX_CELLS]])
@@ -214,12 +216,23 @@ def response_curves(estimator: Any, node: Hashable, parent: Hashable = None, ax:
     return ax
 
 
+def draw_information(frame: pd.DataFrame, title: str, ax: Any) -> Any:
+    """Draw a test's information curve, from a frame of `diagnostics.information`."""
+    ax, values, table = axes_or_new(ax), frame.index, frame.to_numpy()
+    marker = "o" if len(frame) <= _MAX_MARKED else None
+    own = ax.plot(values, table[:, :-1], color=GREY, linewidth=0.6, alpha=0.7)
+    (total,) = ax.plot(values, table[:, -1], color=BLUE, linewidth=2, marker=marker)
+    ax.set(xlabel=literal(title), ylabel="Information", ylim=(0, None))
+    legend(ax, [(total, "Total"), (own[0], "Each child")])
+    return ax
+
+
 def table_height(shape: TableShape) -> float:
     n_states = len(shape.states)
     return 1.2 + 0.2 * min(_MAX_CELLS, shape.n_rows * (1 if n_states == 2 else n_states))
 
 
-def before(fit: Fit, node: int) -> Any:
+def table_before(fit: Fit, node: int) -> Array:
     """Give the prior's mean, and where there is no prior the start."""
     alphas, start = fit.prior_alphas(node), fit.problem.network.rows(fit.start_tables, node)
     return ratio(alphas, alphas.sum(axis=1, keepdims=True), start)

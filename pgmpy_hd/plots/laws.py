@@ -85,10 +85,10 @@ def draw_law(members: pd.DataFrame, titles: Titles, ax: Any) -> Any:
 
 
 def _limits(members: pd.DataFrame) -> tuple[float, float]:
-    """Span the pooled and predicted values, and those own ones that have not run away."""
+    """Span the pooled and predicted values, and those own ones that are not far out."""
     own, held = members["own"].dropna(), members[["pooled", "predicted"]].to_numpy().ravel()
     moves = (members["own"] - members["pooled"]).abs().dropna()
-    usual = moves.quantile(0.25, interpolation="lower") if len(moves) else 0  # even if most ran
+    usual = moves.quantile(0.25, interpolation="lower") if len(moves) else 0  # even if most are far
     reach = max(np.ptp(held), _REACH * usual)
     shown_values = np.r_[held, own[own.between(held.min() - reach, held.max() + reach)]]
     margin = 0.08 * np.ptp(shown_values) or 0.5

@@ -16,10 +16,11 @@ from pgmpy_hd.cases.columns import case_weights, check_absent_nodes, match_colum
 from pgmpy_hd.cases.files.reader import as_frame
 from pgmpy_hd.cases.states import given_states
 from pgmpy_hd.cases.thresholds import find_thresholds
-from pgmpy_hd.errors import InputError, shown
-from pgmpy_hd.estimators.base import Estimator, inference_options_of
+from pgmpy_hd.errors import InputError, restored_on_error, shown
+from pgmpy_hd.estimators.base import Estimator
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.estimators.parametric_em import ParametricEMEstimator
+from pgmpy_hd.estimators.summaries import inference_options_of
 from pgmpy_hd.models import Network
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.networks.rebinning import set_bins
@@ -27,7 +28,7 @@ from pgmpy_hd.predictors.columns import clipped, outcomes_of, without_node, with
 
 
 class Predictor(BaseEstimator):
-    """The base of the three."""
+    """The base of the classifier, the regressor and the density."""
 
     model: DiscreteBayesianNetwork
     estimator: Estimator | None
@@ -122,7 +123,8 @@ class TargetPredictor(Predictor):
         outcomes = outcomes_of(model, frame, self.target, y)
         if outcomes.isna().all():
             raise InputError(f"No training row shows the target {shown(self.target)}.")
-        self._fit(model, without_node(model, frame, self.target), outcomes, y, sample_weight)
+        with restored_on_error(self):
+            self._fit(model, without_node(model, frame, self.target), outcomes, y, sample_weight)
         return self
 
     def _fit(

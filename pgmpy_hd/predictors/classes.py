@@ -30,7 +30,7 @@ def given_codes(target: Hashable, states: States, classes: Any, outcomes: pd.Ser
             f"Its states are [{listed(states)}]."
         )
     values = outcomes.dropna().unique().tolist()
-    values = [values[place] for place in sorting(values)]
+    values = [values[place] for place in class_order(values)]
     as_named = [Labels(names).find(value) for value in values]
     if None not in as_named and (len(values) < len(names) or isinstance(values[0], str)):
         spelled = dict(zip(as_named, values, strict=True))
@@ -53,7 +53,7 @@ def guessed_codes(model: Network, target: Hashable, states: States, numbers: lis
     info = model.info(target)
     if all(map(Labels(states).matches, numbers)) or set(numbers) - set(range(len(states))):
         return {}
-    encoded = [states[place] for place in sorting(list(states))]
+    encoded = [states[place] for place in class_order(list(states))]
     cpds = cpds_of(model)
     # Without tables, the fit learns whatever each number means.
     has_tables = not all(is_placeholder(cpds.get(node)) for node in (target, *model.succ[target]))
@@ -107,7 +107,7 @@ def all_classes(info: NodeInfo, outcomes: pd.Series) -> dict[int, Hashable]:
     return dict(enumerate(numbers or info.states))
 
 
-def sorting(labels: list[Any]) -> list[int]:
+def class_order(labels: list[Any]) -> list[int]:
     """Give the order in which scikit-learn lists these classes."""
     try:
         return sorted(range(len(labels)), key=labels.__getitem__)

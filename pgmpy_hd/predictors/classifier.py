@@ -9,17 +9,16 @@ from pgmpy.models import DiscreteBayesianNetwork
 from sklearn.base import ClassifierMixin
 
 from pgmpy_hd.arrays import Array, ratio
-from pgmpy_hd.errors import InputError
 from pgmpy_hd.estimators.base import Estimator
 from pgmpy_hd.models import Network
 from pgmpy_hd.predictors.base import TargetPredictor
 from pgmpy_hd.predictors.classes import (
     Codes,
     all_classes,
+    class_order,
     classes_in,
     given_codes,
     guessed_codes,
-    sorting,
 )
 from pgmpy_hd.predictors.columns import clipped, outcome_codes, unseen_cells
 from pgmpy_hd.tables.labels import as_number
@@ -78,15 +77,10 @@ class NetworkClassifier(ClassifierMixin, TargetPredictor):
     def _fit(
         self, model: Network, X: pd.DataFrame, outcomes: pd.Series, y: Any, weight: Any
     ) -> None:
-        codes = self._meant(model, y, outcomes)
-        cases, before = self._joined(X, _decoded(outcomes, codes)), dict(vars(self))
-        self._learn(model, X, cases, self.bins, weight)
-        try:
-            classes = self._classes(outcomes, codes, y is not None or bool(codes))
-        except InputError:
-            self.__dict__ = before
-            raise
-        order = sorting(list(classes.values()))
+        codes = self._codes_of(model, y, outcomes)
+        self._learn(model, X, self._joined(X, _decoded(outcomes, codes)), self.bins, weight)
+        classes = self._classes(outcomes, codes, y is not None or bool(codes))
+        order = class_order(list(classes.values()))
         self._order, self._codes = np.array(list(classes))[order], codes
         self.classes_ = flat_index(classes.values()).to_numpy()[order]
 
@@ -162,7 +156,7 @@ class NetworkClassifier(ClassifierMixin, TargetPredictor):
             return dict(enumerate(map(as_number, info.values)))
         return all_classes(info, outcomes)
 
-    def _meant(self, model: Network, y: Any, outcomes: pd.Series) -> Codes:
+    def _codes_of(self, model: Network, y: Any, outcomes: pd.Series) -> Codes:
         """Map y's values to states, where they are codes and not the cells of cases."""
         declared = self._declared_states(model).get(self.target, ())
         if self.classes is not None:

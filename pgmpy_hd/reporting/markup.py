@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from pgmpy_hd.extras import import_extra
+from pgmpy_hd.plots.axes import from_matplotlib
 
 _HEAD = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
@@ -110,8 +111,8 @@ def long_table(frame: pd.DataFrame, n_open: int = _OPEN_ROWS) -> str:
 def picture(draw: Callable[[Any], Any], height: float, description: str) -> str:
     """Embed an SVG image whose text the browser sets, so that it has glyphs for every script."""
     matplotlib = import_extra("matplotlib", "plot", "A report")
-    figures = import_extra("matplotlib.figure", "plot", "A report")
-    svg = import_extra("matplotlib.backends.backend_svg", "plot", "A report")
+    figures = from_matplotlib("figure")
+    svg = from_matplotlib("backends.backend_svg")
     figure, stream = figures.Figure((_WIDTH, height), dpi=72), io.BytesIO()
     svg.FigureCanvasSVG(figure)
     figure.set_layout_engine("tight", pad=0.7)
@@ -127,3 +128,8 @@ def picture(draw: Callable[[Any], Any], height: float, description: str) -> str:
     least = f"min-width: {_LEAST_SCALE * width:.1f}in" if width > _WIDTH else ""
     image = f'<img alt="{escape(description)}" style="{least}" src="{source}">'
     return f'<div class="scroll picture">{image}</div>'
+
+
+def points(change: float) -> str:
+    """Spell a change of a probability in percentage points."""
+    return f"{round(100 * change, 1) + 0.0:+.1f}"

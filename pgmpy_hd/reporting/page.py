@@ -9,7 +9,7 @@ from pgmpy_hd.disk import FilePath, check_writable, replacing
 from pgmpy_hd.errors import InputError, PgmpyHdWarning
 from pgmpy_hd.estimators.base import warnings_of
 from pgmpy_hd.extras import import_extra
-from pgmpy_hd.reporting import appendix, sections
+from pgmpy_hd.reporting import appendix, goodness_of_fit, sections
 from pgmpy_hd.reporting import target as opening
 from pgmpy_hd.reporting.markup import document, paragraph
 from pgmpy_hd.reporting.review import Review
@@ -89,11 +89,13 @@ def write_report(
             "The network": _or_reason(sections.diagram, review),
             "Beliefs before and after": _or_reason(sections.beliefs, review),
             "What the tables share": _or_reason(sections.laws, review),
-            "How well it predicts the training cases": _or_reason(sections.predictions, review),
+            "How well it predicts the training cases": _or_reason(
+                goodness_of_fit.predictions, review
+            ),
             "How precisely it measures": sections.information(review),
-            "Overall fit": sections.overall(review),
-            "The worst-fitting nodes": _or_reason(sections.worst_nodes, review),
-            "What the links leave unexplained": _or_reason(sections.worst_pairs, review),
+            "Overall fit": goodness_of_fit.overall(review),
+            "The worst-fitting nodes": _or_reason(goodness_of_fit.worst_nodes, review),
+            "What the links leave unexplained": _or_reason(goodness_of_fit.worst_pairs, review),
             "The tables": appendix.all_tables(review),
         }
     if title is None:

@@ -15,7 +15,6 @@ from pgmpy_hd.arrays import Array, safe_log
 from pgmpy_hd.cases.coded import MISSING, Cases
 from pgmpy_hd.diagnostics.folds import HeldOut, cross_validated
 from pgmpy_hd.diagnostics.misfit import node_tests, pair_tests
-from pgmpy_hd.diagnostics.nuisance import Nuisance
 from pgmpy_hd.diagnostics.overall import MAX_INDICATORS
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.estimators.base import Estimator, cases_of, fit_of
@@ -25,7 +24,7 @@ from pgmpy_hd.networks.covariates import refuse_covariates
 from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.networks.titles import Titles
-from pgmpy_hd.plots.fits import before
+from pgmpy_hd.plots.fits import table_before
 from pgmpy_hd.sequences.template import is_dynamic
 from pgmpy_hd.tables.shape import TableShape
 
@@ -91,11 +90,11 @@ class Review:
         bits = found["mutual_information"]
         return bits[bits > _NEGLIGIBLE] / entropy(self.beliefs_after[self.target], base=2)
 
+    def state_titles(self, node: int) -> list[str]:
+        return list(self.titles.states[self.network.nodes[node]].values())
+
     def title(self, node: int) -> str:
         return self.titles.nodes[self.network.nodes[node]]
-
-    def state_title(self, node: int, state: int) -> str:
-        return list(self.titles.states[self.network.nodes[node]].values())[state]
 
     def titled_shape(self, node: int) -> TableShape:
         return self.titles.of_shape(self.network.shapes[node])
@@ -104,7 +103,9 @@ class Review:
     def moves(self) -> dict[int, Array]:
         """How far each cell of each learned table moved, the table that moved most first."""
         fit = self.fit
-        moves = {n: abs(self.network.rows(fit.tables, n) - before(fit, n)) for n in fit.places}
+        moves = {
+            n: abs(self.network.rows(fit.tables, n) - table_before(fit, n)) for n in fit.places
+        }
         return dict(sorted(moves.items(), key=lambda item: -item[1].max()))
 
     @cached_property
@@ -118,7 +119,7 @@ class Review:
     @cached_property
     def beliefs_before(self) -> list[Array]:
         nodes = range(len(self.network.nodes))
-        return self._beliefs(np.concatenate([before(self.fit, n).ravel() for n in nodes]))
+        return self._beliefs(np.concatenate([table_before(self.fit, n).ravel() for n in nodes]))
 
     def _beliefs(self, tables: Array) -> list[Array]:
         """Give each node's belief when nothing is known, averaged over the cases' covariates."""
@@ -136,7 +137,7 @@ class Review:
         for node in self.numbers:
             old, new = self.beliefs_before[node], self.beliefs_after[node]
             state = int(abs(new - old).round(12).argmax())
-            rows.append((self.title(node), self.state_title(node, state), old[state], new[state]))
+            rows.append((self.title(node), self.state_titles(node)[state], old[state], new[state]))
         frame = pd.DataFrame(rows, columns=["node", "state", "before", "after"])
         frame["change"] = frame["after"] - frame["before"]
         return frame.sort_values("change", key=abs, ascending=False, kind="stable")
@@ -154,8 +155,9 @@ class Review:
 
     @cached_property
     def _answers(self) -> Answers:
-        cases = self.cases.take(np.flatnonzero(self.cases.weights))
-        return Answers(self.network, safe_log(self.fit.tables), cases, self.options)
+        return Answers(
+            self.network, safe_log(self.fit.tables), self.cases.with_weight(), self.options
+        )
 
     @cached_property
     def _predicted(self) -> dict[int, Predicted]:
@@ -177,27 +179,23 @@ class Review:
 
     @cached_property
     def node_fits(self) -> pd.DataFrame:
-        """The tested nodes, worst first. A misfit is one still after Bonferroni's correction."""
+        """`diagnostics.node_fit` of the nodes that can be tested, as `_with_verdicts` gives it."""
         self.fit.sample.check_simple("A test of misfit")
-        nuisance = Nuisance.of(self._answers, self._cpds)
-        p_values = node_tests(self._answers, self._predicted, nuisance)["p_value"].dropna()
+        p_values = node_tests(self._answers, self._predicted, self._cpds)["p_value"].dropna()
         if p_values.empty:
             raise InputError("No node has findings that can be tested.")
-        titles = [self.titles.nodes[node] for node in p_values.index]
-        frame = pd.DataFrame({"node": titles, "p_value": p_values.to_numpy()})
-        return frame.assign(misfits=frame["p_value"] < ALARM_LEVEL / len(frame))
+        return _with_verdicts([self.titles.nodes[node] for node in p_values.index], p_values)
 
     @cached_property
     def pair_fits(self) -> pd.DataFrame:
-        """`diagnostics.residual_dependence` of the pairs that can be tested, judged as the nodes are."""
+        """The same for `diagnostics.residual_dependence`."""
         self.fit.sample.check_simple("A test of misfit")
         if len(self._predicted) < 2:
             raise InputError("No pair of nodes has findings that can be tested.")
         p_values = pair_tests(self._answers, self._predicted, self._cpds)["p_value"].dropna()
         titles = self.titles.nodes
         pairs = [f"{titles[first]} and {titles[second]}" for first, second in p_values.index]
-        frame = pd.DataFrame({"pair": pairs, "p_value": p_values.to_numpy()})
-        return frame.assign(misfits=frame["p_value"] * len(frame) < ALARM_LEVEL)
+        return _with_verdicts(pairs, p_values)
 
     @cached_property
     def _cpds(self) -> dict[Hashable, Any]:
@@ -226,3 +224,9 @@ class Review:
                     frame = diagnostics.information(self.model, node)
                     frames |= {node: frame} if frame["total"].any() else {}
         return frames
+
+
+def _with_verdicts(titles: list[str], p_values: pd.Series) -> pd.DataFrame:
+    """Give ``title``, ``p_value`` and ``misfits``, which says so after Bonferroni's correction."""
+    frame = pd.DataFrame({"title": titles, "p_value": p_values.to_numpy()})
+    return frame.assign(misfits=frame["p_value"] * len(frame) < ALARM_LEVEL)

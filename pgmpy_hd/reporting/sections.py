@@ -1,4 +1,4 @@
-"""The sections of a report before its tables, in their order. Each is a list of pieces of HTML."""
+"""The sections of a report on what was learned. Each is a list of pieces of HTML."""
 
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
@@ -10,9 +10,10 @@ from pgmpy_hd.diagnostics.fitted_tables import worth_of_tables
 from pgmpy_hd.errors import InputError, abridged, shown
 from pgmpy_hd.plots import convergence
 from pgmpy_hd.plots.axes import percent
-from pgmpy_hd.plots.curves import draw_information
 from pgmpy_hd.plots.diagram import MAX_BOXES, draw_beliefs, with_neighbours
+from pgmpy_hd.plots.fits import draw_information
 from pgmpy_hd.plots.laws import draw_law, law_height, most_moved
+from pgmpy_hd.reporting.goodness_of_fit import overall_verdict
 from pgmpy_hd.reporting.markup import (
     bullets,
     definitions,
@@ -20,6 +21,7 @@ from pgmpy_hd.reporting.markup import (
     long_table,
     paragraph,
     picture,
+    points,
     table,
 )
 from pgmpy_hd.reporting.review import ALARM_LEVEL, Review
@@ -27,8 +29,6 @@ from pgmpy_hd.reporting.target import skill_verdict
 from pgmpy_hd.uncertainty.laws import law_members
 
 _PART_BOXES = 40  # of a network that is too large to draw whole
-_MAX_PAIRS = 30
-_CLOSE_FIT = 0.05  # of RMSEA and SRMSR, by convention
 
 
 def _counted(number: float, noun: str) -> str:
@@ -80,7 +80,7 @@ def trust(review: Review, messages: Sequence[str]) -> list[str]:
     if review.fit.unreached:
         concerns.append(f"No case reached: {abridged([*map(review.title, review.fit.unreached)])}.")
     try:
-        if misfits := review.node_fits.query("misfits")["node"].tolist():
+        if misfits := review.node_fits.query("misfits")["title"].tolist():
             concerns.append(
                 f"The cases disagree with the network at {_counted(len(misfits), 'node')}: "
                 f"{abridged(misfits, 3)}. Its chances there are not borne out."
@@ -88,7 +88,7 @@ def trust(review: Review, messages: Sequence[str]) -> list[str]:
     except InputError:
         concerns.append("The network could not be checked against the cases.")
     with suppress(InputError):
-        if pairs := review.pair_fits.query("misfits")["pair"].tolist():
+        if pairs := review.pair_fits.query("misfits")["title"].tolist():
             concerns.append(
                 f"In {_counted(len(pairs), 'pair')}, two nodes go together in a way that the "
                 f"network does not explain: {abridged(pairs, 3, '; ')}. A link or a common cause "
@@ -96,7 +96,7 @@ def trust(review: Review, messages: Sequence[str]) -> list[str]:
             )
     with suppress(InputError):
         if review.overall["p_value"] < ALARM_LEVEL:
-            concerns.append(_overall_verdict(review.overall))
+            concerns.append(overall_verdict(review.overall))
     concerns += [f"Warning: {review.titles.in_text(message)}" for message in messages]
     if not converged:
         verdict = "Not yet. The fit did not converge, so every figure here may still change."
@@ -116,7 +116,7 @@ def trust(review: Review, messages: Sequence[str]) -> list[str]:
 def first_look(review: Review) -> list[str]:
     lines = []
     with suppress(InputError):  # each part's own section says why it is missing
-        if misfits := review.node_fits.query("misfits")["node"].tolist():
+        if misfits := review.node_fits.query("misfits")["title"].tolist():
             lines.append(f"The worst fit: {abridged(misfits, 3)}. A link may be missing or wrong.")
     with suppress(InputError):
         shift = review.shifts.iloc[0]
@@ -189,7 +189,7 @@ def beliefs(review: Review) -> list[str]:
         "State": shifts["state"],
         "Before": shifts["before"].map(percent),
         "After": shifts["after"].map(percent),
-        "Change, in points": shifts["change"].map(_points),
+        "Change, in points": shifts["change"].map(points),
     }
     return [paragraph(text), long_table(pd.DataFrame(columns))]
 
@@ -229,28 +229,6 @@ def laws(review: Review) -> list[str]:
     return parts
 
 
-def predictions(review: Review) -> list[str]:
-    scores = review.predictions
-    right, commonest = scores["cases"] @ scores[["right", "commonest"]] / scores["cases"].sum()
-    text = (
-        f"Each finding was hidden in turn, and predicted from the rest of its case. The network "
-        f"was right for {percent(right)} of them. Always guessing a node's commonest state is "
-        f"right for {percent(commonest)}."
-    )
-    caution = (
-        f"These figures are from {_judged(review)}, which the network has already seen, so they "
-        "flatter it. Only new cases or cross-validation show how it will do in use."
-    )
-    columns = {
-        "Node": scores["node"],
-        "Cases": scores["cases"].map("{:,.0f}".format),
-        "Right": scores["right"].map(percent),
-        "By guessing": scores["commonest"].map(percent),
-        "Gain, in points": scores["gain"].map(_points),
-    }
-    return [paragraph(text), paragraph(caution, "doubt"), long_table(pd.DataFrame(columns))]
-
-
 def information(review: Review) -> list[str]:
     parts = []
     for node, frame in review.information.items():
@@ -266,87 +244,3 @@ def information(review: Review) -> list[str]:
         "all, with any other parents taken as known. The standard error of a score is 1 over its root."
     )
     return [paragraph(lead), *parts] if parts else []
-
-
-def overall(review: Review) -> list[str]:
-    try:
-        figures = review.overall
-    except InputError as error:
-        return [paragraph(f"There is no test here. {review.titles.in_text(str(error))}")]
-    if not figures["df"]:
-        return [paragraph("There is no test: the network can fit any counts of pairs of nodes.")]
-    text = (
-        "M2 compares the counts of all observed nodes, singly and in pairs, with what the network "
-        "expects. With many cases even a slight misfit has a small p-value, so RMSEA and SRMSR give "
-        f"its size. Up to {_CLOSE_FIT} is commonly taken for a close fit."
-    )
-    row = {
-        "M2": f"{figures['m2']:,.1f}",
-        "Degrees of freedom": f"{figures['df']:,.0f}",
-        "p-value": _p_value(figures["p_value"]),
-        "RMSEA": f"{figures['rmsea']:.3f}",
-        "SRMSR": f"{figures['srmsr']:.3f}",
-    }
-    style = "doubt" if figures["p_value"] < ALARM_LEVEL else "good"
-    return [
-        paragraph(text),
-        table(pd.DataFrame([row])),
-        paragraph(_overall_verdict(figures), style),
-    ]
-
-
-def _overall_verdict(figures: pd.Series) -> str:
-    if figures["p_value"] >= ALARM_LEVEL:
-        return "The network as a whole shows no clear misfit."
-    is_close = figures[["rmsea", "srmsr"]].max() <= _CLOSE_FIT
-    size = ", though only slightly" if is_close else ""
-    return f"The network as a whole misfits by more than chance{size}."
-
-
-def _p_value(p: float) -> str:
-    return f"{p:.2g}" if p >= 1e-6 else "<0.000001"
-
-
-def worst_nodes(review: Review) -> list[str]:
-    fits = review.node_fits
-    text = (
-        f"Each node's findings in {_judged(review)} are compared with what the network expects "
-        "from the rest of the case. A small p-value says that they differ by more than chance. "
-        f"As {len(fits):,} are tested, a misfit needs one below {ALARM_LEVEL} / {len(fits):,}. "
-        "A table that was free to follow these cases can hide a misfit."
-    )
-    columns = {
-        "Node": fits["node"],
-        "p-value": fits["p_value"].map(_p_value),
-        "Verdict": fits["misfits"].map({True: "Misfits", False: "No clear misfit"}),
-    }
-    return [paragraph(text), long_table(pd.DataFrame(columns))]
-
-
-def worst_pairs(review: Review) -> list[str]:
-    if (fits := review.pair_fits).empty:
-        return [
-            paragraph("No pair can be tested: the tables can fit any counts, or cases are few.")
-        ]
-    text = (
-        f"For each pair of nodes in {_judged(review)}: does one tell more of the other than the "
-        f"network allows for? As {len(fits):,} are tested, that needs a p-value below "
-        f"{ALARM_LEVEL} / {len(fits):,}. The worst come first."
-    )
-    fits = fits.head(_MAX_PAIRS)
-    columns = {
-        "Pair": fits["pair"],
-        "p-value": fits["p_value"].map(_p_value),
-        "Verdict": fits["misfits"].map({True: "Unexplained", False: "No clear misfit"}),
-    }
-    return [paragraph(text), long_table(pd.DataFrame(columns), 5)]
-
-
-def _judged(review: Review) -> str:
-    if len(review.cases) < review.fit.problem.tally.n_rows:
-        return f"{len(review.cases):,} rows drawn at random from the training cases"
-    return "the training cases"
-
-
-def _points(change: float) -> str:
-    return f"{round(100 * change, 1) + 0.0:+.1f}"

@@ -18,7 +18,7 @@ _FEW_CASES = 30  # below which a normal interval on a skewed loss is not to be b
 
 def question(review: Review) -> list[str]:
     node, beliefs = review.target, review.beliefs_after[review.target]
-    states = [review.state_title(node, state) for state in range(len(beliefs))]
+    states = review.state_titles(node)
     text = (
         f"The network gives the chance of each state of {review.title(node)} "
         f"({abridged(states, 12)}) from whatever is known of a case. When nothing is known, the "
@@ -67,7 +67,7 @@ def skill(review: Review) -> list[str]:
         parts.append(paragraph(text, "doubt"))
     if not held_out.converged:
         parts.append(paragraph("The fit did not converge in every fold.", "doubt"))
-    states = list(review.titles.states[review.network.nodes[review.target]].values())
+    states = review.state_titles(review.target)
     counts = held_out.network.confusion().map("{:,.0f}".format)
     counts.columns = pd.Index([f"Predicted {state}" for state in states])
     counts.insert(0, "Actual state", states)
@@ -99,9 +99,9 @@ def skill_verdict(review: Review) -> tuple[str, bool]:
 
 
 def _gain(held_out: HeldOut, counts: bool) -> tuple[float, float, float]:
-    _, beliefs, actual, weights = held_out.network
-    truth = actual[:, None] == np.arange(beliefs.shape[1])
-    gains = ((held_out.baseline.beliefs - truth) ** 2 - (beliefs - truth) ** 2).sum(axis=1)
+    """Give the mean gain, its standard error and the effective number of cases."""
+    gains = held_out.baseline.by_case()["brier"] - held_out.network.by_case()["brier"]
+    weights = held_out.network.weights
     n_cases = weights.sum() if counts else weights.sum() ** 2 / (weights**2).sum()  # Kish's
     gain = np.average(gains, weights=weights)
     return gain, np.sqrt(np.average((gains - gain) ** 2, weights=weights) / n_cases), n_cases
@@ -143,7 +143,7 @@ def certainty(review: Review) -> list[str]:
     summary = diagnostics.belief_summary(review.estimator, frame, [target])
     figures = [summary.xs(k, axis=1, level=-1).to_numpy() for k in ("mean", "lower", "upper")]
     cells = np.vectorize(_interval)(*figures)
-    shown = pd.DataFrame(cells, columns=list(titles.states[target].values()))
+    shown = pd.DataFrame(cells, columns=review.state_titles(review.target))
     shown.insert(0, "What is known", labels, allow_duplicates=True)
     text = (
         f"The chance of each state of {titles.nodes[target]}, with its 95% interval. The intervals "

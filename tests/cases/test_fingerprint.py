@@ -10,21 +10,15 @@ from pgmpy.inference import VariableElimination
 
 import pgmpy_hd as hd
 from pgmpy_hd.cases import coding
-from pgmpy_hd.estimators.reading import ReadOptions, read
+from pgmpy_hd.estimators.reading import read
 
 NAMES = list("ABCDEF")
 
 
 def tally(data, model=None, weights=None, states=None, inference=None):
-    options = ReadOptions.checked(
-        state_names=states,
-        latent_card=None,
-        tied=None,
-        on_unknown="error",
-        inference=inference,
-        n_jobs=1,
-        memory_limit=2**30,
-    )
+    options = hd.HyperDirichletEstimator(
+        state_names=states, inference=inference, laws={}
+    )._read_options()
     return read(model or network(nodes=data.columns), data, weights, options).engine.tally
 
 

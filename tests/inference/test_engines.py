@@ -10,7 +10,7 @@ from pgmpy.inference import VariableElimination
 
 import pgmpy_hd as hd
 from pgmpy_hd.arrays import safe_log
-from pgmpy_hd.estimators.reading import ReadOptions, read
+from pgmpy_hd.estimators.reading import read
 from pgmpy_hd.networks.flat import flat_rows
 
 Batch = hd.BatchVariableElimination
@@ -28,15 +28,7 @@ class Queried(Batch):
 
 
 def reading(model, data, weights=None, inference=Batch):
-    options = ReadOptions.checked(
-        state_names=None,
-        latent_card=None,
-        tied=None,
-        on_unknown="error",
-        inference=inference,
-        n_jobs=1,
-        memory_limit=2**30,
-    )
+    options = hd.HyperDirichletEstimator(inference=inference, laws={})._read_options()
     return read(model, data, weights, options)
 
 

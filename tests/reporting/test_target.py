@@ -9,7 +9,7 @@ from pgmpy.models import DynamicBayesianNetwork
 
 import pgmpy_hd as hd
 from pgmpy_hd.cli import main
-from pgmpy_hd.diagnostics.folds import cross_validated, dealt
+from pgmpy_hd.diagnostics.folds import cross_validated, fold_weights
 from pgmpy_hd.reporting import page as pages
 
 pytestmark = pytest.mark.filterwarnings("ignore::pgmpy_hd.errors.PgmpyHdWarning")
@@ -58,7 +58,7 @@ def test_folds_are_fits_of_the_network_as_it_was(make):
     expert().fit(data, estimator := make())
     found = cross_validated(estimator, 0, 3)
     weights, losses = data.pop("NumCases").to_numpy(float), []
-    for held in dealt(weights, 3, 0, "folds"):
+    for held in fold_weights(weights, 3, 0, "folds"):
         (model := expert()).fit(data, make(), sample_weight=weights - held)
         losses.append(hd.diagnostics.prediction_scores(model, data, "Ill", held)["log_loss"])
     assert found.network.scores()["log_loss"] == pytest.approx(np.mean(losses), rel=1e-6)

@@ -1,4 +1,4 @@
-"""Which cases the network does not explain."""
+"""Person fit: which cases the network does not explain (Drasgow, Levine and Williams 1985)."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,8 +10,7 @@ from scipy import special
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import MISSING, Cases
-from pgmpy_hd.diagnostics.static import check_static
-from pgmpy_hd.estimators.answering import answers_for
+from pgmpy_hd.estimators.answering import answers_for, check_static
 from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.inference.elimination.factors import chances_given_parents
 from pgmpy_hd.inference.engine import EngineOptions
@@ -69,6 +68,7 @@ def case_fit(model: DiscreteBayesianNetwork, data: Any, **options: Any) -> pd.Da
 
 
 def _surprise(answers: Answers) -> Array:
+    """Give each case's normal deviate of the sum of -ln P(finding | the other findings)."""
     excess, variance, third = np.zeros((3, len(answers.cases)))
     for cases, states, chances in answers.predictions().values():
         losses = -np.log(np.maximum(chances, np.finfo(float).tiny))
@@ -105,6 +105,7 @@ def _simulated(answers: Answers, codes: Array) -> Answers:
 
 
 def _tail(surprise: Array, simulated: Array) -> Array:
+    """Give Monte Carlo p-values, (r + 1) / (n + 1) where r of n simulated cases are as surprising."""
     simulated = np.sort(simulated[~np.isnan(simulated)])
     n_beyond = len(simulated) - np.searchsorted(simulated, surprise - _ROUNDING)
     shares = (n_beyond + 1) / (len(simulated) + 1)
