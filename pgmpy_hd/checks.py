@@ -36,6 +36,10 @@ def whole_number(value: object, name: str, least: int) -> int:
     return int(value)
 
 
+def random_seed(seed: object) -> int | None:
+    return None if seed is None else whole_number(seed, "seed", 0)
+
+
 def amount(value: object, name: str) -> float:
     if not (isinstance(value, Real) and value <= sys.float_info.max and not value < 0):
         raise InputError(

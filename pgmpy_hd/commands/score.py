@@ -111,7 +111,8 @@ def _belief_intervals(
     if not experience and all(Ranges.of(info, info.states) for info in infos):
         return []  # the values' intervals are all that can be meant
     found = match_columns(model, cases.columns)
-    cases = cases.drop(columns=cases.columns[[found[node] for node in nodes if node in found]])
+    ignored = found.keys() & {*nodes, *model.latents}  # as the beliefs do
+    cases = cases.drop(columns=cases.columns[[found[node] for node in ignored]])
     try:
         with warnings.catch_warnings(action="ignore", category=PgmpyHdWarning):
             summary = belief_summary(

@@ -15,17 +15,26 @@ from pgmpy_hd.cases.columns import match_columns
 from pgmpy_hd.cases.files.reader import as_frame
 from pgmpy_hd.checks import interval_level
 from pgmpy_hd.errors import Advice, EstimateWarning, InputError, listed, shown, warn
+from pgmpy_hd.estimators.answering import (
+    answers_under_each,
+    ignored_latents,
+    states_for_inference,
+    target_names,
+)
 from pgmpy_hd.estimators.base import fit_of, posterior_of
-from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
+from pgmpy_hd.estimators.case import by_node
+from pgmpy_hd.estimators.frames import belief_array, belief_frame
 from pgmpy_hd.estimators.parametric_em import ParametricEMEstimator
 from pgmpy_hd.estimators.summaries import inference_options_of
 from pgmpy_hd.inference.answers import Answers
+from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.learning.identification import sets_scale
 from pgmpy_hd.learning.rows import Rows
 from pgmpy_hd.networks.flat import cpds_of
 from pgmpy_hd.networks.meaning import covariates_of, held_because
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.sequences.template import is_dynamic, template_of
+from pgmpy_hd.tables.covariate_shape import ANY_NUMBER
 from pgmpy_hd.tables.dirichlet_cpd import dirichlet_cpd, experience_of
 from pgmpy_hd.tables.parametric_cpd import bound_of, parametric_cpd
 from pgmpy_hd.tables.shape import tuple_index
@@ -56,7 +65,7 @@ def belief_summary(
     fit : estimator or network
         A fitted estimator, or a network whose tables have experience.
     data : pandas.DataFrame, path or dict
-        The cases. A dict is one case, and ``{}`` has no findings.
+        The cases. A dict is one case, which may have findings on latent nodes; ``{}`` has none.
     nodes : list
     do : dict, optional
         From nodes to the states that they are set to, whatever their parents and the data say.
@@ -71,34 +80,38 @@ def belief_summary(
         ``upper``). What rests on a boundary or is not identified has NaN for all but its mean.
     """
     level, is_network = interval_level(level), isinstance(fit, DAG)
-    frame = pd.DataFrame([data], dtype=object) if isinstance(data, Mapping) else as_frame(data)
-    estimator = _without_cases(fit, frame) if is_network else fit
+    frame, ignored = _cases_in(fit if is_network else fit_of(fit).structure, data)
+    estimator = _without_cases(fit) if is_network else fit
     fitted = fit_of(estimator)
     fitted.check_intervals(fitted.places)
     level = fitted.sample.normal_level(level)
-    do, network = _checked_do(fitted.structure, do), fitted.problem.network
-    if do:
-        found = match_columns(fitted.structure, frame.columns)
-        frame = frame.drop(columns=frame.columns[[found[node] for node in do if node in found]])
-        for node, state in do.items():
-            frame[node] = pd.Series([state] * len(frame), frame.index, object)
+    do, names = _checked_do(fitted.structure, do), target_names(fitted.structure, nodes)
+    frame, ignored = _with_columns(fitted.structure, frame, do), ignored - do.keys()
     unknown = _without_experience(estimator) if is_network else []
-    options = inference_options_of(estimator) | options
-    if (
+    by_draws = (
         not posterior_of(estimator)[0].is_normal
         or is_dynamic(fitted.structure)
-        or network.stateless
-    ):
+        or fitted.problem.network.stateless
+    )
+    if by_draws:
         _refuse([node for node in unknown if node not in do])
-        models = (_cut(model, do) for model in estimator.sample_models(_N_DRAWS, seed=0))
-        draws = [BatchVariableElimination(m, **options).beliefs(frame, nodes) for m in models]
+        models = estimator.sample_models(_N_DRAWS, seed=0)
+    else:
+        models = [fitted.model_with(estimator.parameters_)]
+    checked = EngineOptions.checked(**inference_options_of(estimator) | options)
+    answers = next(
+        each := answers_under_each([_cut(m, do) for m in models], frame, checked, ignored)
+    )
+    network = answers.network
+    for node in do:
+        if (answers.cases.of_node(network.number[node]) < 0).any():
+            raise InputError(f"do must set {shown(node)} to one state.")
+    beliefs = belief_frame(answers, names, answers.beliefs)
+    if by_draws:
+        draws = np.array([beliefs, *(belief_array(own, names, own.beliefs) for own in each)])
         ends = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull")
-        return _labelled(draws[0], np.dstack([np.mean(draws, 0), np.std(draws, 0, ddof=1), *ends]))
-    model = fitted.model_with(estimator.parameters_)
-    engine = BatchVariableElimination(_cut(model, do), **options)
-    beliefs = engine.beliefs(frame, nodes)
-    delta = _Delta(estimator, cast(Answers, engine._answers(frame)), list(do), unknown)
-    names = dict.fromkeys(node for node, _ in beliefs.columns)
+        return _labelled(beliefs, np.dstack([draws.mean(0), draws.std(0, ddof=1), *ends]))
+    delta = _DeltaMethod(estimator, cast(Answers, answers), list(do), unknown)
     parts = np.hsplit(beliefs.to_numpy(), np.cumsum([len(network.states[n]) for n in names])[:-1])
     columns = [
         delta.described(network.number[n], p, level) for n, p in zip(names, parts, strict=True)
@@ -112,24 +125,43 @@ def belief_summary(
     return _labelled(beliefs, np.hstack(columns))
 
 
+def _cases_in(model: DAG, data: Any) -> tuple[pd.DataFrame, set[Hashable]]:
+    """Give the cases, and the nodes whose columns are ignored."""
+    if not isinstance(data, Mapping):
+        return (frame := as_frame(data)), ignored_latents(model, frame)
+    findings = data if is_dynamic(model) else by_node(model, data, "data")
+    return pd.DataFrame([findings], dtype=object), set()
+
+
+def _with_columns(model: DAG, frame: pd.DataFrame, do: Mapping[Hashable, Any]) -> pd.DataFrame:
+    """Put the states that are set in place of those nodes' columns."""
+    if do:
+        found = match_columns(model, frame.columns)
+        frame = frame.drop(columns=frame.columns[[found[node] for node in do if node in found]])
+        for node, state in do.items():
+            frame[node] = pd.Series([state] * len(frame), frame.index, object)
+    return frame
+
+
 def _labelled(beliefs: pd.DataFrame, numbers: Array) -> pd.DataFrame:
-    """Take cases by the beliefs' columns by `_COLUMNS`."""
+    """``numbers`` has the shape (cases, the beliefs' columns, `_COLUMNS`)."""
     labels = [(*column, figure) for column in beliefs.columns for figure in _COLUMNS]
     columns = tuple_index(labels, [*beliefs.columns.names, None])
     return pd.DataFrame(numbers.reshape(len(beliefs), len(columns)), beliefs.index, columns)
 
 
-def _without_cases(model: DAG, frame: pd.DataFrame) -> ParametricEMEstimator:
+def _without_cases(model: DAG) -> ParametricEMEstimator:
     """Fit a case without findings, which leaves what the tables' experience says."""
     template = template_of(model)
     cpds, named = cpds_of(template.model), template.named
     nodes = [node for node, cpd in cpds.items() if experience_of(cpd) is not None]
-    found = match_columns(named, frame.columns)
-    given = {node: frame.iloc[0, found[node]] for node in covariates_of(named) if node in found}
-    index = pd.MultiIndex.from_tuples([(0, 0)]) if is_dynamic(model) else None
-    blank = pd.DataFrame([dict.fromkeys(named, np.nan) | given], index, dtype=object)
     if not nodes:
         _refuse(list(cpds))
+    states = states_for_inference(template.model)
+    some = {name: states[template.nodes([name])[0]] for name in covariates_of(named)}
+    given = {name: 0.0 if own == ANY_NUMBER else own[0] for name, own in some.items()}
+    index = pd.MultiIndex.from_tuples([(0, 0)]) if is_dynamic(model) else None
+    blank = pd.DataFrame([dict.fromkeys(named, np.nan) | given], index, dtype=object)
     return ParametricEMEstimator(nodes=nodes, n_init=1, show_progress=False).fit(model, blank)
 
 
@@ -173,7 +205,6 @@ def _cut(model: Any, do: Mapping[Hashable, Any]) -> Any:
     for place, cpd in enumerate(model.cpds):
         if cpd.variable in do:
             model.cpds[place] = _uniform(cpd)
-            model.latents = model.latents - {cpd.variable}
     return model
 
 
@@ -189,8 +220,12 @@ def _uniform(cpd: TabularCPD) -> TabularCPD:
     return parametric_cpd(bound, rows)
 
 
-class _Delta:
-    """The log odds of x have the gradient counts(findings, x) - counts(findings, not x)."""
+class _DeltaMethod:
+    """Van Allen and others' (2008) error bars; see `uncertainty.odds`.
+
+    By the log tables, the log odds of a state x have the gradient
+    counts(findings, x) - counts(findings, not x).
+    """
 
     def __init__(
         self, estimator: Any, answers: Answers, do: list[Hashable], unknown: list[Hashable]
@@ -198,20 +233,17 @@ class _Delta:
         self._answers, self._unknown = answers, unknown
         self._posterior, self._get_engine = posterior_of(estimator)
         fit, network = fit_of(estimator), answers.network
-        for node in do:
-            if (answers.cases.of_node(network.number[node]) < 0).any():
-                raise InputError(f"do must set {shown(node)} to one state.")
         moves = ~fit.problem.cells_of(np.array([node in do for node in network.nodes]))
         self._chosen = sparse.diags_array(moves.astype(float), format="csr")
         self._rows = Rows(np.repeat(network.cards, [shape.n_rows for shape in network.shapes]))
         parameters = fit.problem.parameters
         alphas = parameters.alphas + np.concatenate([[], *parameters.pool(fit.all_counts)])
-        self._variances = np.append(1 / np.maximum(alphas, 1e-9), 0 * fit.tables)[
-            parameters.sources
-        ]
+        # The variance of each cell's logarithm, were its counts observed; 0 in a held table.
+        variances = np.append(1 / np.maximum(alphas, 1e-9), 0 * fit.tables)
+        self._variances = variances[parameters.sources]
 
     def described(self, node: int, beliefs: Array, level: float) -> Array:
-        """Give cases by states by `_COLUMNS`."""
+        """Give the shape (cases, states, `_COLUMNS`)."""
         result, n_states = np.dstack([beliefs, 0 * beliefs, beliefs, beliefs]), beliefs.shape[1]
         (open_,) = ((beliefs > 0).sum(axis=1) > 1).nonzero()
         for run in slabs(len(open_), n_states * self._answers.network.size, _AT_ONCE):
@@ -229,7 +261,7 @@ class _Delta:
         return result
 
     def _gradients(self, node: int, cases: Array, beliefs: Array, rest: Array) -> Array:
-        """Give cases by states by cells, centred in each row."""
+        """Give the shape (cases, states, cells), centred in each row. ``rest`` is 1 - ``beliefs``."""
         answers, (own, states) = self._answers, (beliefs > 0).nonzero()
         network, completed = answers.network, answers.cases.take(cases[own]).dense()
         completed.codes[node] = states
@@ -239,12 +271,6 @@ class _Delta:
         gradients = counts - others @ counts
         totals = np.add.reduceat(gradients, self._rows.starts, axis=2)
         gradients -= np.repeat(totals, self._rows.sizes, axis=2) * np.exp(answers.log_tables)
-        spans = {n: network.span(network.number[n]) for n in self._unknown}
-        _refuse(
-            [
-                n
-                for n, span in spans.items()
-                if (abs(gradients[own, states, span]) > _ROUNDING).any()
-            ]
-        )
+        moved = abs(gradients[own, states]).max(axis=0) > _ROUNDING
+        _refuse([n for n in self._unknown if moved[network.span(network.number[n])].any()])
         return gradients

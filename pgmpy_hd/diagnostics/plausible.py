@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_hd.cases.files.reader import as_frame
-from pgmpy_hd.checks import whole_number
+from pgmpy_hd.checks import random_seed, whole_number
 from pgmpy_hd.errors import InputError
+from pgmpy_hd.estimators.answering import answers_under_each, ignored_latents
 from pgmpy_hd.estimators.base import fit_of, holds_cases
-from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
+from pgmpy_hd.estimators.frames import completed
 from pgmpy_hd.estimators.summaries import inference_options_of
+from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.networks.covariates import refuse_covariates
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.sequences.template import template_of
@@ -47,13 +49,13 @@ def plausible_values(
     if not (names := node_list(template_of(fit.structure).named, nodes, "nodes")):
         raise InputError("nodes must name one or more nodes.")
     refuse_covariates(template_of(fit.structure).named, names, "be drawn")
-    rng = np.random.default_rng(None if seed is None else whole_number(seed, "seed", 0))
-    first, *seeds = rng.integers(2**63, size=n + 1).tolist()
+    first, *seeds = np.random.default_rng(random_seed(seed)).integers(2**63, size=n + 1).tolist()
     models = estimator.sample_models(n, first, data=None if holds_cases(estimator) else frame)
-    options = inference_options_of(estimator)
+    options = EngineOptions.checked(**inference_options_of(estimator))
+    drawn = answers_under_each(models, frame, options, ignored_latents(fit.structure, frame))
     draws = [
-        BatchVariableElimination(model, **options).impute(frame, "draw", own)[flat_index(names)]
-        for model, own in zip(models, seeds, strict=True)
+        completed(answers, names, np.random.default_rng(own))
+        for answers, own in zip(drawn, seeds, strict=True)
     ]
     columns = [draw.iloc[:, place].array for place in range(len(names)) for draw in draws]
     labels = pd.MultiIndex.from_product([flat_index(names), range(n)], names=["node", "draw"])

@@ -1,7 +1,8 @@
 """From a user's model and data to their answers."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -13,7 +14,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy_hd.arrays import Array, safe_log
 from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING
 from pgmpy_hd.cases.coding import code_cases, node_columns
-from pgmpy_hd.cases.columns import check_absent_nodes, match_columns
+from pgmpy_hd.cases.columns import case_weights, check_absent_nodes, match_columns
 from pgmpy_hd.cases.covariates import Numbers, check_columns
 from pgmpy_hd.cases.files.reader import as_frame
 from pgmpy_hd.errors import InputError, listed
@@ -28,13 +29,15 @@ from pgmpy_hd.networks.nodes import check_model_type, node_list
 from pgmpy_hd.networks.reduction import reduced
 from pgmpy_hd.networks.sources import rows_needed
 from pgmpy_hd.sequences.answers import SequenceAnswers
+from pgmpy_hd.sequences.frames import is_wide
 from pgmpy_hd.sequences.potentials import SliceNetwork
 from pgmpy_hd.sequences.reader import SequenceReader
-from pgmpy_hd.sequences.template import is_dynamic
+from pgmpy_hd.sequences.template import is_dynamic, template_of
 from pgmpy_hd.tables.covariate_shape import CovariateRows, RowsOf
 from pgmpy_hd.tables.shape import States, TableShape, flat_index
 from pgmpy_hd.tables.tabular import trusted_cpd
 
+AnyAnswers = Answers | SequenceAnswers
 Model = TypeVar("Model", bound=DiscreteBayesianNetwork)
 
 
@@ -69,7 +72,11 @@ def tables_in(
     network = FlatNetwork(
         model, states, rows=list(rows(rows_needed(model, states)) if rows else ()), whole=whole
     )
-    return network, safe_log(flat_rows(network.tables_of(model)))
+    return network, log_tables_of(network, model)
+
+
+def log_tables_of(network: FlatNetwork, model: DiscreteBayesianNetwork) -> Array:
+    return safe_log(flat_rows(network.tables_of(model)))
 
 
 def answers_for(
@@ -165,8 +172,56 @@ def sequence_answers_for(
     sequences, doubts = reader.coded(network, options.on_unknown, ignored)
     doubts.warn()
     names = FlatNetwork(template.named, {name: network.states[name, 0] for name in template.named})
-    rows = {(name, t): row for name, row in names.number.items() for t in (0, 1)}
-    placeholders = Placeholders.of(template.model, dict(rows.items()))
+    rows: dict[Hashable, int] = {(n, t): row for n, row in names.number.items() for t in (0, 1)}
+    placeholders = Placeholders.of(template.model, rows)
     return SequenceAnswers(
         names, SliceNetwork(network), log_tables, sequences, reader.places, options, placeholders
     )
+
+
+def any_answers_for(
+    model: DiscreteBayesianNetwork,
+    frame: pd.DataFrame,
+    options: EngineOptions,
+    sample_weight: object = None,
+    ignored: Collection[Hashable] = (),
+    whole: Collection[Hashable] = (),
+) -> AnyAnswers:
+    """Code cases or sequences. Without a ``sample_weight``, a NumCases column is not read either."""
+    if is_dynamic(model):
+        return sequence_answers_for(template_of(model), frame, options, sample_weight, ignored)
+    weights = None
+    if sample_weight is not None:
+        weights = case_weights(model, frame, sample_weight, signed=False)
+    return answers_for(model, frame, options, weights, ignored, whole)
+
+
+def answers_under_each(
+    models: Sequence[DiscreteBayesianNetwork],
+    frame: pd.DataFrame,
+    options: EngineOptions,
+    ignored: Collection[Hashable],
+) -> Iterator[AnyAnswers]:
+    """Yield the answers of networks that differ only in their tables. The cases are coded once."""
+    yield (first := any_answers_for(models[0], frame, options, ignored=ignored))
+    layout = first.layout.template if isinstance(first, SequenceAnswers) else first.network
+    for model in models[1:]:
+        yield replace(first, log_tables=log_tables_of(layout, template_of(model).model))
+
+
+def ignored_latents(model: DiscreteBayesianNetwork, frame: pd.DataFrame) -> set[Hashable]:
+    """Give the latent nodes, unless their columns are all that there is: that asks what if."""
+    named = template_of(model).named
+    if not (latents := set(named.latents)) or (is_dynamic(model) and is_wide(frame)):
+        return latents
+    return latents if match_columns(named, frame.columns).keys() - latents else set()
+
+
+def target_names(model: DiscreteBayesianNetwork, nodes: Any) -> list[Hashable]:
+    """Check the nodes whose beliefs are asked for. None means all but the covariates."""
+    named = template_of(model).named
+    if nodes is None:
+        covariates = covariates_of(named)
+        return [name for name in named if name not in covariates]
+    refuse_covariates(named, names := node_list(named, nodes, "nodes"), "be predicted")
+    return names

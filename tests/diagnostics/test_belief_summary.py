@@ -118,3 +118,36 @@ def test_setting_a_wide_gate_leaves_its_childs_row_and_its_parents_as_they_are(g
     for node, cell in ("W", (1, 1)), ("P3", 1):
         expected = estimator.table_summary(node).loc[cell].to_numpy()
         assert found[node, 1].to_numpy()[0] == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_finding_on_a_latent_node_counts_beside_others_and_under_do():
+    model, row = expert(), described(stats.beta(16, 4))
+    model.latents = {"Cause"}
+    for data, do in [
+        ({"Cause": "yes", "Test": 0}, None),
+        ({"Cause": "yes"}, {"Test": 0}),
+        (pd.DataFrame({"Cause": ["yes"]}), {"Test": 0}),
+    ]:
+        assert_allclose(belief_summary(model, data, ["Sign"], do).loc[0, ("Sign", 1)], row, 1e-4)
+    recorded = pd.DataFrame({"Cause": ["yes"], "Test": [0]})
+    found, blind = (belief_summary(model, data, ["Sign"]) for data in (recorded, {"Test": 0}))
+    assert_allclose(found, blind)
+    with pytest.raises(hd.InputError, match="'Weather', which the model lacks"):
+        belief_summary(model, {"Test": 0, "Weather": 1}, ["Sign"])
+
+
+def test_do_needs_a_state_by_either_method():
+    sampler = hd.MCMCEstimator(n_draws=400, n_warmup=10, n_chains=1, show_progress=False)
+    for fitted in expert(), sampler.fit(expert(), cases().dropna()):
+        with pytest.raises(hd.InputError, match="do must set 'Cause' to one state"):
+            belief_summary(fitted, {}, ["Sign"], {"Cause": None})
+
+
+def test_a_network_with_a_covariate_takes_its_rows_or_no_case():
+    model = expert()
+    model.remove_cpds(model.get_cpds("Cause"))
+    model.covariates = {"Cause"}
+    data = pd.DataFrame({"Cause": ["yes"]})
+    found = belief_summary(model, data, ["Sign"])
+    assert_allclose(found.loc[0, ("Sign", 1)], described(stats.beta(16, 4)), rtol=1e-4)
+    assert belief_summary(model, data[:0], ["Sign"]).shape == (0, 8)

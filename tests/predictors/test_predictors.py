@@ -242,3 +242,11 @@ def test_a_measured_target_is_scored_by_its_bin_or_its_number():
     regressor = hd.NetworkRegressor(net, "D", bins={"D": 2}).fit(cases)
     errors = np.array([-3, 9, 1]) - [1.25, 2.75, 2.75]  # the means 0.5 and 3.5, at odds of 3 to 1
     assert np.isclose(regressor.score(new), 1 - np.mean(errors**2) / np.var([-3, 9, 1]))
+
+
+def test_a_regressor_whose_fit_is_refused_stays_as_it_was():
+    regressor = hd.NetworkRegressor(hd.Network([("T", "D")]), "D").fit(X, (Y == "yes") * 3)
+    before = regressor.predict(X)
+    with pytest.raises(hd.InputError, match="stand for no numbers"):
+        regressor.fit(X, Y)
+    assert regressor.predict(X).tolist() == before.tolist()
