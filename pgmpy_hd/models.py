@@ -12,9 +12,9 @@ from pgmpy_hd.cases.thresholds import find_thresholds
 from pgmpy_hd.checks import whole_number
 from pgmpy_hd.disk import FilePath
 from pgmpy_hd.errors import InputError, located, shown
-from pgmpy_hd.estimators.answering import network_at
 from pgmpy_hd.estimators.base import Estimator
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
+from pgmpy_hd.estimators.case import network_at
 from pgmpy_hd.estimators.parametric_em import ParametricEMEstimator
 from pgmpy_hd.families.q_matrix import build_from_q
 from pgmpy_hd.files.dne.reader import read_static

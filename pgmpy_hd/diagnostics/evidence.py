@@ -9,10 +9,9 @@ import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.cases.coded import MISSING
-from pgmpy_hd.estimators.answering import answers_for, check_static
-from pgmpy_hd.estimators.case import Question, by_node
+from pgmpy_hd.estimators.answering import check_static
+from pgmpy_hd.estimators.case import Question
 from pgmpy_hd.estimators.sensitivity import CENTIBANS, hypothesis_mask
-from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.networks.titles import Titles
@@ -87,10 +86,13 @@ def evidence_balance(
         and its ``weight``, the change in 100 log10 of the odds. ``attrs["prior"]`` is the
         probability before any finding.
     """
-    answers, findings = one_case(model, case, target, "case", options)
-    network, case_codes = answers.network, answers.cases.codes[:, 0]
+    check_static(model, "Weighing findings")
+    node_list(model, [target], "target")
+    question = Question.of(model, case, "case", EngineOptions.checked(**options))
+    answers, findings, network = question.answers, question.findings, question.network
     held = hypothesis_mask(hypothesis, target, network.states[target])
-    nodes = [node for node in findings if network.number[node] in answers.observed()]
+    observed = set(answers.observed())
+    nodes = [node for node in findings if network.number[node] in observed]
     cases = answers.cases.take(np.zeros(len(nodes) + 1, dtype=int))
     for turn, node in enumerate(nodes):
         cases.codes[network.number[node], : turn + 1] = MISSING
@@ -101,7 +103,7 @@ def evidence_balance(
     # Once the hypothesis is certain or ruled out, no finding moves it.
     weights = CENTIBANS * np.where(np.isnan(changes), 0, changes)
     index = flat_index(nodes, "node")
-    shown_findings = pd.Series([findings[node] for node in nodes], index, dtype=object)
+    shown_findings = pd.Series([findings[node].cell for node in nodes], index, dtype=object)
     frame = pd.DataFrame({"finding": shown_findings, "probability": chances[1:], "weight": weights})
     states = [state for state, inside in zip(network.states[target], held, strict=True) if inside]
     frame.attrs.update(prior=float(chances[0]), target=target, hypothesis=states)
@@ -110,22 +112,6 @@ def evidence_balance(
     frame.attrs["titles"] = {}
     for node in nodes:
         by_code = dict(enumerate(titles.states[node].values()))  # uncertain findings have none
-        finding = by_code.get(case_codes[network.number[node]], str(findings[node]))
+        finding = by_code.get(findings[node].code, str(findings[node].cell))
         frame.attrs["titles"][node] = titles.nodes[node], finding
     return frame
-
-
-def one_case(
-    model: DiscreteBayesianNetwork,
-    case: Any,
-    target: Hashable,
-    argument: str,
-    options: dict[str, Any],
-) -> tuple[Answers, dict[Hashable, Any]]:
-    """Give the answers for one case, and its findings by node, in their order."""
-    check_static(model, "Weighing findings")
-    node_list(model, [target], "target")
-    findings = by_node(model, case, argument)
-    cells = np.fromiter(findings.values(), dtype=object, count=len(findings))
-    row = pd.DataFrame(cells[None], columns=flat_index(findings), dtype=object)
-    return answers_for(model, row, EngineOptions.checked(**options)), findings

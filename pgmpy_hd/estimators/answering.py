@@ -1,32 +1,28 @@
 """From a user's model and data to their answers."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array, safe_log
-from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING
 from pgmpy_hd.cases.coding import code_cases, node_columns
 from pgmpy_hd.cases.columns import case_weights, check_absent_nodes, match_columns
 from pgmpy_hd.cases.covariates import Numbers, check_columns
 from pgmpy_hd.cases.files.reader import as_frame
 from pgmpy_hd.errors import InputError, listed
 from pgmpy_hd.inference.answers import Answers
-from pgmpy_hd.inference.engine import CaseTooLargeError, EngineOptions
+from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.inference.placeholders import Placeholders
 from pgmpy_hd.inference.template import Template
 from pgmpy_hd.networks.covariates import check_covariates, check_ordinary, refuse_covariates
 from pgmpy_hd.networks.flat import FlatNetwork, cpds_of, declared_states, flat_rows
 from pgmpy_hd.networks.meaning import covariates_of
 from pgmpy_hd.networks.nodes import check_model_type, node_list
-from pgmpy_hd.networks.reduction import reduced
 from pgmpy_hd.networks.sources import rows_needed
 from pgmpy_hd.sequences.answers import SequenceAnswers
 from pgmpy_hd.sequences.frames import is_wide
@@ -34,11 +30,9 @@ from pgmpy_hd.sequences.potentials import SliceNetwork
 from pgmpy_hd.sequences.reader import SequenceReader
 from pgmpy_hd.sequences.template import is_dynamic, template_of
 from pgmpy_hd.tables.covariate_shape import CovariateRows, RowsOf
-from pgmpy_hd.tables.shape import States, TableShape, flat_index
-from pgmpy_hd.tables.tabular import trusted_cpd
+from pgmpy_hd.tables.shape import States
 
 AnyAnswers = Answers | SequenceAnswers
-Model = TypeVar("Model", bound=DiscreteBayesianNetwork)
 
 
 def check_static(model: Any, feature: str) -> None:
@@ -102,61 +96,6 @@ def answers_for(
     cases, doubts = code_cases(network, columns, frame.index, weights, options.on_unknown)
     doubts.warn()
     return Answers(network, log_tables, cases, options, Placeholders.of(model, network.number))
-
-
-def _one_case(
-    model: DiscreteBayesianNetwork, case: Mapping[Any, Any], argument: str, options: EngineOptions
-) -> Answers:
-    labels = flat_index(case)
-    taken = set(match_columns(model, labels).values())
-    node_list(model, [label for i, label in enumerate(labels) if i not in taken], argument)
-    cells = np.fromiter(case.values(), dtype=object, count=len(case))
-    return answers_for(model, pd.DataFrame(cells[None], columns=labels, dtype=object), options)
-
-
-def network_at(model: Model, values: Mapping[Any, Any]) -> Model:
-    """Give the ordinary network for some values of all covariates, which are read as a case's cells."""
-    answers = _one_case(model, values, "at", EngineOptions.checked())
-    if others := [answers.network.nodes[node] for node in answers.observed()]:
-        raise InputError(f"at takes only the values of covariates, and not {listed(others)}.")
-    return reduced(model, answers.network, answers.cases.dense().codes[:, 0])
-
-
-def as_query(
-    model: DiscreteBayesianNetwork,
-    targets: Any,
-    evidence: Any,
-    soft: list[Hashable],
-    options: EngineOptions,
-) -> tuple[DiscreteBayesianNetwork, dict[Hashable, Hashable]]:
-    """Give the model and the states for pgmpy. An uncertain finding becomes an observed child.
-
-    ``soft`` are the nodes with pgmpy's own virtual evidence.
-    """
-    answers = _one_case(model, {} if evidence is None else dict(evidence), "evidence", options)
-    network, cases = answers.network, answers.cases
-    numbers = [
-        [network.number[n] for n in node_list(model, g, "The query")] for g in (targets, soft)
-    ]
-    with suppress(CaseTooLargeError):  # pgmpy drops the findings that do not bear on the targets
-        answers.check(*numbers)
-    states: dict[Hashable, Hashable] = {}
-    if network.covariates:
-        refuse_covariates(model, node_list(model, targets, "The query"), "be predicted")
-        model = reduced(model, network, cases.codes[:, 0])
-    model = model.copy() if (cases.codes < MISSING).any() else model
-    for number in answers.observed():
-        node, code = network.nodes[number], cases.codes[number, 0]
-        if code >= 0:
-            states[node] = network.states[node][code]
-            continue
-        chances = np.exp(cases.log_findings[number][FIRST_UNCERTAIN - code])
-        seen = f"finding on {node!r}"
-        shape = TableShape(seen, (0, 1), {node: network.states[node]})
-        model.add_edge(node, seen)
-        model.add_cpds(trusted_cpd(TabularCPD, shape, np.column_stack([1 - chances, chances])))
-        states[seen] = 1
-    return model, states
 
 
 def sequence_answers_for(

@@ -1,40 +1,31 @@
 """Inference over many cases, for users."""
 
-import inspect
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Collection, Hashable
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pgmpy.factors.discrete import DiscreteFactor
 from pgmpy.models import DiscreteBayesianNetwork
 
-from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.columns import case_weights, match_columns
 from pgmpy_hd.cases.files.reader import as_frame
-from pgmpy_hd.checks import choice, whole_number
-from pgmpy_hd.errors import InputError
+from pgmpy_hd.checks import choice, random_seed
 from pgmpy_hd.estimators.answering import (
-    answers_for,
-    as_query,
-    sequence_answers_for,
+    AnyAnswers,
+    any_answers_for,
+    check_static,
+    ignored_latents,
     states_for_inference,
+    target_names,
 )
-from pgmpy_hd.estimators.case import Case, Question, by_node
-from pgmpy_hd.inference.answers import Answers
+from pgmpy_hd.estimators.case import Case, by_node
+from pgmpy_hd.estimators.frames import belief_frame, completed
+from pgmpy_hd.estimators.query import compiled_query, pgmpy_query
 from pgmpy_hd.inference.engine import MEMORY_LIMIT, EngineOptions
 from pgmpy_hd.inference.queries import VariableElimination
-from pgmpy_hd.networks.covariates import refuse_covariates
 from pgmpy_hd.networks.flat import FlatNetwork
-from pgmpy_hd.networks.meaning import covariates_of
-from pgmpy_hd.networks.nodes import check_model_type, node_list
-from pgmpy_hd.sequences.answers import SequenceAnswers
-from pgmpy_hd.sequences.frames import is_wide
+from pgmpy_hd.networks.nodes import check_model_type
 from pgmpy_hd.sequences.template import is_dynamic, template_of
-from pgmpy_hd.tables.shape import flat_index
-
-AnyAnswers = Answers | SequenceAnswers
 
 
 class BatchVariableElimination(VariableElimination):
@@ -93,23 +84,21 @@ class BatchVariableElimination(VariableElimination):
             A mutable mapping from node to finding, with ``beliefs(nodes=None)``,
             ``log_likelihood`` and ``sensitivity(target)``.
         """
-        if is_dynamic(self.model):
-            raise InputError(
-                "case needs a static network, and this one is dynamic. DynamicNetwork's "
-                "unroll(n_slices) gives one, whose nodes are (name, slice)."
-            )
+        check_static(self.model, "case")
         case = Case(self.model, self._options)
         case.update(by_node(self.model, {} if findings is None else findings, "findings"))
         return case
 
     def query(self, *args: Any, **kwargs: Any) -> Any:
         """Query one case, as pgmpy's ``query`` does. Findings are read as the cells of a case."""
-        found = self._compiled_query(*args, **kwargs)
-        return self._ask("query", *args, **kwargs) if found is None else found
+        found = compiled_query(self.model, self._options, *args, **kwargs)
+        if found is None:
+            return pgmpy_query("query", self.model, self._options, *args, **kwargs)
+        return found
 
     def map_query(self, *args: Any, **kwargs: Any) -> Any:
         """Find the most probable states for one case, as pgmpy's does. Findings are as in `query`."""
-        return self._ask("map_query", *args, **kwargs)
+        return pgmpy_query("map_query", self.model, self._options, *args, **kwargs)
 
     def beliefs(
         self, data: Any, nodes: Any = None, predict: bool = False, given: str = "all"
@@ -137,10 +126,10 @@ class BatchVariableElimination(VariableElimination):
         InputError
             If a case is impossible, or a belief would rest on a node without a table.
         """
-        names = self._names(nodes)
+        names = target_names(self.model, nodes)
         given = choice(given, "given", ("all", "so_far", "before"))
         answers = self._answers(data, ignored=names if predict else ())
-        return _by_node_and_state(answers, names, partial(answers.beliefs, given=given))
+        return belief_frame(answers, names, partial(answers.beliefs, given=given))
 
     def leave_one_out(self, data: Any, nodes: Any = None) -> pd.DataFrame:
         """Give each node's belief from all of a case's findings but its own.
@@ -163,9 +152,9 @@ class BatchVariableElimination(VariableElimination):
         InputError
             If a case is still impossible without the finding of one of `nodes`.
         """
-        names = self._names(nodes)
+        names = target_names(self.model, nodes)
         answers = self._answers(data)
-        return _by_node_and_state(answers, names, answers.left_out)
+        return belief_frame(answers, names, answers.left_out)
 
     def impute(
         self, data: Any, method: str = "most_probable", seed: int | None = None
@@ -192,16 +181,11 @@ class BatchVariableElimination(VariableElimination):
             If a case is impossible.
         """
         drawing = choice(method, "method", ("most_probable", "draw")) == "draw"
-        rng = np.random.default_rng(None if seed is None else whole_number(seed, "seed", 0))
+        rng = np.random.default_rng(random_seed(seed))
         answers = self._answers(data, whole=() if drawing else self.model)
-        network, cases = answers.network, answers.cases
-        states = cases.codes
-        if len(cases):
-            states = answers.drawn(rng) if drawing else answers.most_probable()
-        nodes = np.setdiff1d(np.arange(len(network.nodes)), network.stateless).tolist()
-        columns = [flat_index(network.shapes[n].states).take(states[n]) for n in nodes]
-        frame = pd.DataFrame({place: c.array for place, c in enumerate(columns)}, cases.labels)
-        return frame.set_axis(flat_index(network.nodes[n] for n in nodes), axis=1)
+        nodes, stateless = answers.network.nodes, answers.network.stateless
+        names = [name for node, name in enumerate(nodes) if node not in stateless]
+        return completed(answers, names, rng if drawing else None)
 
     def log_likelihood(self, data: Any) -> pd.Series:
         """Give the logarithm of the probability of each case's findings.
@@ -235,14 +219,6 @@ class BatchVariableElimination(VariableElimination):
         """
         return self._answers(data, 1 if sample_weight is None else sample_weight).expected_counts()
 
-    def _names(self, nodes: Any) -> list[Hashable]:
-        named = template_of(self.model).named
-        if nodes is None:
-            covariates = covariates_of(named)
-            return [name for name in named if name not in covariates]
-        refuse_covariates(named, names := node_list(named, nodes, "nodes"), "be predicted")
-        return names
-
     def _answers(
         self,
         data: Any,
@@ -250,72 +226,7 @@ class BatchVariableElimination(VariableElimination):
         ignored: Collection[Hashable] = (),
         whole: Collection[Hashable] = (),
     ) -> AnyAnswers:
-        """Without a ``sample_weight``, a NumCases column is not read either."""
-        template, frame, weights = template_of(self.model), as_frame(data), None
-        if latents := template.named.latents:
-            pairs = is_dynamic(self.model) and is_wide(frame)
-            if ignored or pairs or match_columns(template.named, frame.columns).keys() - latents:
-                ignored = {*ignored, *latents}
-        if is_dynamic(self.model):
-            return sequence_answers_for(template, frame, self._options, sample_weight, ignored)
-        if sample_weight is not None:
-            weights = case_weights(self.model, frame, sample_weight, signed=False)
-        return answers_for(self.model, frame, self._options, weights, ignored, whole)
-
-    def _compiled_query(
-        self,
-        variables: Any,
-        evidence: Any = None,
-        virtual_evidence: Any = None,
-        elimination_order: Any = "greedy",
-        joint: bool = True,
-        show_progress: bool = True,
-    ) -> Any:
-        """Answer pgmpy's ``query`` from the compiled network, or give None to leave it to pgmpy."""
-        model = self.model
-        if virtual_evidence or elimination_order != "greedy" or is_dynamic(model):
-            return None
-        if not (isinstance(variables, list | tuple) and all(map(model.__contains__, variables))):
-            return None
-        if not 0 < len(variables) == len(set(variables)):
-            return None
-        evidence = {} if evidence is None else dict(evidence)
-        question, factors = Question.of(model, evidence, "evidence", self._options), []
-        for nodes in [list(variables)] if joint else [[node] for node in variables]:
-            if (values := question.joint(nodes)) is None:
-                return None
-            states = {node: list(question.network.states[node]) for node in nodes}
-            factors.append(DiscreteFactor(nodes, values.shape, values, states))
-        return factors[0] if joint else dict(zip(variables, factors, strict=True))
-
-    def _ask(self, method: str, *args: Any, **kwargs: Any) -> Any:
-        """Put a query to pgmpy, with its evidence read as a case."""
-        signature = inspect.signature(getattr(VariableElimination, method))
-        given = signature.bind(self, *args, **kwargs).arguments
-        del given["self"]
-        model = self.model
-        if not is_dynamic(model):
-            asked = given.get("variables") or self._names(None)
-            soft = [cpd.variables[0] for cpd in given.get("virtual_evidence") or ()]
-            model, given["evidence"] = as_query(
-                model, asked, given.get("evidence"), soft, self._options
-            )
-        # A query with virtual evidence would leave its extra nodes in this engine's model.
-        return getattr(VariableElimination(model), method)(**given)
-
-
-def _by_node_and_state(
-    answers: AnyAnswers, names: list[Hashable], beliefs: Callable[[list[int]], list[Array]]
-) -> pd.DataFrame:
-    network, labels = answers.network, answers.cases.labels
-    columns = pd.MultiIndex.from_arrays(
-        [
-            flat_index(node for node in names for _ in network.states[node]),
-            flat_index(state for node in names for state in network.states[node]),
-        ],
-        names=["node", "state"],
-    )
-    if not len(labels) or not names:
-        return pd.DataFrame(index=labels, columns=columns, dtype=float)
-    values = np.hstack(beliefs([network.number[node] for node in names]))
-    return pd.DataFrame(values, labels, columns, copy=False)
+        model, frame = self.model, as_frame(data)
+        latents = template_of(model).named.latents if ignored else ignored_latents(model, frame)
+        ignored = {*ignored, *latents}
+        return any_answers_for(model, frame, self._options, sample_weight, ignored, whole)

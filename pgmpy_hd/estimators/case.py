@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterator, Mapping, MutableMapping
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,17 @@ from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import MISSING
 from pgmpy_hd.cases.columns import match_columns
 from pgmpy_hd.cases.likelihood import Likelihood
-from pgmpy_hd.errors import InputError, shown
+from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.estimators.compiled import Compiled, Finding
 from pgmpy_hd.estimators.sensitivity import ranking
 from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.networks.covariates import refuse_covariates
 from pgmpy_hd.networks.nodes import node_list
+from pgmpy_hd.networks.reduction import reduced
 from pgmpy_hd.tables.shape import flat_index
+
+Model = TypeVar("Model", bound=DiscreteBayesianNetwork)
 
 
 def by_node(model: DiscreteBayesianNetwork, findings: Any, argument: str) -> dict[Hashable, Any]:
@@ -105,12 +108,12 @@ class Case(MutableMapping[Hashable, Any]):
         if nodes is not None:
             nodes = node_list(self._model, nodes, "nodes")
             refuse_covariates(self._model, nodes, "be predicted")
-        return Question(self._model, self._current(), self._findings).beliefs(nodes)
+        return self._question().beliefs(nodes)
 
     @property
     def log_likelihood(self) -> float:
         """float: The logarithm of the findings' probability; ``-inf`` if they are impossible."""
-        return Question(self._model, self._current(), self._findings).log_likelihood()
+        return self._question().log_likelihood()
 
     def sensitivity(self, target: Hashable, hypothesis: Any = None) -> pd.DataFrame:
         """Rank the other nodes by how much a finding on each would tell about a target.
@@ -126,8 +129,7 @@ class Case(MutableMapping[Hashable, Any]):
         pandas.DataFrame
             As `diagnostics.sensitivity` gives it for these findings.
         """
-        question = Question(self._model, self._current(), self._findings)
-        return question.sensitivity(target, hypothesis, "A finding")
+        return self._question().sensitivity(target, hypothesis, "A finding")
 
     def _key(self, label: Hashable) -> Hashable:
         """Give the node that a label stands for, as it did when its finding was entered."""
@@ -147,14 +149,14 @@ class Case(MutableMapping[Hashable, Any]):
             ):
                 del self._findings[node]
 
-    def _current(self) -> Compiled:
+    def _question(self) -> "Question":
         """Read the findings again if the model has changed."""
         compiled = Compiled.of(self._model, self._options)
         if compiled is not self._read_by:
             node_list(self._model, list(self._findings), "The case")
             self._findings = {n: compiled.read(n, f.cell) for n, f in self._findings.items()}
             self._read_by = compiled
-        return compiled
+        return Question(self._model, compiled, self._findings)
 
 
 class Question:
@@ -163,7 +165,7 @@ class Question:
     def __init__(
         self, model: DiscreteBayesianNetwork, compiled: Compiled, findings: dict[Hashable, Finding]
     ) -> None:
-        self._model, self._compiled, self._findings = model, compiled, findings
+        self._model, self._compiled, self.findings = model, compiled, findings
         self._tables = compiled.tables(model, findings)
         self.network = self._tables.network
         self._likelihoods = {self.network.number[n]: f.likelihood for n, f in findings.items()}
@@ -176,21 +178,21 @@ class Question:
         return cls(model, compiled, {n: compiled.read(n, cell) for n, cell in cells.items()})
 
     @property
-    def _answers(self) -> Answers:
-        return self._compiled.answers(self._tables, self._findings)
+    def answers(self) -> Answers:
+        return self._compiled.answers(self._tables, self.findings)
 
-    def _is_settled(self, node: Hashable) -> bool:
-        return node in self._findings and self._findings[node].code > MISSING
+    def _has_state(self, node: Hashable) -> bool:
+        return node in self.findings and self.findings[node].code > MISSING
 
     def beliefs(self, nodes: list[Hashable] | None) -> dict[Hashable, Array]:
         if nodes is None:
             nodes = [node for node in self._model if node not in self._compiled.covariates]
         numbers = list(map(self.network.number.__getitem__, nodes))
         if self._compiled.placeholders:
-            self._answers.refuse_placeholders(numbers)
+            self.answers.refuse_placeholders(numbers)
         found = self._tables.propagate(self._likelihoods)
         if found is None or found[0] == -math.inf:
-            beliefs = self._answers.beliefs(numbers) if numbers else []
+            beliefs = self.answers.beliefs(numbers) if numbers else []
             return {node: belief[0] for node, belief in zip(nodes, beliefs, strict=True)}
         rows, flat = self._tables.rows, found[1]
         beliefs = [flat[rows[number]] for number in numbers]
@@ -199,8 +201,8 @@ class Question:
     def log_likelihood(self) -> float:
         found = None if self._compiled.placeholders else self._tables.propagate(self._likelihoods)
         if found is None:
-            return float(self._answers.log_likelihoods()[0])
-        return found[0] + sum(finding.log_scale for finding in self._findings.values())
+            return float(self.answers.log_likelihoods()[0])
+        return found[0] + sum(finding.log_scale for finding in self.findings.values())
 
     def _joint_beliefs(self, target: int) -> Array | None:
         """Give P(the target's state, any state of any node | findings), by a pass for each of the former.
@@ -220,30 +222,38 @@ class Question:
     def joint(self, nodes: list[Hashable]) -> Array | None:
         """Give the joint belief, with an axis for each node, or None to leave it to pgmpy."""
         number, elimination = self.network.number, self._tables.elimination
-        if not elimination or any(map(self._is_settled, nodes)):  # pgmpy refuses the latter
+        if not elimination or any(map(self._has_state, nodes)):  # pgmpy refuses the latter
             return None
         targets = [number[node] for node in nodes]
         if self._compiled.placeholders:
-            self._answers.refuse_placeholders(targets)
-        states = {number[n]: f.code for n, f in self._findings.items() if f.code > MISSING}
+            self.answers.refuse_placeholders(targets)
+        states = {number[n]: f.code for n, f in self.findings.items() if f.code > MISSING}
         others = {node: own for node, own in self._likelihoods.items() if node not in states}
         return elimination.joint(targets, states, others)
 
     def sensitivity(self, target: Hashable, hypothesis: Any, argument: str) -> pd.DataFrame:
         node_list(self._model, [target], "target")
-        if self._is_settled(target):
+        if self._has_state(target):
             raise InputError(
                 f"{argument} settles the target {shown(target)}, so nothing can tell more of it."
             )
         network, number = self.network, self.network.number[target]
         others = sorted(set(range(len(network.nodes))) - {number, *network.covariates})
         if self._compiled.placeholders:
-            self._answers.refuse_placeholders([number], soft=others)
+            self.answers.refuse_placeholders([number], soft=others)
         if (joints := self._joint_beliefs(number)) is None:
-            prior, conditionals = self._answers.conditionals(number, others)
+            prior, conditionals = self.answers.conditionals(number, others)
             joints = prior[:, None] * np.hstack([np.empty((len(prior), 0)), *conditionals])
         else:
             prior = joints[:, self._tables.rows[number]].sum(axis=1)
             asked = np.isin(np.arange(len(network.nodes)), others).repeat(network.cards)
             joints = joints[:, asked.nonzero()[0]]
         return ranking(self._model, network, target, others, prior, joints, hypothesis)
+
+
+def network_at(model: Model, values: Mapping[Any, Any]) -> Model:
+    """Give the ordinary network for some values of all covariates, which are read as a case's cells."""
+    answers = Question.of(model, values, "at", EngineOptions.checked()).answers
+    if others := [answers.network.nodes[node] for node in answers.observed()]:
+        raise InputError(f"at takes only the values of covariates, and not {listed(others)}.")
+    return reduced(model, answers.network, answers.cases.codes[:, 0])

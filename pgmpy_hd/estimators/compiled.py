@@ -17,7 +17,7 @@ from pgmpy_hd.cases.columns import Column
 from pgmpy_hd.cases.covariates import Numbers, check_columns
 from pgmpy_hd.cases.findings import FindingReader
 from pgmpy_hd.errors import InputError
-from pgmpy_hd.estimators.answering import states_for_inference, tables_in
+from pgmpy_hd.estimators.answering import log_tables_of, states_for_inference, tables_in
 from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.inference.elimination.ancestral import AncestralElimination
 from pgmpy_hd.inference.elimination.circuit import Circuit
@@ -25,7 +25,7 @@ from pgmpy_hd.inference.elimination.factors import Factors
 from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.inference.placeholders import Placeholders
 from pgmpy_hd.inference.semirings import SUM
-from pgmpy_hd.networks.flat import FlatNetwork, flat_rows
+from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.networks.meaning import covariates_of, meanings_of
 from pgmpy_hd.networks.sources import rows_needed
 from pgmpy_hd.tables.covariate_shape import RowsOf, Source
@@ -189,7 +189,7 @@ class Compiled:
             columns = {node: _column(node, findings[node].cell) for node in self._real}
             network, logs = tables_in(model, partial(map, Numbers(columns, _ONE_ROW).distinct))
         else:
-            network, logs = self.network, safe_log(flat_rows(self.network.tables_of(model)))
+            network, logs = self.network, log_tables_of(self.network, model)
         earlier = last[1].earlier if last else self._circuit
         tables = Tables(network, logs, self.options.memory_limit, earlier)
         self._last, self._circuit = (cells, tables), None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pgmpy import config
 
-from pgmpy_hd.checks import amount, whole_number
+from pgmpy_hd.checks import amount, random_seed, whole_number
 from pgmpy_hd.learning.bound import Unbound
 from pgmpy_hd.learning.priors import Prior
 from pgmpy_hd.networks.laws import Law
@@ -42,6 +42,6 @@ class SearchOptions:
             whole_number(max_iter, "max_iter", 1),
             amount(tol, "tol"),
             None if auto else whole_number(n_init, 'n_init, unless "auto",', 1),
-            None if seed is None else whole_number(seed, "seed", 0),
+            random_seed(seed),
             bool(show_progress and config.SHOW_PROGRESS),
         )

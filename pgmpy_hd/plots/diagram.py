@@ -11,9 +11,10 @@ import numpy as np
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.diagnostics.evidence import one_case
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.estimators.answering import check_static
+from pgmpy_hd.estimators.case import Question
+from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.networks.titles import Titles
@@ -71,7 +72,8 @@ def network(
             f"A diagram holds 1 to {MAX_BOXES} nodes, and this one would have {len(drawn):,}. "
             "Name a few in nodes=, which are drawn with their parents and children."
         )
-    answers, _ = one_case(model, {} if given is None else given, drawn[0], "given", {})
+    given = {} if given is None else given
+    answers = Question.of(model, given, "given", EngineOptions.checked()).answers
     flat = answers.network
     unfounded = set(answers.unfounded())
     known = [node for node in drawn if flat.number[node] not in unfounded]

@@ -60,7 +60,7 @@ def test_entering_and_retracting_agree_with_enumeration(seed, way, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_queries_agree_with_enumeration_without_pgmpy(seed, monkeypatch):
-    monkeypatch.delattr(hd.BatchVariableElimination, "_ask")
+    monkeypatch.delattr("pgmpy_hd.estimators.batch_inference.pgmpy_query")
     rng = np.random.default_rng(seed)
     model = random_model(rng, 8, zeros=seed % 2)
     evidence, asked = simulate(model, 1, rng).iloc[0, 3:6].to_dict(), ["N7", "N0", "N2"]
