@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.marks import Marks
+from pgmpy_hd.cases.masks import Mask
 from pgmpy_hd.errors import shown
 
 MISSING = -1
@@ -84,9 +84,9 @@ class Cases:
         """Give the code of each pair of a node and a case."""
         return self.codes[nodes, cases]
 
-    def marks(self) -> Marks:
+    def mask(self) -> Mask:
         """Mark the cells with a finding, sure or uncertain."""
-        return Marks(self.codes != MISSING)
+        return Mask(self.codes != MISSING)
 
     def summed(self, terms: dict[int, Array]) -> Array:
         """Give each case the sum over some nodes of ``terms[node][code]``, modulo 2**16.

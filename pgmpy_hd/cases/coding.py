@@ -14,9 +14,10 @@ import pandas as pd
 
 from pgmpy_hd.arrays import Array, safe_log
 from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases, case_name, code_type
-from pgmpy_hd.cases.columns import Column, match_columns
-from pgmpy_hd.cases.covariates import Numbers, check_given
+from pgmpy_hd.cases.columns import Column
+from pgmpy_hd.cases.covariates import RealCovariates, check_given
 from pgmpy_hd.cases.findings import BareNumberError, FindingReader, UnknownValueError
+from pgmpy_hd.cases.headings import match_columns
 from pgmpy_hd.cases.likelihood import Likelihood
 from pgmpy_hd.cases.sparse import SparseCases, is_sparse, sparse_codes
 from pgmpy_hd.cases.syntax import measurement
@@ -40,14 +41,14 @@ _MISSING = Advice(
 
 
 @dataclass(frozen=True)
-class Doubts:
+class Coercions:
     """How many cells ``on_unknown`` let through. Those of several parts of the data add up."""
 
     unknown: Counter[Hashable] = field(default_factory=Counter)  # by column: taken as missing
     clipped: Counter[Hashable] = field(default_factory=Counter)  # by column: beyond the bins
 
     @classmethod
-    def total(cls, parts: Iterable["Doubts"]) -> "Doubts":
+    def total(cls, parts: Iterable["Coercions"]) -> "Coercions":
         total = cls()
         for part in parts:
             total.unknown.update(part.unknown)
@@ -106,13 +107,13 @@ def code_cases(
     weights: Array,
     on_unknown: str = "error",
     firsts: Array | None = None,
-) -> tuple[Cases, Doubts]:
+) -> tuple[Cases, Coercions]:
     """Code the cases, and count the cells that ``on_unknown`` let through.
 
     Each distinct value of a column is read once. If the cases are slices, ``firsts`` are those that
     begin a sequence.
     """
-    lookups, doubts, numbers = {}, Doubts(), Numbers(columns, labels, firsts)
+    lookups, coercions, numbers = {}, Coercions(), RealCovariates(columns, labels, firsts)
     real = [node for node in columns if network.states[node] == ANY_NUMBER]
     by_root = {root: numbers.codes(rows) for root, rows in network.row_roots.items()}
     by_root |= {network.number[node]: np.zeros(len(labels), np.int8) for node in real}
@@ -126,7 +127,7 @@ def code_cases(
         reader, lookup = read[key]
         if not lookup.is_plain:
             _check_values(node, reader, column, lookup, labels, on_unknown)
-            lookup = _coerced(lookup, column, on_unknown, doubts)
+            lookup = _coerced(lookup, column, on_unknown, coercions)
         lookups[node] = lookup
         if network.number[node] in network.covariates:
             given = np.zeros(len(labels), dtype=bool)
@@ -148,11 +149,11 @@ def code_cases(
     )
     if not by_root and is_sparse(shape, sum(len(column.codes) for column in columns.values())):
         found = sparse_codes(shape, narrow, by_node)
-        return SparseCases(found, weights, labels, likelihoods, log_scales), doubts
+        return SparseCases(found, weights, labels, likelihoods, log_scales), coercions
     codes = np.full(shape, MISSING, narrow)
     for number, rows, of_node in by_node:
         codes[number, rows] = of_node
-    return Cases(codes, weights, labels, likelihoods, log_scales), doubts
+    return Cases(codes, weights, labels, likelihoods, log_scales), coercions
 
 
 def _lookup_key(states: States, meaning: Meaning, values: pd.Index) -> Hashable:
@@ -268,14 +269,14 @@ def _numbers_advice(node: Hashable, states: States, column: Column) -> Advice:
     )
 
 
-def _coerced(lookup: _Lookup, column: Column, on_unknown: str, doubts: Doubts) -> _Lookup:
+def _coerced(lookup: _Lookup, column: Column, on_unknown: str, coercions: Coercions) -> _Lookup:
     """Clip the numbers beyond the bins if that is asked for, and count what was let through."""
     unread, beyond = list(lookup.errors), np.flatnonzero(lookup.beyond >= 0).tolist()
     if on_unknown != "clip":
-        _count(doubts.unknown, column, unread + beyond)
+        _count(coercions.unknown, column, unread + beyond)
         return lookup
-    _count(doubts.unknown, column, unread)
-    _count(doubts.clipped, column, beyond)
+    _count(coercions.unknown, column, unread)
+    _count(coercions.clipped, column, beyond)
     return replace(lookup, codes=np.where(lookup.beyond < 0, lookup.codes, lookup.beyond))
 
 

@@ -1,24 +1,17 @@
-"""Which column belongs to which node, what it holds, and how much each row weighs."""
+"""A column as its distinct values, and a code for each row."""
 
-from collections.abc import Container, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.coded import MAX_NUMBER, SPARSE_SHARE, code_type
-from pgmpy_hd.cases.syntax import cell_number
-from pgmpy_hd.errors import Advice, InputError, listed, shown
-from pgmpy_hd.networks.meaning import meaning_of
-from pgmpy_hd.tables.labels import Labels, Lookalikes, alphanumeric, is_truth
+from pgmpy_hd.cases.coded import SPARSE_SHARE, code_type
+from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.tables.labels import is_truth
 
-ID_COLUMN = "IDnum"
-WEIGHT_COLUMN = "NumCases"
-_UNLEARNING = Advice('Only method="counting" can do that.', "Only --method counting can do that.")
 _PLAIN_TYPES = set(map(np.dtype, ("?", "i1", "i2", "i4", "i8", "u1", "f4", "f8")))
 
 
@@ -129,123 +122,3 @@ def _with_truths_apart(series: pd.Series, codes: Array, values: pd.Index) -> tup
     truth_codes, truths = pd.factorize(cells[logical])
     codes[logical] = len(others) + truth_codes
     return codes, pd.Index([*others, *truths], dtype=object, tupleize_cols=False)
-
-
-def is_heading(column: Hashable, heading: str) -> bool:
-    """Recognise NumCases and IDnum also as "Num Cases" or "id_num", lest weights go unseen."""
-    return alphanumeric(column) == heading.casefold()
-
-
-def match_columns(model: nx.DiGraph, columns: pd.Index) -> dict[Hashable, int]:
-    """Map nodes to the positions of their columns: by name, then in any case, then by title."""
-    nodes = list(model.nodes)
-    labels, matched = Labels(nodes), dict[Hashable, int]()
-    for by in "name", "any case", "title":
-        if len(matched) in (len(nodes), len(columns)):
-            break
-        if by == "title":
-            labels = Labels(meaning_of(model, node).info.title for node in nodes)
-        found: dict[Hashable, int] = {}
-        taken = set(matched.values())
-        for position, column in enumerate(columns.tolist()):
-            number = None if position in taken else labels.find(column, by != "name")
-            if number is None or nodes[number] in matched:
-                continue
-            if nodes[number] in found:
-                raise InputError(
-                    f"The columns {shown(columns[found[nodes[number]]])} and {shown(column)} are "
-                    f"duplicates: both name the node {shown(nodes[number])}. Drop one of them."
-                )
-            found[nodes[number]] = position
-        matched.update(found)
-    return matched
-
-
-def check_absent_nodes(
-    model: nx.DiGraph, columns: pd.Index, learning: bool, ignored: Container[Hashable] = ()
-) -> None:
-    """Refuse a spare column that looks like a node without one, unless that node is ``ignored``."""
-    matched = match_columns(model, columns)
-    if not matched and (learning or len(columns)):
-        raise InputError(
-            f"No column names a node. The columns are [{listed(columns)}], "
-            f"and the nodes are [{listed(model.nodes)}]."
-        )
-    taken, latents = set(matched.values()), model.latents
-    spare = [column for position, column in enumerate(columns.tolist()) if position not in taken]
-    absent = [n for n in model.nodes if n not in matched and n not in latents and n not in ignored]
-    if not (spare and absent):
-        return
-    nodes = {meaning_of(model, node).info.title or node: node for node in absent}
-    nodes |= {node: node for node in absent}
-    wanted, present = Lookalikes(nodes), Lookalikes(matched)
-    for column in spare:
-        # RaterC is the next of a series beside the column RaterA, and no slip for RaterB.
-        if near := wanted.of(column, exactly=bool(present.of(column))):
-            node = nodes[near[0]]
-            raise InputError(
-                f"The data have no column for {shown(node)}. Is the column {shown(column)} meant "
-                "for it?",
-                Advice(
-                    f"If so, pass data.rename(columns={ {column: node}!r}). "
-                    f"If not, pass data.drop(columns={[column]!r}).",
-                    "If so, mend its heading. If not, give it a heading that is less alike.",
-                ),
-            )
-
-
-def case_weights(model: nx.DiGraph, frame: pd.DataFrame, sample_weight: Any, signed: bool) -> Array:
-    """Multiply the NumCases column by ``sample_weight``. Only ``signed`` weights may be negative."""
-    sources = [
-        (WEIGHT_COLUMN, frame.iloc[:, position])
-        for position, column in enumerate(frame.columns.tolist())
-        if is_heading(column, WEIGHT_COLUMN) and column not in model
-    ]
-    if len(sources) > 1:
-        raise InputError(f"The data have {len(sources)} {WEIGHT_COLUMN} columns. Keep one.")
-    if sample_weight is not None:
-        sources.append(("sample_weight", _as_row_series(sample_weight, frame.index)))
-    weights = np.ones(len(frame))
-    for name, source in sources:
-        numbers = _as_numbers(source)
-        wrong = ~np.isfinite(numbers) | ((numbers < 0) & (not signed))
-        if wrong.any():
-            row = int(wrong.argmax())
-            cause, advice = "it must be a finite number", None
-            if isinstance(source.iloc[row], str):
-                cause += ", without thousands separators or a unit"
-            if numbers[row] < 0:
-                cause, advice = "a negative weight unlearns", _UNLEARNING
-            raise InputError(
-                f"The weight in row {shown(frame.index[row])} ({name}) is "
-                f"{shown(source.iloc[row])}: {cause}.",
-                advice,
-            )
-        with np.errstate(over="ignore"):
-            weights *= numbers
-    if np.abs(weights).max(initial=0) > MAX_NUMBER:
-        row = int(np.abs(weights).argmax())
-        raise InputError(f"The weight in row {shown(frame.index[row])} is above the limit, 1e100.")
-    return weights
-
-
-def _as_row_series(sample_weight: Any, index: pd.Index) -> pd.Series:
-    one_for_all = np.ndim(sample_weight) == 0
-    values = np.full(len(index), sample_weight) if one_for_all else np.ravel(sample_weight)
-    if len(values) != len(index):
-        raise InputError(f"sample_weight has {len(values)} values for {len(index)} rows of data.")
-    if isinstance(sample_weight, pd.Series) and not sample_weight.index.equals(index):
-        theirs = sample_weight.index
-        if theirs.is_unique and index.is_unique and theirs.isin(index).all():
-            raise InputError(
-                "sample_weight has the labels of the data in another order. Pass "
-                "sample_weight.loc[data.index] to match by label, or an array to match by position."
-            )
-    return pd.Series(values)
-
-
-def _as_numbers(series: pd.Series) -> Array:
-    if pd.api.types.is_numeric_dtype(series):
-        return series.to_numpy(dtype=float, na_value=np.nan)
-    column = Column.of(series)
-    return np.array([*map(cell_number, column.values), None], dtype=float)[column.codes]

@@ -47,7 +47,7 @@ def holds_numbers(column: Column) -> bool:
     return bool(is_number.any())
 
 
-class Numbers:
+class RealCovariates:
     """The real-valued covariates of some cases."""
 
     def __init__(

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from pgmpy_hd.arrays import Array, slabs
 from pgmpy_hd.cases.coded import MISSING, SPARSE_SHARE, Cases
-from pgmpy_hd.cases.marks import ListedMarks, Marks
+from pgmpy_hd.cases.masks import Mask, SparseMask
 
 SLAB_CELLS = 2**22  # so many cells are too few to matter, and enough to hide Python's overhead
 
@@ -83,9 +83,9 @@ class SparseCases(Cases):
     def at(self, nodes: Array, cases: Array) -> Array:
         return self._found[nodes, cases] + MISSING if len(cases) else self._found.data[:0]
 
-    def marks(self) -> Marks:
+    def mask(self) -> Mask:
         cases, ends = self._by_node.indices.astype(int), self._by_node.indptr.tolist()
-        return ListedMarks([cases[a:b] for a, b in itertools.pairwise(ends)], len(self))
+        return SparseMask([cases[a:b] for a, b in itertools.pairwise(ends)], len(self))
 
     def summed(self, terms: dict[int, Array]) -> Array:
         total = np.zeros(len(self), np.uint16)

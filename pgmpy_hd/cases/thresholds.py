@@ -11,7 +11,8 @@ import pandas as pd
 
 from pgmpy_hd.arrays import Array, ratio
 from pgmpy_hd.cases.coded import case_name
-from pgmpy_hd.cases.columns import Column, case_weights, match_columns
+from pgmpy_hd.cases.columns import Column
+from pgmpy_hd.cases.headings import match_columns
 from pgmpy_hd.cases.syntax import (
     float_type,
     is_missing_code,
@@ -19,6 +20,7 @@ from pgmpy_hd.cases.syntax import (
     measurement,
     range_of,
 )
+from pgmpy_hd.cases.weights import case_weights
 from pgmpy_hd.checks import choice
 from pgmpy_hd.errors import DataWarning, InputError, abridged, listed, shown, warn
 from pgmpy_hd.networks.bins import (

@@ -12,14 +12,9 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.columns import (
-    WEIGHT_COLUMN,
-    case_weights,
-    check_absent_nodes,
-    is_heading,
-    match_columns,
-)
 from pgmpy_hd.cases.fingerprint import MAX_REPEATABLE
+from pgmpy_hd.cases.headings import WEIGHT_COLUMN, check_absent_nodes, is_heading, match_columns
+from pgmpy_hd.cases.weights import case_weights
 from pgmpy_hd.checks import amount, whole_number
 from pgmpy_hd.commands.inputs import case_files, inference_options, named_nodes, network_in
 from pgmpy_hd.commands.sequences import as_slices, slice_labels

@@ -7,7 +7,7 @@ import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.columns import WEIGHT_COLUMN
+from pgmpy_hd.cases.headings import WEIGHT_COLUMN
 from pgmpy_hd.commands import DONE, NOT_CONVERGED
 from pgmpy_hd.commands.fitting import (
     estimator_for,

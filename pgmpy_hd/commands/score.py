@@ -9,10 +9,10 @@ from typing import Any
 import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
-from pgmpy_hd.cases.columns import ID_COLUMN, match_columns
 from pgmpy_hd.cases.files.formats import GZIP_SUFFIX, is_parquet, is_workbook, suffix_of
 from pgmpy_hd.cases.files.formulas import IN_CSV
 from pgmpy_hd.cases.files.reader import CaseFile
+from pgmpy_hd.cases.headings import ID_COLUMN, match_columns
 from pgmpy_hd.checks import amount, interval_level
 from pgmpy_hd.commands import DONE
 from pgmpy_hd.commands.inputs import (

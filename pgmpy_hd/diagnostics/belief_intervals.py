@@ -11,8 +11,8 @@ from pgmpy.factors.discrete import TabularCPD
 from scipy import sparse
 
 from pgmpy_hd.arrays import Array, floored_log, ratio, slabs
-from pgmpy_hd.cases.columns import match_columns
 from pgmpy_hd.cases.files.reader import as_frame
+from pgmpy_hd.cases.headings import match_columns
 from pgmpy_hd.checks import interval_level
 from pgmpy_hd.errors import Advice, EstimateWarning, InputError, listed, shown, warn
 from pgmpy_hd.estimators.answering import (

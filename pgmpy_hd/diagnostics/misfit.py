@@ -9,8 +9,8 @@ from pgmpy.models import DiscreteBayesianNetwork
 from scipy import sparse
 
 from pgmpy_hd.arrays import Array, starts_of
-from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.cases.files.reader import as_frame
+from pgmpy_hd.cases.weights import case_weights
 from pgmpy_hd.diagnostics.nuisance import Nuisance
 from pgmpy_hd.diagnostics.score_tests import ChiSquare, Residuals, differences_between
 from pgmpy_hd.errors import InputError

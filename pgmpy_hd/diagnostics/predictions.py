@@ -8,8 +8,8 @@ import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.cases.files.reader import as_frame
+from pgmpy_hd.cases.weights import case_weights
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.estimators.answering import answers_for, check_static
 from pgmpy_hd.inference.engine import EngineOptions

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from pgmpy.models import DiscreteBayesianNetwork
 
-from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.cases.files.reader import as_frame
+from pgmpy_hd.cases.weights import case_weights
 from pgmpy_hd.checks import interval_level
 from pgmpy_hd.errors import Advice, InputError, listed, shown
 from pgmpy_hd.estimators.answering import check_static

@@ -11,9 +11,10 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array, safe_log
 from pgmpy_hd.cases.coding import code_cases, node_columns
-from pgmpy_hd.cases.columns import case_weights, check_absent_nodes, match_columns
-from pgmpy_hd.cases.covariates import Numbers, check_columns
+from pgmpy_hd.cases.covariates import RealCovariates, check_columns
 from pgmpy_hd.cases.files.reader import as_frame
+from pgmpy_hd.cases.headings import check_absent_nodes, match_columns
+from pgmpy_hd.cases.weights import case_weights
 from pgmpy_hd.errors import InputError, listed
 from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.inference.engine import EngineOptions
@@ -88,13 +89,13 @@ def answers_for(
     refuse_covariates(model, ignored, "be predicted")
     check_columns(covariates_of(model), columns)
     network, log_tables = tables_in(
-        model, partial(map, Numbers(columns, frame.index).distinct), whole
+        model, partial(map, RealCovariates(columns, frame.index).distinct), whole
     )
     for node in ignored:
         columns.pop(node, None)
     weights = np.ones(len(frame)) if weights is None else weights
-    cases, doubts = code_cases(network, columns, frame.index, weights, options.on_unknown)
-    doubts.warn()
+    cases, coercions = code_cases(network, columns, frame.index, weights, options.on_unknown)
+    coercions.warn()
     return Answers(network, log_tables, cases, options, Placeholders.of(model, network.number))
 
 
@@ -108,8 +109,8 @@ def sequence_answers_for(
     reader = SequenceReader(template.model, as_frame(data), sample_weight, signed=False)
     check_absent_nodes(template.named, reader.columns, learning=False, ignored=ignored)
     network, log_tables = tables_in(template.model, reader.rows)
-    sequences, doubts = reader.coded(network, options.on_unknown, ignored)
-    doubts.warn()
+    sequences, coercions = reader.coded(network, options.on_unknown, ignored)
+    coercions.warn()
     names = FlatNetwork(template.named, {name: network.states[name, 0] for name in template.named})
     rows: dict[Hashable, int] = {(n, t): row for n, row in names.number.items() for t in (0, 1)}
     placeholders = Placeholders.of(template.model, rows)

@@ -240,7 +240,7 @@ def refitted(estimator: Estimator, cases: Cases) -> Estimator:
     fit, options = fit_of(estimator), estimator._read_options()
     network, (scales, families, raters) = fit.problem.network, estimator._as_read
     model = fit.model_with(table.cpd for table in fit.problem.tables if table.cpd is not None)
-    engine = options.make_engine(network, cases, options.engine, fit.problem.tally.doubts)
+    engine = options.make_engine(network, cases, options.engine, fit.problem.tally.coercions)
     twin = copy.copy(estimator)
     twin.__dict__.update(show_progress=False, sampling=None, _sample=Sample())
     reading = FamilyReading(network, engine, scales, Template(model), families, raters, False)

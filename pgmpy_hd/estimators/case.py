@@ -10,7 +10,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import MISSING
-from pgmpy_hd.cases.columns import match_columns
+from pgmpy_hd.cases.headings import match_columns
 from pgmpy_hd.cases.likelihood import Likelihood
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.estimators.compiled import Compiled, Finding

@@ -14,7 +14,7 @@ from pgmpy_hd.arrays import Array, safe_log, spans_of
 from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases
 from pgmpy_hd.cases.coding import code_cases
 from pgmpy_hd.cases.columns import Column
-from pgmpy_hd.cases.covariates import Numbers, check_columns
+from pgmpy_hd.cases.covariates import RealCovariates, check_columns
 from pgmpy_hd.cases.findings import FindingReader
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.estimators.answering import log_tables_of, states_for_inference, tables_in
@@ -169,9 +169,9 @@ class Compiled:
                     return self._labels[key]
         columns, number = {node: _column(node, cell)}, self.network.number[node]
         if node in self._real:
-            Numbers(columns, _ONE_ROW).distinct(RowsOf((Source(node, 0),)))
-        cases, doubts = code_cases(self.network, columns, _ONE_ROW, np.ones(1), on_unknown)
-        doubts.warn()
+            RealCovariates(columns, _ONE_ROW).distinct(RowsOf((Source(node, 0),)))
+        cases, coercions = code_cases(self.network, columns, _ONE_ROW, np.ones(1), on_unknown)
+        coercions.warn()
         code = cases.dense().codes.item(number, 0)
         if code < MISSING:
             likelihood = np.exp(cases.log_findings[number][FIRST_UNCERTAIN - code])
@@ -187,7 +187,9 @@ class Compiled:
             return last[1]
         if cells:
             columns = {node: _column(node, findings[node].cell) for node in self._real}
-            network, logs = tables_in(model, partial(map, Numbers(columns, _ONE_ROW).distinct))
+            network, logs = tables_in(
+                model, partial(map, RealCovariates(columns, _ONE_ROW).distinct)
+            )
         else:
             network, logs = self.network, log_tables_of(self.network, model)
         earlier = last[1].earlier if last else self._circuit

@@ -10,8 +10,8 @@ import networkx as nx
 import pandas as pd
 from pgmpy.base import DAG
 
-from pgmpy_hd.cases.columns import check_absent_nodes, match_columns
 from pgmpy_hd.cases.files.reader import as_frame
+from pgmpy_hd.cases.headings import check_absent_nodes, match_columns
 from pgmpy_hd.cases.states import SeenValues, given_states, resolve_states
 from pgmpy_hd.errors import Advice, DataWarning, InputError, listed, shown, warn
 from pgmpy_hd.families.family import ChosenFamily, chosen_families
@@ -106,7 +106,7 @@ def read(
     found = set(compress(network.nodes, engine.tally.has_finding))
     _refuse_observed_latents(template, found, reader.columns)
     _check_unobserved(template, options, found, reader.columns)
-    engine.tally.doubts.warn()
+    engine.tally.coercions.warn()
     laws = {
         f"raters of {template.names(model.pred[nodes[0]])[0]}": Law("table", template.names(nodes))
         for nodes, _ in raters

@@ -8,8 +8,8 @@ import pandas as pd
 from pgmpy.base import DAG
 
 from pgmpy_hd.arrays import Array, starts_of
-from pgmpy_hd.cases.columns import case_weights
 from pgmpy_hd.cases.files.reader import as_frame
+from pgmpy_hd.cases.weights import case_weights
 from pgmpy_hd.errors import InputError, listed, located, shown
 from pgmpy_hd.inference.cluster import is_dask
 from pgmpy_hd.sequences.frames import slices_of

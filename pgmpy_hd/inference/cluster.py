@@ -15,10 +15,10 @@ import pandas as pd
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import Cases
-from pgmpy_hd.cases.coding import Doubts
-from pgmpy_hd.cases.columns import match_columns
+from pgmpy_hd.cases.coding import Coercions
 from pgmpy_hd.cases.covariates import distinct_rows
 from pgmpy_hd.cases.fingerprint import Fingerprint
+from pgmpy_hd.cases.headings import match_columns
 from pgmpy_hd.cases.states import SeenValues
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.extras import import_extra
@@ -161,7 +161,7 @@ class ClusterEngine:
             sum(tally.n_observations for tally in tallies),
             np.logical_or.reduce([tally.has_finding for tally in tallies]),
             np.sum([tally.observed_shares * tally.n_rows for tally in tallies], 0) / max(1, n_rows),
-            Doubts.total(tally.doubts for tally in tallies),
+            Coercions.total(tally.coercions for tally in tallies),
             Fingerprint.total([tally.fingerprint for tally in tallies]),
             np.sum([tally.explained for tally in tallies], axis=0),
         )

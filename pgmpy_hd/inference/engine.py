@@ -15,7 +15,7 @@ from scipy import sparse
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import Cases
-from pgmpy_hd.cases.coding import ON_UNKNOWN, Doubts
+from pgmpy_hd.cases.coding import ON_UNKNOWN, Coercions
 from pgmpy_hd.cases.fingerprint import Fingerprint
 from pgmpy_hd.cases.states import SeenValues
 from pgmpy_hd.checks import amount, choice, thread_count
@@ -51,7 +51,7 @@ class Tally:
     n_observations: float  # the weight of the cases, or of the slices with a finding, for BIC
     has_finding: Array  # by node
     observed_shares: Array  # by node: the share of the rows in which it has a sure finding
-    doubts: Doubts
+    coercions: Coercions
     fingerprint: Fingerprint
     explained: Array  # the sums of a fingerprint without the covariates, for comparing likelihoods
 
@@ -153,7 +153,7 @@ class EngineOptions:
 
 
 # What ``inference=`` stands for: it makes the engine of coded cases that lie on one machine.
-EngineMaker = Callable[[FlatNetwork, Cases, EngineOptions, Doubts], Engine]
+EngineMaker = Callable[[FlatNetwork, Cases, EngineOptions, Coercions], Engine]
 
 
 class Reader(Protocol):

@@ -14,11 +14,11 @@ import pandas as pd
 
 from pgmpy_hd.arrays import IMPOSSIBLE, Array, slabs, weighted_log_sum
 from pgmpy_hd.cases.coded import Cases
-from pgmpy_hd.cases.coding import Doubts, code_cases, node_columns
-from pgmpy_hd.cases.columns import case_weights
-from pgmpy_hd.cases.covariates import Numbers, check_columns, holds_numbers
+from pgmpy_hd.cases.coding import Coercions, code_cases, node_columns
+from pgmpy_hd.cases.covariates import RealCovariates, check_columns, holds_numbers
 from pgmpy_hd.cases.fingerprint import Fingerprint
 from pgmpy_hd.cases.states import SeenValues
+from pgmpy_hd.cases.weights import case_weights
 from pgmpy_hd.inference.budget import work_bytes
 from pgmpy_hd.inference.elimination.batch import Elimination
 from pgmpy_hd.inference.elimination.observed import observed_cells, observed_counts, observed_matrix
@@ -52,9 +52,9 @@ class LocalEngine:
         network: FlatNetwork,
         cases: Cases,
         options: EngineOptions,
-        doubts: Doubts | None = None,
+        coercions: Coercions | None = None,
     ) -> None:
-        self.network, self.cases, self.options, self._doubts = network, cases, options, doubts
+        self.network, self.cases, self.options, self._coercions = network, cases, options, coercions
         self.weights = cases.weights
 
     @cached_property
@@ -69,11 +69,11 @@ class LocalEngine:
     def tally(self) -> Tally:
         cases, weight = self.cases, float(self.weights.sum())
         fingerprint = Fingerprint.of_cases(cases, self.network.states)
-        shares, doubts = cases.n_observed() / max(1, len(cases)), self._doubts or Doubts()
+        shares, coercions = cases.n_observed() / max(1, len(cases)), self._coercions or Coercions()
         given = {self.network.nodes[node]: () for node in self.network.covariates}
         rest = Fingerprint.of_cases(cases, self.network.states | given) if given else fingerprint
         found = cases.has_finding()
-        return Tally(len(cases), weight, weight, found, shares, doubts, fingerprint, rest.sums)
+        return Tally(len(cases), weight, weight, found, shares, coercions, fingerprint, rest.sums)
 
     def unsettled(self) -> Array:
         return self._elimination.unsettled
@@ -130,7 +130,7 @@ class LocalEngine:
         return self._observed + self._elimination.expect(log_tables, purpose="states")[1]
 
     def unplanned(self) -> Engine:
-        return LocalEngine(self.network, self.cases, self.options, self._doubts)
+        return LocalEngine(self.network, self.cases, self.options, self._coercions)
 
     def local_cases(self) -> Cases:
         return self.cases
@@ -161,10 +161,10 @@ class FrameReader(Reader):
         return {node for node in nodes if holds_numbers(self._by_node[node])}
 
     def rows(self, names: Collection[RowsOf]) -> list[CovariateRows]:
-        return list(map(Numbers(self._by_node, self._labels).distinct, names))
+        return list(map(RealCovariates(self._by_node, self._labels).distinct, names))
 
     def engine(self, network: FlatNetwork, options: EngineOptions, make: EngineMaker) -> Engine:
-        cases, doubts = code_cases(
+        cases, coercions = code_cases(
             network, self._by_node, self._labels, self._weights, options.on_unknown
         )
-        return make(network, cases.with_weight(), options, doubts)
+        return make(network, cases.with_weight(), options, coercions)

@@ -12,10 +12,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.columns import case_weights, check_absent_nodes, match_columns
 from pgmpy_hd.cases.files.reader import as_frame
+from pgmpy_hd.cases.headings import check_absent_nodes, match_columns
 from pgmpy_hd.cases.states import given_states
 from pgmpy_hd.cases.thresholds import find_thresholds
+from pgmpy_hd.cases.weights import case_weights
 from pgmpy_hd.errors import InputError, restored_on_error, shown
 from pgmpy_hd.estimators.base import Estimator
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination

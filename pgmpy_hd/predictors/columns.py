@@ -9,9 +9,10 @@ import pandas as pd
 from sklearn.utils import column_or_1d
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.coding import Doubts, code_cases
-from pgmpy_hd.cases.columns import Column, match_columns
+from pgmpy_hd.cases.coding import Coercions, code_cases
+from pgmpy_hd.cases.columns import Column
 from pgmpy_hd.cases.findings import FindingReader, UnknownValueError
+from pgmpy_hd.cases.headings import match_columns
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.models import Network
 from pgmpy_hd.networks.bins import Thresholds
@@ -52,9 +53,9 @@ def outcome_codes(
     """Read outcomes as a fit does. One that is missing or uncertain gets a negative code."""
     network = FlatNetwork(model, declared_states(model))
     columns, weights = {target: Column.of(cells)}, np.ones(len(cells))
-    cases, doubts = code_cases(network, columns, cells.index, weights, on_unknown)
+    cases, coercions = code_cases(network, columns, cells.index, weights, on_unknown)
     if not quietly:
-        doubts.warn()
+        coercions.warn()
     return cases.of_node(network.number[target])
 
 
@@ -84,7 +85,7 @@ def without_unseen(model: Network, frame: pd.DataFrame, nodes: Iterable[Hashable
         if (unseen := unseen_cells(model, node, cells)).any():
             frame.isetitem(positions[node], cells.astype(object).mask(unseen))
             n_unseen[cells.name] = int(unseen.sum())
-    Doubts(unknown=n_unseen).warn()
+    Coercions(unknown=n_unseen).warn()
     return frame
 
 

@@ -10,8 +10,9 @@ from sklearn.base import DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.cases.columns import case_weights, match_columns
 from pgmpy_hd.cases.files.reader import as_frame
+from pgmpy_hd.cases.headings import match_columns
+from pgmpy_hd.cases.weights import case_weights
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.estimators.base import Estimator
 from pgmpy_hd.models import Network

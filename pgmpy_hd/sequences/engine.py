@@ -15,7 +15,7 @@ import numpy as np
 
 from pgmpy_hd.arrays import IMPOSSIBLE, Array, weighted_log_sum
 from pgmpy_hd.cases.coded import MISSING, Cases
-from pgmpy_hd.cases.coding import Doubts
+from pgmpy_hd.cases.coding import Coercions
 from pgmpy_hd.cases.fingerprint import Fingerprint
 from pgmpy_hd.errors import InputError, listed
 from pgmpy_hd.inference.budget import RAISE_LIMIT, Chunk, Plans, work_bytes
@@ -73,10 +73,10 @@ class SequenceEngine:
         layout: SliceNetwork,
         sequences: Sequences,
         options: EngineOptions,
-        doubts: Doubts | None = None,
+        coercions: Coercions | None = None,
     ) -> None:
         self._layout, self._sequences = layout, sequences
-        self._options, self._doubts = options, doubts
+        self._options, self._coercions = options, coercions
         self.network, self.weights = layout.template, sequences.weights
 
     @cached_property
@@ -94,7 +94,7 @@ class SequenceEngine:
             float(slices.weights @ (slices.codes != MISSING)[modelled].any(axis=0)),
             slices.has_finding()[rows],
             slices.n_observed()[rows] / max(1, len(slices)),
-            self._doubts or Doubts(),
+            self._coercions or Coercions(),
             fingerprint,
             (of_labels(states | given) if given else fingerprint).sums,
         )
@@ -214,7 +214,7 @@ class SequenceEngine:
         return SequenceEngine(self._layout, replace(sequences, slices=slices), self._options)
 
     def unplanned(self) -> Engine:
-        return SequenceEngine(self._layout, self._sequences, self._options, self._doubts)
+        return SequenceEngine(self._layout, self._sequences, self._options, self._coercions)
 
     def local_cases(self) -> Cases:
         raise InputError("It needs independent cases, and this fit was to sequences.")

@@ -15,7 +15,9 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_hd.arrays import Array, starts_of
-from pgmpy_hd.cases.columns import Column, case_weights, match_columns
+from pgmpy_hd.cases.columns import Column
+from pgmpy_hd.cases.headings import match_columns
+from pgmpy_hd.cases.weights import case_weights
 from pgmpy_hd.errors import Advice, InputError, listed, shown
 from pgmpy_hd.sequences.template import Pair, as_pair
 from pgmpy_hd.tables.labels import Lookalikes, respaced

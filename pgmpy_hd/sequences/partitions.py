@@ -6,7 +6,7 @@ from typing import Any
 import networkx as nx
 import pandas as pd
 
-from pgmpy_hd.cases.columns import match_columns
+from pgmpy_hd.cases.headings import match_columns
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.inference.cluster import ClusterReader
 from pgmpy_hd.sequences.frames import is_wide, sequence_key

@@ -10,9 +10,9 @@ import pandas as pd
 
 from pgmpy_hd.arrays import Array, starts_of
 from pgmpy_hd.cases.coded import MISSING, Cases
-from pgmpy_hd.cases.coding import Doubts, code_cases
+from pgmpy_hd.cases.coding import Coercions, code_cases
 from pgmpy_hd.cases.columns import Column
-from pgmpy_hd.cases.covariates import Numbers, check_columns, holds_numbers
+from pgmpy_hd.cases.covariates import RealCovariates, check_columns, holds_numbers
 from pgmpy_hd.cases.states import SeenValues
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.inference.engine import Engine, EngineMaker, EngineOptions, Reader
@@ -53,7 +53,9 @@ class SequenceReader(Reader):
     def rows(self, names: Collection[RowsOf]) -> list[CovariateRows]:
         slices = self._slices
         columns: dict[Hashable, Column] = {(n, 0): column for n, column in slices.columns.items()}
-        return list(map(Numbers(columns, slices.labels, starts_of(slices.lengths)).distinct, names))
+        return list(
+            map(RealCovariates(columns, slices.labels, starts_of(slices.lengths)).distinct, names)
+        )
 
     @property
     def places(self) -> Array:
@@ -62,27 +64,27 @@ class SequenceReader(Reader):
 
     def coded(
         self, network: FlatNetwork, on_unknown: str, ignored: Container[Hashable] = ()
-    ) -> tuple[Sequences, Doubts]:
+    ) -> tuple[Sequences, Coercions]:
         slices = self._slices
         columns: dict[Hashable, Column] = {
             (name, 0): column for name, column in slices.columns.items() if name not in ignored
         }
         weights, firsts = np.repeat(slices.weights, slices.lengths), starts_of(slices.lengths)
-        cases, doubts = code_cases(network, columns, slices.labels, weights, on_unknown, firsts)
+        cases, coercions = code_cases(network, columns, slices.labels, weights, on_unknown, firsts)
         nodes = [network.number[name, 0] for name in names_of(network.nodes)]
         findings = {nodes.index(node): logs for node, logs in cases.log_findings.items()}
         cases = cases.dense()
         by_name = replace(cases, codes=cases.codes[nodes], log_findings=findings)
-        return Sequences(by_name, slices.lengths), doubts
+        return Sequences(by_name, slices.lengths), coercions
 
     def engine(self, network: FlatNetwork, options: EngineOptions, make: EngineMaker) -> Engine:
-        sequences, doubts = self.coded(network, options.on_unknown)
+        sequences, coercions = self.coded(network, options.on_unknown)
         if not sequences.weights.all():
             sequences = sequences.take(np.flatnonzero(sequences.weights))
-        engine = SequenceEngine(SliceNetwork(network), sequences, options, doubts)
+        engine = SequenceEngine(SliceNetwork(network), sequences, options, coercions)
         if make is LocalEngine:
             return engine
-        asking = make(network, self._static_cases(network, sequences), options, doubts)
+        asking = make(network, self._static_cases(network, sequences), options, coercions)
         vars(asking)["tally"] = engine.tally  # its own would be of static cases
         return asking
 

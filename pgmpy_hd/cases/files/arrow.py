@@ -9,9 +9,9 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 
-from pgmpy_hd.cases.columns import ID_COLUMN, is_heading
 from pgmpy_hd.cases.files.formats import Expansion
 from pgmpy_hd.cases.files.tables import TextColumn, with_plain_numbers
+from pgmpy_hd.cases.headings import ID_COLUMN, is_heading
 from pgmpy_hd.disk import FilePath
 from pgmpy_hd.errors import InputError, placed, shown
 from pgmpy_hd.extras import import_extra

@@ -13,8 +13,8 @@ import pandas as pd
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import code_type
-from pgmpy_hd.cases.columns import ID_COLUMN, WEIGHT_COLUMN, is_heading
 from pgmpy_hd.cases.files.layout import cell_text
+from pgmpy_hd.cases.headings import ID_COLUMN, WEIGHT_COLUMN, is_heading
 from pgmpy_hd.cases.syntax import MISSING_CODES, parse_likelihood, sure_decimal_mark, ungrouped
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.tables.labels import NUMBER

@@ -11,7 +11,7 @@ import pandas as pd
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import MAX_NUMBER
-from pgmpy_hd.cases.columns import WEIGHT_COLUMN, is_heading
+from pgmpy_hd.cases.headings import WEIGHT_COLUMN, is_heading
 from pgmpy_hd.cases.syntax import MISSING_CODES, MISSING_UNLESS_STATE, cell_number, ungrouped
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.tables.labels import folded

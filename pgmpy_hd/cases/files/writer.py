@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgmpy_hd.cases.columns import ID_COLUMN, Column, is_heading
+from pgmpy_hd.cases.columns import Column
 from pgmpy_hd.cases.files.arrow import from_arrow, is_arrow
 from pgmpy_hd.cases.files.formats import (
     GZIP_SUFFIX,
@@ -21,6 +21,7 @@ from pgmpy_hd.cases.files.formats import (
 )
 from pgmpy_hd.cases.files.formulas import IN_CASE_FILE
 from pgmpy_hd.cases.files.layout import MARKED_STAMP, STAMP, is_value
+from pgmpy_hd.cases.headings import ID_COLUMN, is_heading
 from pgmpy_hd.cases.likelihood import Likelihood
 from pgmpy_hd.cases.syntax import (
     BRACED,

@@ -17,7 +17,7 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import MISSING, Cases
-from pgmpy_hd.cases.marks import Marks
+from pgmpy_hd.cases.masks import Mask
 from pgmpy_hd.inference.elimination.dense import (
     DENSE,
     Clique,
@@ -68,7 +68,7 @@ class Bank:
         ]
         self._may_lack = np.array(pairs, dtype=int).reshape(-1, 2).T  # variables, and their tables
 
-    def takes(self, chunk: Cases, relevant: Marks) -> Array:
+    def takes(self, chunk: Cases, relevant: Mask) -> Array:
         """Mark the cases in which the bank's variables, and nothing next to them, are unobserved."""
         taken = (chunk.of_nodes(self._hidden) == MISSING).all(axis=0)
         taken &= relevant.count(self._hidden) > 0

@@ -27,7 +27,7 @@ from scipy import sparse
 
 from pgmpy_hd.arrays import LOG_ZERO, Array, ragged_range, ratio, rows_at, safe_log, starts_of
 from pgmpy_hd.cases.coded import MISSING, Cases
-from pgmpy_hd.cases.marks import Marks, count_marks
+from pgmpy_hd.cases.masks import Mask, count_true
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.inference.elimination.plan import (
     BYTES_PER_STEP,
@@ -160,14 +160,14 @@ class GateProduct:
         self._idle_codes = np.array([*idle, MISSING], np.min_scalar_type(-1 - max(idle)))[:, None]
         self._scope = np.append(gate.parents, gate.node)
 
-    def takes(self, chunk: Cases, relevant: Marks | None = None) -> Array:
+    def takes(self, chunk: Cases, relevant: Mask | None = None) -> Array:
         def least(nodes: list[int]) -> Array:
             return np.asarray(chunk.codes[rows_at(nodes)].min(axis=0, initial=0))
 
         return (least([self._gate.node, *self._needed]) >= 0) & (least(self._lone) >= MISSING)
 
     def bytes(self, claim: Claim) -> tuple[Array, Array]:
-        n_terms = count_marks(claim.chunk.codes[self._scope] != self._idle_codes)[claim.cases]
+        n_terms = count_true(claim.chunk.codes[self._scope] != self._idle_codes)[claim.cases]
         return INDEX * n_terms + 4 * FLOAT, 10 * INDEX * n_terms + 4 * len(self.tables)
 
     def steps(self, claim: Claim, start: int) -> Iterator[SparseStep]:

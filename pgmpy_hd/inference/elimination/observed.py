@@ -12,7 +12,7 @@ from scipy import sparse
 
 from pgmpy_hd.arrays import Array, slabs
 from pgmpy_hd.cases.coded import Cases
-from pgmpy_hd.cases.marks import Marks
+from pgmpy_hd.cases.masks import Mask
 from pgmpy_hd.networks.flat import FlatNetwork
 
 _FEW_CELLS = 12  # a pass for each of so many is quicker than one that counts them all
@@ -32,9 +32,9 @@ def sample_of(cases: Cases) -> Cases:
     return cases.take(np.linspace(0, len(cases) - 1, min(len(cases), _SAMPLE), dtype=int)).dense()
 
 
-def relevant_nodes(graph: Graph, cases: Cases, targets: Sequence[int] = ()) -> Marks:
+def relevant_nodes(graph: Graph, cases: Cases, targets: Sequence[int] = ()) -> Mask:
     """Mark the relevant nodes of each case."""
-    relevant = cases.marks()
+    relevant = cases.mask()
     relevant.fill(targets)
     for node in reversed(graph.order):
         if children := graph.children[node]:

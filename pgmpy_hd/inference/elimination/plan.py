@@ -21,7 +21,7 @@ from scipy import sparse
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.cases.coded import Cases
-from pgmpy_hd.cases.marks import Marks
+from pgmpy_hd.cases.masks import Mask
 from pgmpy_hd.inference.budget import Packed, as_gaps
 from pgmpy_hd.inference.engine import Jacobian
 from pgmpy_hd.inference.louis import Gradients
@@ -70,7 +70,7 @@ class Claim(NamedTuple):
 
     chunk: Cases
     cases: Array  # by position in the chunk
-    relevant: Marks  # in those cases: which of its tables count; see `observed`
+    relevant: Mask  # in those cases: which of its tables count; see `observed`
 
 
 class Shortcut(Protocol):
@@ -80,7 +80,7 @@ class Shortcut(Protocol):
     widest: list[int]  # the variables of its largest step
     overhead: int  # the bytes of a chunk on which Python's time for this no longer shows
 
-    def takes(self, chunk: Cases, relevant: Marks) -> Array:
+    def takes(self, chunk: Cases, relevant: Mask) -> Array:
         """Mark those cases."""
 
     def bytes(self, claim: Claim) -> tuple[Array, Array]:

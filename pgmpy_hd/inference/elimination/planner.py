@@ -13,7 +13,7 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array, starts_of
 from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases
-from pgmpy_hd.cases.marks import Marks
+from pgmpy_hd.cases.masks import Mask
 from pgmpy_hd.inference.elimination.banks import Usage, find_banks
 from pgmpy_hd.inference.elimination.factors import Factors
 from pgmpy_hd.inference.elimination.gates import GateProduct
@@ -48,7 +48,7 @@ class Routing:
     """Where the factors of some cases go."""
 
     cases: Cases
-    relevant: Marks  # less what the shortcuts have taken
+    relevant: Mask  # less what the shortcuts have taken
     claims: dict[Shortcut, Claim] = field(default_factory=dict)
     buckets: list[Bucket] = field(default_factory=list)
     roots: list[tuple[Array, Array]] = field(default_factory=list)  # entries, and their cases
@@ -87,7 +87,7 @@ class Planner:
 
     def pricing_bytes(self, cases: Cases) -> Array:
         """Bound what `route` holds for each case. A leaf counts only where it is relevant."""
-        factors, found = self._factors, cases.marks()
+        factors, found = self._factors, cases.mask()
         inner = {v for v, below in enumerate(factors.children) if below} | set(self._targets)
         n_above = [0] * len(factors.scopes)  # a bound on each variable's ancestors
         for v in factors.order:

@@ -1,4 +1,4 @@
-"""Marks on nodes by cases, such as where there is a finding: held by cells, or as lists of cases."""
+"""Boolean masks of the shape (nodes, cases), such as where there is a finding: dense or sparse."""
 
 from collections.abc import Sequence
 
@@ -7,12 +7,12 @@ import numpy as np
 from pgmpy_hd.arrays import Array, rows_at
 
 
-def count_marks(marks: Array) -> Array:
+def count_true(marks: Array) -> Array:
     """Count the true values in each column. Sums in the narrowest type are several times quicker."""
     return marks.view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(marks))).astype(int)
 
 
-class Marks:
+class Mask:
     """A byte for each cell."""
 
     def __init__(self, marks: Array) -> None:
@@ -28,7 +28,7 @@ class Marks:
 
     def count(self, nodes: list[int]) -> Array:
         """Count, by case, the marks on some nodes."""
-        return count_marks(self._marks[rows_at(nodes)])
+        return count_true(self._marks[rows_at(nodes)])
 
     def listed(self, nodes: list[int]) -> tuple[Array, Array]:
         """Give each mark on some nodes as its node's place among them, and its case."""
@@ -43,15 +43,15 @@ class Marks:
         rows = self._marks[rows_at(others)]
         self._marks[node] |= rows.any(axis=0) if len(rows) > 1 else rows[0]
 
-    def hand_over(self, nodes: list[int], taken: Array) -> "Marks":
+    def hand_over(self, nodes: list[int], taken: Array) -> "Mask":
         """Clear some nodes in the ``taken`` cases, and give their marks there, by those cases alone."""
         # A copy is ten times quicker than a choice.
         own = self._marks.copy() if taken.all() else self._marks.compress(taken, axis=1)
         self._marks[rows_at(nodes)] &= ~taken
-        return Marks(own)
+        return Mask(own)
 
 
-class ListedMarks(Marks):
+class SparseMask(Mask):
     """Each node's marked cases, in rising order."""
 
     def __init__(self, lists: list[Array], n_cases: int) -> None:
@@ -82,13 +82,13 @@ class ListedMarks(Marks):
         marks[self._cases_of(others)] = True
         (self._lists[node],) = marks.nonzero()
 
-    def hand_over(self, nodes: list[int], taken: Array) -> Marks:
+    def hand_over(self, nodes: list[int], taken: Array) -> Mask:
         places = taken.cumsum() - 1
         own = [places[:0]] * len(self._lists)
         for node in nodes:
             goes = taken.take(cases := self._lists[node])
             own[node], self._lists[node] = places.take(cases[goes]), cases[~goes]
-        return ListedMarks(own, int(places[-1]) + 1)
+        return SparseMask(own, int(places[-1]) + 1)
 
     def _cases_of(self, nodes: list[int]) -> Array:
         return np.concatenate([np.zeros(0, dtype=int), *(self._lists[node] for node in nodes)])
