@@ -13,10 +13,9 @@ from pgmpy_hd.estimators.base import fit_of
 from pgmpy_hd.learning.coordinates import Information
 from pgmpy_hd.learning.extensions import complete_information, fitted_counts
 from pgmpy_hd.tables.shape import flat_index
-from pgmpy_hd.uncertainty.fit import Fit
+from pgmpy_hd.uncertainty.fit import NEGLIGIBLE_CASES, Fit
 
 _COLUMNS = "log_likelihood", "n_parameters", "aic", "bic"
-_NEGLIGIBLE = 1e-3  # cases; a parameter that rests on fewer is on a boundary
 _HARMLESS = 0.25  # the share of chi-squared, or of its usual size, by which priors may move it
 _USUAL = 4.0  # the critical value with one degree of freedom
 
@@ -100,7 +99,7 @@ def _likelihood_ratio(pair: list[Any]) -> tuple[float, float, float]:
 
 def _score_statistic(fit: Fit) -> float:
     """Give twice the log-likelihood that a scoring step without priors would gain: g' I^-1 g."""
-    coordinates = fit.interior(_NEGLIGIBLE)
+    coordinates = fit.interior(NEGLIGIBLE_CASES)
     jacobian = coordinates.log_jacobian(fit.values)
     if not jacobian.shape[1]:
         return 0.0

@@ -34,10 +34,9 @@ from pgmpy_hd.learning.extensions import (
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.sequences.template import is_dynamic
 from pgmpy_hd.tables.shape import flat_index
-from pgmpy_hd.uncertainty.fit import Fit
+from pgmpy_hd.uncertainty.fit import NEGLIGIBLE_CASES, Fit
 from pgmpy_hd.uncertainty.inverse import inverse_root
 
-_NEGLIGIBLE = 1e-3  # cases; a parameter that rests on fewer is on a boundary
 _UNIDENTIFIED = 1e-4  # of the information that complete data would hold
 _ROUNDING = 1e-10
 _LEAST_VARIANCE = 3.0  # of a direction; a 2 by 2 table then expects about one case in each cell
@@ -117,7 +116,7 @@ class _Tests:
 
     def __init__(self, fit: Fit, answers: Answers, children: set[int]) -> None:
         self._fit, self._answers, network = fit, answers, fit.problem.network
-        coordinates = fit.interior(_NEGLIGIBLE)
+        coordinates = fit.interior(NEGLIGIBLE_CASES)
         jacobian = coordinates.log_jacobian(fit.values)
         self._directions = Directions(network, fit.tables, jacobian, children - set(fit.places))
         self._fitted = fitted_counts(network, fit.tables, fit.counts)
@@ -141,7 +140,7 @@ class _Tests:
             metric = moves.T * shares @ moves
             return _scaled_whitening(metric, metric.diagonal())
         # Every cell that has cases counts alike, and so the order of the states does not.
-        marks = 1.0 * (network.rows(fit.counts, child) > _NEGLIGIBLE)[:, None]
+        marks = 1.0 * (network.rows(fit.counts, child) > NEGLIGIBLE_CASES)[:, None]
         rows = moves.reshape(len(marks), network.cards[child], moves.shape[1])
         rows -= ratio(marks @ rows, marks.sum(axis=2, keepdims=True))
         return _scaled_whitening(moves.T * marks.ravel() @ moves, 1.0)

@@ -18,6 +18,7 @@ from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.tables.parametric_cpd import bound_of
 from pgmpy_hd.uncertainty.sampling import Sample
 
+NEGLIGIBLE_CASES = 1e-3  # cases; a parameter that rests on fewer is on a boundary
 Columns = dict[str, Array]
 LazyEngine = Callable[[], Engine]  # called only if the cases are needed
 

@@ -15,13 +15,12 @@ from pgmpy_hd.learning.parametric.bijector import Transform
 from pgmpy_hd.learning.rows import DirichletRows
 from pgmpy_hd.uncertainty.beta import BetaCopula, beta_intervals, shrinkage, widened
 from pgmpy_hd.uncertainty.exact import beta_summary, dirichlet_covariance
-from pgmpy_hd.uncertainty.fit import Columns, Fit, LazyEngine
+from pgmpy_hd.uncertainty.fit import NEGLIGIBLE_CASES, Columns, Fit, LazyEngine
 from pgmpy_hd.uncertainty.laplace import Laplace
 from pgmpy_hd.uncertainty.laws import pooled_means
 from pgmpy_hd.uncertainty.sandwich import gradient_variance
 
 MAX_PARAMETERS = 10_000  # their information takes 0.8 GB
-_NEGLIGIBLE = 1e-3  # cases; a parameter that rests on fewer is on a boundary
 # An illegal draw is tried again, and after every twenty failures with half the spread.
 _SPREADS = np.repeat(0.5 ** np.arange(10), 20)
 
@@ -38,7 +37,7 @@ class NormalPosterior:
         self._show_progress = show_progress
         self._fit, self._parameters = fit, fit.problem.parameters
         tally = fit.problem.tally
-        self._negligible = _NEGLIGIBLE * min(1.0, abs(tally.total_weight) / tally.n_rows)
+        self._negligible = NEGLIGIBLE_CASES * min(1.0, abs(tally.total_weight) / tally.n_rows)
         self._laplace: Laplace | None = None
         self._centres: Array | None = None
         self._family_sds: Array | None = None  # by value
@@ -147,7 +146,7 @@ class NormalPosterior:
         # Exact cells have no coordinates, nor have those with next to no cases.
         alone = is_free & ((joined(self._exact) > 0) | (alphas <= self._negligible))
         variances += squares @ ratio(alone, alphas)
-        unknown |= squares @ (alone & (alphas <= 0)) > _NEGLIGIBLE**2
+        unknown |= squares @ (alone & (alphas <= 0)) > NEGLIGIBLE_CASES**2
         return np.where(unknown, np.nan, variances)
 
     def draws(self, n: int, rng: np.random.Generator, get_engine: LazyEngine) -> list[Array]:
@@ -263,7 +262,7 @@ class NormalPosterior:
         sds *= shrunk
         # A cell that has a prior, but is too rare to show in the information, follows its row.
         experience = _row_totals(alphas + self._fit.pooled_counts[place.number], cells)
-        rarer = np.minimum(means, 1 - means) * experience <= 2 * _NEGLIGIBLE
+        rarer = np.minimum(means, 1 - means) * experience <= 2 * NEGLIGIBLE_CASES
         has_prior = (alphas[cells].ravel() > 0) & (
             alphas[cells].ravel() < _row_totals(alphas, cells)
         )
