@@ -43,6 +43,7 @@ from pgmpy_hd.uncertainty.odds import belief_intervals
 
 _COLUMNS = ["mean", "sd", "lower", "upper"]
 _N_DRAWS = 500
+_PROBE, _MOVED = 1e-3, 0.02  # a step in the coordinates; the share of it that log odds may move
 _ROUNDING = 1e-9  # of a gradient, which is a difference of counts
 _AT_ONCE = 2**21  # entries of the gradients
 
@@ -95,7 +96,10 @@ def belief_summary(
     )
     if by_draws:
         _refuse([node for node in unknown if node not in do])
-        models = estimator.sample_models(_N_DRAWS, seed=0)
+        posterior, get_engine = posterior_of(estimator)
+        points = fitted.values, posterior.probe(_PROBE, get_engine)
+        models = [fitted.model_with(fitted.problem.drawn_cpds(values)) for values in points]
+        models += estimator.sample_models(_N_DRAWS, seed=0)
     else:
         models = [fitted.model_with(estimator.parameters_)]
     checked = EngineOptions.checked(**inference_options_of(estimator) | options)
@@ -107,22 +111,31 @@ def belief_summary(
         if (answers.cases.of_node(network.number[node]) < 0).any():
             raise InputError(f"do must set {shown(node)} to one state.")
     beliefs = belief_frame(answers, names, answers.beliefs)
+    starts = np.cumsum([len(network.states[n]) for n in names])[:-1]
     if by_draws:
-        draws = np.array([beliefs, *(belief_array(own, names, own.beliefs) for own in each)])
-        ends = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull")
-        return _labelled(beliefs, np.dstack([draws.mean(0), draws.std(0, ddof=1), *ends]))
-    delta = _DeltaMethod(estimator, cast(Answers, answers), list(do), unknown)
-    parts = np.hsplit(beliefs.to_numpy(), np.cumsum([len(network.states[n]) for n in names])[:-1])
-    columns = [
-        delta.described(network.number[n], p, level) for n, p in zip(names, parts, strict=True)
-    ]
+        probed, *draws = (belief_array(own, names, own.beliefs) for own in each)
+        numbers = _from_draws(beliefs.to_numpy(), probed, np.array(draws), level)
+    else:
+        delta = _DeltaMethod(estimator, cast(Answers, answers), list(do), unknown)
+        parts = zip(names, np.hsplit(beliefs.to_numpy(), starts), strict=True)
+        numbers = np.hstack([delta.described(network.number[n], p, level) for n, p in parts])
+    columns = np.hsplit(numbers, starts)
     if vague := [n for n, own in zip(names, columns, strict=True) if np.isnan(own).any()]:
         warn(
             f"Some beliefs in {listed(vague)} rest on what lies on a boundary or is not identified, "
             "and so have no interval. A prior, or MCMCEstimator, gives them one.",
             EstimateWarning,
         )
-    return _labelled(beliefs, np.hstack(columns))
+    return _labelled(beliefs, numbers)
+
+
+def _from_draws(beliefs: Array, probed: Array, draws: Array, level: float) -> Array:
+    """Give cases by states by `_COLUMNS`. A belief that the probe has moved has only its mean."""
+    ends = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull")
+    numbers = np.dstack([draws.mean(0), draws.std(0, ddof=1), *ends])
+    least = np.minimum(beliefs, 1 - beliefs)
+    numbers[abs(probed - beliefs) > _MOVED * _PROBE * least + _ROUNDING * _PROBE, 1:] = np.nan
+    return numbers
 
 
 def _cases_in(model: DAG, data: Any) -> tuple[pd.DataFrame, set[Hashable]]:

@@ -123,4 +123,7 @@ class Posterior(Protocol):
     def variances(self, gradients: Array, get_engine: LazyEngine) -> Array:
         """Give those of some quantities, from their gradients by the log tables. See `is_normal`."""
 
+    def probe(self, step: float, get_engine: LazyEngine) -> Array:
+        """Give the estimate, moved a little along whatever has no standard error."""
+
     def draws(self, n: int, rng: np.random.Generator, get_engine: LazyEngine) -> list[Array]: ...

@@ -60,6 +60,12 @@ class Laplace:
             sds[rows] = np.sqrt(_squared(jacobian[rows] @ self.root))
         return sds
 
+    def blind_direction(self, rng: np.random.Generator) -> Array:
+        """Give a random move, of about 1, along the boundaries and what is not identified."""
+        flat = self._scales[:, None] * self._flat
+        moves = ratio(flat, np.abs(flat).max(axis=0, initial=0)) @ rng.uniform(1, 2, flat.shape[1])
+        return moves + self._edge * rng.choice([-1, 1], len(moves)) * rng.uniform(1, 2, len(moves))
+
     def unknown(self, jacobian: sparse.csr_array, leading: sparse.csr_array) -> Array:
         """Mark the quantities that rest on a boundary or are not identified.
 

@@ -156,6 +156,17 @@ class NormalPosterior:
         copula = BetaCopula(centre, root, coordinates.logits, coordinates.runs)
         return [self._draw(root, copula, rng) for _ in range(n)]
 
+    def probe(self, step: float, get_engine: LazyEngine) -> Array:
+        """Move what `draws` cannot, so that all that rests on it changes by about ``step``."""
+        fit, space, rng = self._fit, self._coordinates, np.random.default_rng(0)
+        shift = step * self._approximation(get_engine).blind_direction(rng)
+        values = space.to_values(space.to_coordinates(fit.values) + shift, fit.values)
+        places = self._parameters.value_positions()
+        alphas = self._parameters.alphas + self._parameters.pooled(fit.all_counts)
+        empty = places[(places >= 0) & (alphas <= 0)]  # of rows without a prior or cases
+        values[empty] *= 1 + step * rng.uniform(-1, 1, len(empty))
+        return values
+
     def _draw(self, root: Array, copula: BetaCopula, rng: np.random.Generator) -> Array:
         fit = self._fit
         for spread in _SPREADS:

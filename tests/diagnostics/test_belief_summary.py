@@ -151,3 +151,26 @@ def test_a_network_with_a_covariate_takes_its_rows_or_no_case():
     found = belief_summary(model, data, ["Sign"])
     assert_allclose(found.loc[0, ("Sign", 1)], described(stats.beta(16, 4)), rtol=1e-4)
     assert belief_summary(model, data[:0], ["Sign"]).shape == (0, 8)
+
+
+@pytest.mark.filterwarnings("ignore:On a boundary")
+def test_a_belief_by_draws_has_no_interval_where_the_cases_cannot_tell():
+    rng = np.random.default_rng(0)
+    dose = rng.normal(size=300)
+    data = pd.DataFrame({"A": dose, "B": 2 * dose, "Y": (rng.logistic(size=300) < dose) * 1})
+    estimator = hd.ParametricEMEstimator({"Y": hd.Regression()}, show_progress=False)
+    estimator.fit(hd.Network(["AY", "BY"], covariates=["A", "B"]), data)
+    with pytest.warns(hd.EstimateWarning, match="Some beliefs in 'Y'"):
+        found = belief_summary(estimator, pd.DataFrame({"A": [1.0, 1], "B": [2.0, -2]}), ["Y"])
+    assert found["Y"][1].isna().to_numpy().tolist() == [[False] * 4, [False, True, True, True]]
+
+
+def test_a_forecast_from_a_row_without_prior_or_cases_has_no_interval():
+    model = hd.DynamicNetwork([(("S", 0), ("S", 1))])
+    index = pd.MultiIndex.from_product([range(4), range(3)])
+    data = pd.DataFrame({"S": list("aababbbaabac")}, index)
+    estimator = hd.HyperDirichletEstimator(prior_type="none", show_progress=False).fit(model, data)
+    cases = pd.DataFrame({"S": ["a", "b", None, "a", "c", None]}, index[:6])
+    with pytest.warns(hd.EstimateWarning, match="Some beliefs in 'S'"):
+        sds = belief_summary(estimator, cases, ["S"])["S"]["a"]["sd"]
+    assert sds.isna().tolist() == [False] * 5 + [True]

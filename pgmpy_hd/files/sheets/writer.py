@@ -41,7 +41,7 @@ class _Table:
 def to_sheets(networks: Any) -> dict[str, pd.DataFrame]:
     """Give Peanut's three sheets, from which `from_sheets` builds the same tables.
 
-    A warning names whatever the sheets cannot hold.
+    The sheets hold neither latent marks nor positions. A warning names whatever else they leave out.
 
     Parameters
     ----------

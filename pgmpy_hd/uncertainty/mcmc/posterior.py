@@ -58,6 +58,9 @@ class DrawnPosterior:
     def variances(self, gradients: Array, get_engine: LazyEngine) -> Array:
         raise NotImplementedError("Compute the quantity for each draw instead.")
 
+    def probe(self, step: float, get_engine: LazyEngine) -> Array:
+        return self._fit.values
+
     def draws(self, n: int, rng: np.random.Generator, get_engine: LazyEngine) -> list[Array]:
         pooled = np.concatenate(list(self._draws))
         return list(pooled[rng.choice(len(pooled), n, replace=n > len(pooled))])
