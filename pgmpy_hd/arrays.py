@@ -1,6 +1,7 @@
 """Array types, and the few array operations that every layer needs."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -51,6 +52,11 @@ def starts_of(sizes: Array) -> Array:
 def ragged_range(sizes: Array, firsts: Array | int = 0) -> Array:
     """Concatenate ``first + arange(size)`` for each size."""
     return np.arange(sizes.sum()) + np.repeat(firsts - starts_of(sizes), sizes)
+
+
+def strides_of(cards: list[int]) -> list[int]:
+    """Give each axis's step through a flat table, the last changing fastest."""
+    return [math.prod(cards[axis + 1 :]) for axis in range(len(cards))]
 
 
 def spans_of(sizes: list[int]) -> list[slice]:

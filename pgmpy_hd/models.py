@@ -21,12 +21,13 @@ from pgmpy_hd.files.dne.reader import read_static
 from pgmpy_hd.files.networks import read_network, write_network
 from pgmpy_hd.files.sheets.reader import read_sheets
 from pgmpy_hd.networks.annotated import AnnotatedNetwork
+from pgmpy_hd.networks.cpds import cpds_of, parents_of
 from pgmpy_hd.networks.editing import catch_up
 from pgmpy_hd.networks.experience import NodeExperience
-from pgmpy_hd.networks.flat import copy_structure, cpds_of, parents_of
 from pgmpy_hd.networks.law_edits import moved_law
 from pgmpy_hd.networks.meaning import meaning_of, meanings_of
 from pgmpy_hd.networks.rebinning import set_bins
+from pgmpy_hd.networks.structure import copy_structure
 from pgmpy_hd.sequences.annotated import AnnotatedDynamicNetwork, as_dynamic
 from pgmpy_hd.sequences.template import TwoSlices, checked_pair, names_of
 from pgmpy_hd.tables.dirichlet_cpd import renamed

@@ -12,7 +12,7 @@ import networkx as nx
 from pgmpy_hd.cases.columns import Column
 from pgmpy_hd.cases.syntax import is_missing_code, states_named_by
 from pgmpy_hd.errors import Advice, InputError, abridged, listed, shown
-from pgmpy_hd.networks.flat import declared_states
+from pgmpy_hd.networks.cpds import declared_states
 from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.networks.order import sorted_labels

@@ -25,8 +25,8 @@ from pgmpy_hd.estimators.parametric_em import ParametricEMEstimator
 from pgmpy_hd.estimators.reading import reread
 from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.learning.identification import sets_scale
+from pgmpy_hd.networks.cpds import cpds_of
 from pgmpy_hd.networks.experience import NodeExperience
-from pgmpy_hd.networks.flat import cpds_of
 from pgmpy_hd.networks.laws import Law
 from pgmpy_hd.networks.meaning import held_because
 from pgmpy_hd.sequences.template import is_dynamic, template_of

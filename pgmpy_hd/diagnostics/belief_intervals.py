@@ -30,7 +30,7 @@ from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.learning.identification import sets_scale
 from pgmpy_hd.learning.rows import Rows
-from pgmpy_hd.networks.flat import cpds_of
+from pgmpy_hd.networks.cpds import cpds_of
 from pgmpy_hd.networks.meaning import covariates_of, held_because
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.sequences.template import is_dynamic, template_of

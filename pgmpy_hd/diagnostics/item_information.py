@@ -22,7 +22,8 @@ from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.inference.placeholders import Placeholders
 from pgmpy_hd.networks.covariates import check_ordinary
-from pgmpy_hd.networks.flat import FlatNetwork, cpds_of
+from pgmpy_hd.networks.cpds import cpds_of
+from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.networks.meaning import placeholder_because
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.tables.covariate_shape import CovariateRows

@@ -18,7 +18,7 @@ from pgmpy_hd.estimators.answering import answers_for, check_static
 from pgmpy_hd.estimators.survey import has_fractions
 from pgmpy_hd.inference.answers import Answers, Predicted
 from pgmpy_hd.inference.engine import EngineOptions
-from pgmpy_hd.networks.flat import cpds_of
+from pgmpy_hd.networks.cpds import cpds_of
 from pgmpy_hd.tables.shape import flat_index
 
 # Of the false alarms, the share given to level and slope. A fit absorbs those two, so 5% falls to 4%.

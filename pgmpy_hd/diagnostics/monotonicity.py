@@ -10,7 +10,8 @@ from pgmpy_hd.errors import InputError, located, shown
 from pgmpy_hd.estimators.answering import check_static
 from pgmpy_hd.families.values import frozen
 from pgmpy_hd.learning.free.isotonic import MonotoneTables
-from pgmpy_hd.networks.flat import FlatNetwork, ModelTable, declared_states
+from pgmpy_hd.networks.cpds import declared_states
+from pgmpy_hd.networks.flat import FlatNetwork, ModelTable
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.networks.order import Scales, ranked_shape
 from pgmpy_hd.tables.parametric_cpd import bound_of

@@ -14,7 +14,8 @@ from pgmpy_hd.errors import Advice, InputError, listed, shown
 from pgmpy_hd.estimators.answering import check_static
 from pgmpy_hd.estimators.batch_inference import BatchVariableElimination
 from pgmpy_hd.estimators.quantities import Quantity
-from pgmpy_hd.networks.flat import FlatNetwork, declared_states
+from pgmpy_hd.networks.cpds import declared_states
+from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.sequences.template import template_of
 from pgmpy_hd.tables.shape import flat_index

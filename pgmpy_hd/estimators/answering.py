@@ -21,7 +21,8 @@ from pgmpy_hd.inference.engine import EngineOptions
 from pgmpy_hd.inference.placeholders import Placeholders
 from pgmpy_hd.inference.template import Template
 from pgmpy_hd.networks.covariates import check_covariates, check_ordinary, refuse_covariates
-from pgmpy_hd.networks.flat import FlatNetwork, cpds_of, declared_states, flat_rows
+from pgmpy_hd.networks.cpds import cpds_of, declared_states
+from pgmpy_hd.networks.flat import FlatNetwork, flat_rows
 from pgmpy_hd.networks.meaning import covariates_of
 from pgmpy_hd.networks.nodes import check_model_type, node_list
 from pgmpy_hd.networks.sources import rows_needed

@@ -26,8 +26,8 @@ from pgmpy_hd.learning.priors import Prior
 from pgmpy_hd.learning.problem import Problem
 from pgmpy_hd.learning.search.multistart import Found
 from pgmpy_hd.networks.annotated import AnnotatedNetwork
-from pgmpy_hd.networks.flat import copy_structure
 from pgmpy_hd.networks.laws import is_on_tables, laws_in
+from pgmpy_hd.networks.structure import copy_structure
 from pgmpy_hd.uncertainty.exact import log_evidence_ratio
 from pgmpy_hd.uncertainty.fit import Fit, LazyEngine, Posterior
 from pgmpy_hd.uncertainty.normal import NormalPosterior

@@ -23,7 +23,8 @@ from pgmpy_hd.learning.pairing import with_paired_parents
 from pgmpy_hd.learning.raters import Panel, hidden_nodes, panels
 from pgmpy_hd.learning.ties import held_nodes, ties_in
 from pgmpy_hd.networks.covariates import check_covariates, refuse_covariates
-from pgmpy_hd.networks.flat import FlatNetwork, cpds_of
+from pgmpy_hd.networks.cpds import cpds_of
+from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.networks.laws import Law, is_on_tables, laws_in
 from pgmpy_hd.networks.meaning import covariates_of, held_because
 from pgmpy_hd.networks.nodes import check_model_type, node_list

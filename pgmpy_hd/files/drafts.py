@@ -14,13 +14,13 @@ from pgmpy_hd.arrays import Array, ratio
 from pgmpy_hd.cases.states import given_states
 from pgmpy_hd.disk import FilePath, replacing, write_text
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.networks.flat import cpds_of, declared_states
+from pgmpy_hd.networks.cpds import cpds_of, declared_states
 from pgmpy_hd.networks.info import NodeInfo
 from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.tables.dirichlet_cpd import experience_of, same_experience
 from pgmpy_hd.tables.gate_cpd import with_table
 from pgmpy_hd.tables.parametric_cpd import family_of
-from pgmpy_hd.tables.shape import TableShape
+from pgmpy_hd.tables.shape import TableShape, source_rows
 from pgmpy_hd.tables.tabular import holds_table, rows_of, shape_of
 
 # Relative. Files hold every digit, but readers scale rows to 1 and rebuild families' tables.
@@ -124,7 +124,7 @@ def _table_differences(
     if whole and (ours_worth := experience_of(cpd)) is not None:
         if (theirs_worth := experience_of(read_cpd)) is None:
             theirs_worth = np.zeros(shape.n_rows)
-        theirs_worth = theirs_worth[cells[:, 0] // len(shape.states)]
+        theirs_worth = theirs_worth[source_rows(cells)]
         for row in _unequal(ours_worth, theirs_worth):
             yield _instead(shape.variable, "the experience", theirs_worth[row], ours_worth[row])
 

@@ -33,7 +33,8 @@ from pgmpy_hd.inference.engine import (
 )
 from pgmpy_hd.inference.local import FrameReader
 from pgmpy_hd.inference.zeros import MAX_EXAMPLES
-from pgmpy_hd.networks.flat import FlatNetwork, bare_graph
+from pgmpy_hd.networks.flat import FlatNetwork
+from pgmpy_hd.networks.structure import bare_graph
 from pgmpy_hd.tables.covariate_shape import CovariateRows, RowsOf
 
 if TYPE_CHECKING:

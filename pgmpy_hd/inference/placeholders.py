@@ -8,7 +8,7 @@ import numpy as np
 
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import Advice, InputError, abridged, shown
-from pgmpy_hd.networks.flat import cpds_of
+from pgmpy_hd.networks.cpds import cpds_of
 from pgmpy_hd.networks.meaning import meaning_of, placeholder_because
 from pgmpy_hd.tables.tabular import is_placeholder
 

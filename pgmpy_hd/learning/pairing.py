@@ -10,7 +10,7 @@ from pgmpy.factors.discrete import TabularCPD
 
 from pgmpy_hd.errors import Advice, InputError, listed, shown
 from pgmpy_hd.learning.ties import ROUNDING, tied_cells
-from pgmpy_hd.networks.flat import cpds_of, parents_of
+from pgmpy_hd.networks.cpds import cpds_of, parents_of
 from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.networks.ties import in_tied_order, with_parent_orders, with_parents
 from pgmpy_hd.tables.shape import States

@@ -15,7 +15,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.errors import InputError, listed, located, shown
 from pgmpy_hd.networks.bins import same_levels
-from pgmpy_hd.networks.flat import cpds_of, declared_states, parents_of, states_of
+from pgmpy_hd.networks.cpds import cpds_of, declared_states, parents_of, states_of
 from pgmpy_hd.networks.law_edits import joined_law, moved_law, without_nodes
 from pgmpy_hd.networks.laws import Law
 from pgmpy_hd.networks.meaning import STUB, Meaning, meaning_of, meanings_of, table_of

@@ -13,9 +13,9 @@ from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy_hd.errors import InputError, listed, located, shown
 from pgmpy_hd.networks.adjoining import adjoin
 from pgmpy_hd.networks.covariates import check_ordinary, declare_covariates, refuse_covariates
+from pgmpy_hd.networks.cpds import drop_tables, states_in_tables, tables_with
 from pgmpy_hd.networks.editing import adding, catch_up, drop_nodes, remove
 from pgmpy_hd.networks.equations import tabulated
-from pgmpy_hd.networks.flat import copy_structure, drop_tables, states_in_tables, tables_with
 from pgmpy_hd.networks.info import NodeInfo, of_node
 from pgmpy_hd.networks.law_edits import without_nodes
 from pgmpy_hd.networks.laws import DeclaredLaws, Law
@@ -23,6 +23,7 @@ from pgmpy_hd.networks.meaning import Meanings, covariates_of, meaning_of, store
 from pgmpy_hd.networks.nodes import check_model_type, info_of, node_list
 from pgmpy_hd.networks.rebinning import make_way, rebin
 from pgmpy_hd.networks.set_info import changed_info
+from pgmpy_hd.networks.structure import copy_structure
 from pgmpy_hd.networks.ties import Snapshot, declare_ties, declared_ties
 from pgmpy_hd.tables.covariate_shape import ANY_NUMBER
 

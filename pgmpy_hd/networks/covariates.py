@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 import networkx as nx
 
 from pgmpy_hd.errors import InputError, listed
-from pgmpy_hd.networks.flat import drop_tables
+from pgmpy_hd.networks.cpds import drop_tables
 from pgmpy_hd.networks.meaning import (
     COVARIATE,
     covariates_of,

@@ -14,7 +14,7 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy_hd.arrays import Array
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.networks.covariates import check_roots
-from pgmpy_hd.networks.flat import cpds_of, drop_tables, parents_of, replace_tables, tables_with
+from pgmpy_hd.networks.cpds import cpds_of, drop_tables, parents_of, replace_tables, tables_with
 from pgmpy_hd.networks.law_edits import following_labels, without_nodes
 from pgmpy_hd.networks.laws import is_on_tables
 from pgmpy_hd.networks.meaning import (

@@ -9,7 +9,7 @@ from pgmpy.models import DiscreteBayesianNetwork, DynamicBayesianNetwork
 
 from pgmpy_hd.checks import amount
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.networks.flat import cpds_of, replace_tables
+from pgmpy_hd.networks.cpds import cpds_of, replace_tables
 from pgmpy_hd.networks.meaning import meaning_of
 from pgmpy_hd.networks.nodes import check_model_type, node_list
 from pgmpy_hd.tables.dirichlet_cpd import DirichletCPD, as_dirichlet, experience_of, faded

@@ -1,27 +1,23 @@
 """A network as numbered nodes, with all its tables laid end to end in one vector."""
 
-import copy
 import functools
-import itertools
-import math
 from collections.abc import Collection, Container, Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 from pgmpy.factors.discrete import TabularCPD
 
-from pgmpy_hd.arrays import Array
+from pgmpy_hd.arrays import Array, strides_of
 from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.networks.cpds import cpds_of, parents_of
 from pgmpy_hd.networks.meaning import (
     Meaning,
-    copy_meanings,
     covariates_of,
     meaning_of,
     meanings_of,
-    table_of,
 )
 from pgmpy_hd.networks.sources import rows_name, sources_by_child
 from pgmpy_hd.tables.covariate_shape import ANY_NUMBER, CovariateRows, CovariateShape
@@ -30,75 +26,7 @@ from pgmpy_hd.tables.gate_cpd import with_table
 from pgmpy_hd.tables.gate_shape import Gate, GateShape, gate_shape, is_costly
 from pgmpy_hd.tables.parametric_cpd import bound_of
 from pgmpy_hd.tables.shape import MAX_CELLS, States, TableShape, source_rows
-from pgmpy_hd.tables.tabular import checked_rows, holds_table, rows_of, shape_of, states_in
-
-Graph = TypeVar("Graph", bound=nx.DiGraph)
-
-
-def cpds_of(model: nx.DiGraph) -> dict[Hashable, TabularCPD]:
-    """Map each node that has a table to it."""
-    return {cpd.variable: cpd for cpd in getattr(model, "cpds", []) if cpd.variable in model}
-
-
-def tables_with(model: nx.DiGraph, node: Hashable) -> list[TabularCPD]:
-    """Give the tables that a node is in: its own, and its children's."""
-    tables = (table_of(model, holder) for holder in (node, *model.successors(node)))
-    return [cpd for cpd in tables if cpd and node in cpd.variables]
-
-
-def replace_tables(model: nx.DiGraph, cpds: Mapping[Hashable, TabularCPD]) -> None:
-    """Put tables in the places of their nodes' old ones. ``add_cpds`` would log a warning for each."""
-    model.cpds[:] = [cpds.get(cpd.variable, cpd) for cpd in model.cpds]
-
-
-def drop_tables(model: nx.DiGraph, nodes: Container[Hashable]) -> None:
-    model.cpds[:] = [cpd for cpd in model.cpds if cpd.variable not in nodes]
-
-
-def declared_states(model: nx.DiGraph) -> dict[Hashable, States]:
-    """Give the states that the model's tables name, a node's own table taking precedence."""
-    covariates: list[Any] = covariates_of(model)
-    states = {n: own for n in covariates if (own := meaning_of(model, n).info.states)}
-    states |= states_named_in(cpds_of(model).values())
-    for node in (node for node in covariates if node not in states):
-        twins = [(node[0], 0), (node[0], 1)] if meanings_of(model).two_slices else [node]
-        if known := [states[twin] for twin in twins if twin in states]:
-            states[node] = known[0]
-        elif not any(model.succ.get(twin) for twin in twins):  # nothing reads it
-            states[node] = ANY_NUMBER
-    return states
-
-
-def states_in_tables(model: nx.DiGraph, node: Hashable) -> States:
-    """Give one node's states as `declared_states` does, or none, looking only at its neighbours."""
-    unnamed: States = ()
-    for holder in itertools.chain([node], model.successors(node)):
-        if (cpd := table_of(model, holder)) and node in cpd.variables:
-            if named := states_in(cpd, node):
-                return named
-            unnamed = unnamed or tuple(range(cpd.cardinality[cpd.variables.index(node)]))
-    return unnamed
-
-
-def states_of(model: nx.DiGraph, node: Hashable) -> States:
-    """Give a node's states, from the tables or else from its info; none if nothing names them."""
-    return states_in_tables(model, node) or meaning_of(model, node).info.states
-
-
-def states_named_in(cpds: Collection[TabularCPD]) -> dict[Hashable, States]:
-    states: dict[Hashable, States] = {}
-    for cpd in cpds:
-        if named := states_in(cpd, cpd.variable):
-            states[cpd.variable] = named
-    for cpd in cpds:
-        for node in cpd.variables:
-            if node not in states and (named := states_in(cpd, node)):
-                states[node] = named
-    for cpd in cpds:
-        for place, node in enumerate(cpd.variables):
-            if node not in states:
-                states[node] = tuple(range(cpd.cardinality[place]))
-    return states
+from pgmpy_hd.tables.tabular import checked_rows, holds_table, rows_of, shape_of
 
 
 @dataclass(frozen=True)
@@ -223,8 +151,7 @@ class FlatNetwork:
         """Give the step through a node's table for each member of its scope."""
         if node in self.gates:
             self.shapes[node].check_whole()
-        cards = self.cards[list(self.scopes[node])].tolist()
-        return [math.prod(cards[axis + 1 :]) for axis in range(len(cards))]
+        return strides_of(self.cards[list(self.scopes[node])].tolist())
 
     def check_whole(self) -> None:
         """Refuse what needs every node's table, if one has none."""
@@ -290,32 +217,3 @@ def _uniform(n_rows: int, n_states: int) -> Array:
 def flat_rows(tables: list[ModelTable]) -> Array:
     """Lay a model's tables end to end."""
     return np.concatenate([table.rows.ravel() for table in tables])
-
-
-def parents_of(
-    model: nx.DiGraph, node: Hashable, cpds: dict[Hashable, TabularCPD]
-) -> list[Hashable]:
-    """Give a node's parents in the order of its table, or else of its edges."""
-    parents = list(model.predecessors(node))
-    if node in cpds and set(cpds[node].variables[1:]) == set(parents):
-        return list(cpds[node].variables[1:])
-    return parents
-
-
-def copy_structure(model: nx.DiGraph, empty: Graph) -> Graph:
-    """Fill an empty network with a model's nodes, edges, attributes and meanings, but not its tables."""
-    empty.graph.update(model.graph)
-    nodes = ((n, {k: copy.copy(v) for k, v in own.items()}) for n, own in model.nodes(data=True))
-    nx.DiGraph.add_nodes_from(empty, nodes)
-    # pgmpy's own method searches for a cycle at every edge.
-    edges = [(parent, node, data) for node in model for parent, data in model.pred[node].items()]
-    nx.DiGraph.add_edges_from(empty, edges)
-    copy_meanings(model, empty)
-    return empty
-
-
-def bare_graph(model: nx.DiGraph) -> nx.DiGraph:
-    """Copy what reading cases needs of a model: neither its tables nor the file it came from."""
-    graph = copy_structure(model, nx.DiGraph())
-    meanings_of(graph).original, meanings_of(graph).origins = None, {}
-    return graph

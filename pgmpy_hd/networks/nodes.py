@@ -7,7 +7,7 @@ import networkx as nx
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_hd.errors import InputError, listed
-from pgmpy_hd.networks.flat import states_in_tables
+from pgmpy_hd.networks.cpds import states_in_tables
 from pgmpy_hd.networks.info import NodeInfo
 from pgmpy_hd.networks.meaning import meaning_of
 

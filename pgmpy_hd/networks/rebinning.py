@@ -11,7 +11,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy_hd.arrays import Array, ratio
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.networks.bins import MeasuredBins, Thresholds, bin_labels, only_widens
-from pgmpy_hd.networks.flat import drop_tables, replace_tables, tables_with
+from pgmpy_hd.networks.cpds import drop_tables, replace_tables, tables_with
 from pgmpy_hd.networks.info import NodeInfo, has_bins, interval_bins, of_node
 from pgmpy_hd.networks.meaning import (
     held_because,

@@ -6,9 +6,10 @@ import networkx as nx
 import numpy as np
 
 from pgmpy_hd.arrays import Array
-from pgmpy_hd.networks.flat import FlatNetwork, Graph, ModelTable, copy_structure
+from pgmpy_hd.networks.flat import FlatNetwork, ModelTable
 from pgmpy_hd.networks.law_edits import without_nodes
 from pgmpy_hd.networks.meaning import covariates_of, meanings_of, update_meaning
+from pgmpy_hd.networks.structure import Graph, copy_structure
 from pgmpy_hd.tables.dirichlet_cpd import dirichlet_cpd, experience_of, set_share, share_of
 from pgmpy_hd.tables.gate_cpd import with_table
 from pgmpy_hd.tables.shape import TableShape

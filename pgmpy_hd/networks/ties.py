@@ -11,9 +11,10 @@ from pgmpy.factors.discrete import TabularCPD
 
 from pgmpy_hd.checks import reusable
 from pgmpy_hd.errors import InputError, listed, shown
-from pgmpy_hd.networks.flat import copy_structure, cpds_of, parents_of
+from pgmpy_hd.networks.cpds import cpds_of, parents_of
 from pgmpy_hd.networks.meaning import meaning_of, meanings_of, update_meaning
 from pgmpy_hd.networks.nodes import node_list
+from pgmpy_hd.networks.structure import copy_structure
 from pgmpy_hd.tables.dirichlet_cpd import relaid
 from pgmpy_hd.tables.tabular import is_placeholder, shape_of
 

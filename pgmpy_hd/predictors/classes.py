@@ -8,7 +8,7 @@ import pandas as pd
 from pgmpy_hd.cases.coded import MISSING
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.models import Network
-from pgmpy_hd.networks.flat import cpds_of
+from pgmpy_hd.networks.cpds import cpds_of
 from pgmpy_hd.networks.info import NodeInfo, numbers_spelled
 from pgmpy_hd.networks.order import sorted_labels
 from pgmpy_hd.predictors.columns import outcome_codes

@@ -16,7 +16,8 @@ from pgmpy_hd.cases.headings import match_columns
 from pgmpy_hd.errors import InputError
 from pgmpy_hd.models import Network
 from pgmpy_hd.networks.bins import Thresholds
-from pgmpy_hd.networks.flat import FlatNetwork, declared_states
+from pgmpy_hd.networks.cpds import declared_states
+from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.networks.meaning import meaning_of
 
 

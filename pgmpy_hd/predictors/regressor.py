@@ -12,7 +12,8 @@ from pgmpy_hd.cases.thresholds import measure_bins, measurements
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.estimators.quantities import Quantity
 from pgmpy_hd.models import Network
-from pgmpy_hd.networks.flat import FlatNetwork, declared_states
+from pgmpy_hd.networks.cpds import declared_states
+from pgmpy_hd.networks.flat import FlatNetwork
 from pgmpy_hd.predictors.base import TargetPredictor
 
 _TARGET_BINS = 5  # as in scikit-learn's KBinsDiscretizer

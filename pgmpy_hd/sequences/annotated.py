@@ -10,7 +10,7 @@ from pgmpy.models.DynamicBayesianNetwork import DynamicNode
 
 from pgmpy_hd.errors import InputError, listed
 from pgmpy_hd.networks.covariates import refuse_covariates
-from pgmpy_hd.networks.flat import cpds_of
+from pgmpy_hd.networks.cpds import cpds_of
 from pgmpy_hd.networks.info import NodeInfo
 from pgmpy_hd.networks.law_edits import without_nodes
 from pgmpy_hd.networks.laws import DeclaredLaws, Law

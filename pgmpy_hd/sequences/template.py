@@ -15,7 +15,7 @@ from pgmpy.models.DynamicBayesianNetwork import DynamicNode
 from pgmpy_hd.errors import InputError, listed, shown
 from pgmpy_hd.inference.template import Template
 from pgmpy_hd.networks.annotated import AnnotatedNetwork
-from pgmpy_hd.networks.flat import states_named_in
+from pgmpy_hd.networks.cpds import states_named_in
 from pgmpy_hd.networks.meaning import copy_meanings, covariates_of, meaning_of, meanings_of
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.networks.ties import checked_ties, declared_ties

@@ -13,8 +13,8 @@ from pgmpy_hd.inference.engine import Engine
 from pgmpy_hd.learning.coordinates import Coordinates
 from pgmpy_hd.learning.layout import Place
 from pgmpy_hd.learning.problem import Problem
-from pgmpy_hd.networks.flat import copy_structure
 from pgmpy_hd.networks.nodes import node_list
+from pgmpy_hd.networks.structure import copy_structure
 from pgmpy_hd.tables.parametric_cpd import bound_of
 from pgmpy_hd.uncertainty.sampling import Sample
 

@@ -45,7 +45,7 @@ from pgmpy_hd.tables.parametric_cpd import (
     family_of,
     learned_rows_of,
 )
-from pgmpy_hd.tables.shape import TableShape, is_too_large
+from pgmpy_hd.tables.shape import TableShape, is_too_large, source_rows
 from pgmpy_hd.tables.tabular import is_placeholder, rows_of
 
 _DEFINING = (
@@ -266,7 +266,7 @@ class NodeWriter:
     def _old_rows(self) -> Array:
         """Give each row's place in the table that was read."""
         assert self._old_cells is not None
-        return self._old_cells[:, 0] // len(self._shape.states)
+        return source_rows(self._old_cells)
 
     def _respell_table(self, rows: FileRows, impossible: Array) -> None:
         """Write the file's own table, be it a function or a policy, for the new order or levels."""

@@ -21,7 +21,7 @@ from pgmpy_hd.files.sheets.nodes_sheet import SheetNode
 from pgmpy_hd.networks.order import Scales
 from pgmpy_hd.tables.dirichlet_cpd import experience_of
 from pgmpy_hd.tables.parametric_cpd import ParametricCPD, bound_of, experts_weight_of
-from pgmpy_hd.tables.shape import States, TableShape
+from pgmpy_hd.tables.shape import States, TableShape, source_rows
 from pgmpy_hd.tables.tabular import rows_of, shape_of
 
 Numbers = dict[str | None, float]  # by parent; under None if the step has one for all of them
@@ -110,7 +110,7 @@ def converted(cpd: Any, node: SheetNode, parents: Parents) -> tuple[Recipe, Arra
     if not np.allclose(rows_of(rebuilt), rows, 0, _EXACT):
         raise InputError("thetas that are not the parents' values")
     weights = experts_weight_of(cpd) if bound else experience_of(cpd)
-    weights = np.zeros(shape.n_rows) if weights is None else weights[cells[:, 0] // rows.shape[1]]
+    weights = np.zeros(shape.n_rows) if weights is None else weights[source_rows(cells)]
     constrained = bound is not None and (
         not isinstance(bound, BoundDiBello)
         or bool(bound.family.fixed or bound.family.priors)

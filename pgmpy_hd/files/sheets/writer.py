@@ -20,7 +20,7 @@ from pgmpy_hd.files.sheets.parameter_sheets import (
     number_heading,
 )
 from pgmpy_hd.files.sheets.recipe import Recipe, converted, shape_among
-from pgmpy_hd.networks.flat import states_of
+from pgmpy_hd.networks.cpds import states_of
 from pgmpy_hd.networks.meaning import held_because, meaning_of, meanings_of
 from pgmpy_hd.tables.tabular import is_placeholder
 

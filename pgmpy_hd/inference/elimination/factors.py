@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgmpy_hd.arrays import Array
+from pgmpy_hd.arrays import Array, strides_of
 from pgmpy_hd.cases.coded import Cases
 from pgmpy_hd.inference.elimination.gates import WideGate, gate_rows
 from pgmpy_hd.networks.flat import FlatNetwork
@@ -47,8 +47,7 @@ class Factors:
                 self.children[parent].append(variable)
 
     def strides(self, table: int) -> list[int]:
-        cards = [self.cards.item(variable) for variable in self.scopes[table]]
-        return [math.prod(cards[axis + 1 :]) for axis in range(len(cards))]
+        return strides_of([self.cards.item(variable) for variable in self.scopes[table]])
 
     def span(self, table: int) -> slice:
         n_cells = math.prod(self.cards.item(variable) for variable in self.scopes[table])
