@@ -1,6 +1,8 @@
 """One case at a time: against pyAgrum's LazyPropagation, and pgmpy's query."""
 
 import time
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -77,6 +79,10 @@ def race(name: str, model: DiscreteBayesianNetwork) -> None:
         ]
 
     plain = VariableElimination(model)
-    (ours, found), (theirs, expected) = run(lambda: queries(engine)), run(lambda: queries(plain))
+    # In turns, as the machine's pace changes by more than these few milliseconds could show.
+    turns = [[run(partial(queries, each)) for each in (engine, plain)] for _ in range(5)]
+    (ours, found), (theirs, expected) = (
+        min(own, key=itemgetter(0)) for own in zip(*turns, strict=True)
+    )
     compare("one query", ours, "pgmpy", theirs, 10)
     check_agreement("the beliefs", np.abs(found - expected).max(), 1e-9)

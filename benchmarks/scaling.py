@@ -21,7 +21,8 @@ from pgmpy_hd.inference.engine import EngineOptions
 def threads() -> None:
     truth = example_network("hepar2")
     model, data = blurred(truth), draw_cases(truth, 200_000, 0.3)
-    one, two = (iteration_time(model, data, 20, repeats=2, n_jobs=n)[0] for n in (1, 2))
+    turns = [[iteration_time(model, data, 20, 1, n_jobs=n)[0] for n in (1, 2)] for _ in range(3)]
+    one, two = np.min(turns, axis=0)
     compare("hepar2, 200,000 cases, an iteration on two threads", two, "on one", one, 1.7)
     estimators = [hd.HyperDirichletEstimator(show_progress=False, n_jobs=n) for n in (1, 2)]
     alone, together = (timed(partial(own.fit, model, data), 2)[0] for own in estimators)
