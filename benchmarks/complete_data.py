@@ -28,7 +28,7 @@ def million_cases() -> None:
     estimator = hd.HyperDirichletEstimator(prior_type="BDeu")
     ours, fitted = timed(lambda: model.copy().fit(data, estimator=estimator), 5)
     theirs, expected = timed(lambda: model.copy().fit(data, estimator=DiscreteBayesianEstimator()))
-    work = "1,000,000 cases of alarm, the whole fit"
+    work = "1,000,000 cases of alarm, a fit"
     compare(work, ours, "pgmpy", theirs, 8)
     gap = max(
         np.abs((cpd.to_factor() + -1 * _aligned(expected, cpd)).values).max() for cpd in fitted.cpds

@@ -56,7 +56,7 @@ def pisa() -> None:
     with tempfile.TemporaryDirectory() as folder:
         data.to_csv(Path(folder, "pisa.csv"), index=False)
         best, theirs = run_r(_RACE, Path(folder))
-    compare("the whole fit", ours, peer, theirs, 5)
+    compare("a fit", ours, peer, theirs, 5)
     return check_agreement("the log-likelihoods", estimator.log_likelihood_ - best, 1e-3)
 
 

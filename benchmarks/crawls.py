@@ -43,7 +43,7 @@ def _race(
         say(
             f"we reach {reached:.4f} in {iterations.sum()} iterations of {len(iterations)} start(s)"
         )
-        work = f"the whole fit with n_init={n_init!r}, CPU time"
+        work = f"n_init={n_init!r}, CPU time"
         if peer:
             compare(work, ours, peer, theirs, TARGET)
             shortfall = max(found - reached, 0)

@@ -19,7 +19,7 @@ def _against_the_fit(name: str, model: Any, data: pd.DataFrame, node: str, targe
     fit, _ = timed(lambda: estimator.fit(model, data), 1, time.process_time)
     errors, _ = timed(lambda: estimator.table_summary(node), 1, time.process_time)
     say(f"{name}: the fit takes {duration(fit)}, and its standard errors {duration(errors)}")
-    at_most(f"{name}: standard errors over the fit", errors / fit, target)
+    at_most(f"{name}: errors over the fit", errors / fit, target)
     _check(estimator, data.iloc[:50], model)
 
 

@@ -55,7 +55,7 @@ def command() -> None:
     fitting, fit = timed(lambda: hd.ParametricEMEstimator(show_progress=False).fit(start, cases))
     say(f"pgmpy-hd learn, 1,000,000 cases of alarm: {duration(ours)}")
     say(f"pgmpy's import and pandas.read_csv: {duration(bare)}; the fit: {duration(fitting)}")
-    at_most("the command over those three", ours / (bare + fitting), 1.3)
+    at_most("learn over import, read_csv and fit", ours / (bare + fitting), 1.3)
     gaps = (cpd.values - written.get_cpds(cpd.variable).values for cpd in fit.parameters_)
     check_agreement("the tables", max(np.abs(gap).max() for gap in gaps), 1e-9)
 

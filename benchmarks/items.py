@@ -43,7 +43,7 @@ def ecpe_dina() -> None:
         dict.fromkeys(answers.columns, hd.DINA()), prior_type="none", show_progress=False
     )
     ours, _ = timed(lambda: estimator.fit(model, answers), repeats=10)
-    compare("ECPE, DINA, the whole fit with default stopping", ours, peer, theirs, 10)
+    compare("ECPE, DINA, a fit", ours, peer, theirs, 10)
     check_agreement("the log-likelihoods", estimator.log_likelihood_ - best, 1e-3)
 
 

@@ -67,5 +67,5 @@ def shared(name: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         answers.to_csv(Path(folder, "answers.csv"), index=False)
         best, theirs = run_r(_RACE.format(package=package, fit=fit), Path(folder))
-    compare("the whole fit", ours, peer, theirs, 3)
+    compare("a fit", ours, peer, theirs, 3)
     return check_agreement("the log-likelihoods", estimator.log_likelihood_ - best, 1e-3)

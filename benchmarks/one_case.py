@@ -68,7 +68,7 @@ def race(name: str, model: DiscreteBayesianNetwork) -> None:
             )
         )
         target = 1 if name == "andes" else 3
-        compare("a new finding and all beliefs", ours, "pyAgrum", theirs, target)
+        compare("a finding, all beliefs", ours, "pyAgrum", theirs, target)
         check_agreement("the beliefs", np.abs(found - expected).max(), 1e-9)
 
     def queries(inference: Any) -> list[Any]:

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from benchmarks.__main__ import LARGE
 from benchmarks.figures import stored
 from benchmarks.harness import duration
 from benchmarks.truth.counting import BOUNDS
@@ -30,30 +31,42 @@ def _marked(text: str, is_met: bool) -> str:
 
 
 def _speed_rows(key: str) -> list[tuple[str, dict[str, Any]]]:
-    runs = stored()["speed"].items()
-    return [(f"`{name}`", row) for name, run in runs for row in run["rows"] if key in row]
+    runs = ((name, run) for name, run in stored()["speed"].items() if name not in LARGE)
+    return [(f"`{name}`:", row) for name, run in runs for row in run["rows"] if key in row]
+
+
+def _times_faster(row: dict[str, Any]) -> str:
+    ratio = row["theirs"] / row["ours"]
+    return _marked(_number(ratio), ratio >= row["target"])
+
+
+def _found(row: dict[str, Any]) -> str:
+    return _marked(_number(row["value"]), row["value"] <= row["target"])
 
 
 def peers() -> str:
+    rows = [
+        [f"{name} {row['work']}", duration(row["ours"]), row["peer"], _times_faster(row)]
+        for name, row in _speed_rows("peer")
+    ]
+    return _table(["Benchmark", "pgmpy_hd", "Peer", "Times faster"], rows)
+
+
+def large() -> str:
     rows = []
-    for name, row in _speed_rows("peer"):
-        ratio = row["theirs"] / row["ours"]
-        faster = _marked(_number(ratio), ratio >= row["target"])
-        rows.append([name, row["work"], duration(row["ours"]), row["peer"], faster])
-    return _table(["Benchmark", "Work", "pgmpy_hd", "Peer", "Times faster"], rows)
+    for name in LARGE:
+        memory, race, once = stored()["speed"][name]["rows"]
+        rows.append(
+            [f"`{name}`", duration(race["ours"]), _times_faster(race), _found(once), _found(memory)]
+        )
+    return _table(["Network", "A case", "Times faster", "Set-up, in iterations", "Peak GB"], rows)
 
 
 def limits() -> str:
     rows = [
-        [
-            name,
-            r["work"],
-            _marked(_number(r["value"]), r["value"] <= r["target"]),
-            f"{r['target']:g}",
-        ]
-        for name, r in _speed_rows("value")
+        [f"{name} {r['work']}", _found(r), f"{r['target']:g}"] for name, r in _speed_rows("value")
     ]
-    return _table(["Benchmark", "Measure", "Found", "Aim"], rows)
+    return _table(["Benchmark", "Found", "Aim"], rows)
 
 
 def machine() -> str:
@@ -89,7 +102,7 @@ def truth() -> str:
 
 
 def refreshed(page: Path) -> str:
-    makers = {make.__name__: make for make in (peers, limits, machine, headline, truth)}
+    makers = {make.__name__: make for make in (peers, large, limits, machine, headline, truth)}
     return PLACE.sub(lambda m: f"{m[1]}\n{makers[m[2]]()}\n{m[3]}", page.read_text("utf-8"))
 
 

@@ -73,7 +73,7 @@ def _race(
         race = _RACE.format(goal=goal, patience=2 * TARGET * ours)
         found, theirs, tol = run_r(script + race, Path(folder))
     say(f"{peer} reaches {found:.4f} with a tolerance of {tol:g}")
-    compare("the whole fit, CPU time", ours, peer, theirs, TARGET)
+    compare("a fit, CPU time", ours, peer, theirs, TARGET)
     check_agreement("our maximum and the higher of the two", max(found - reached, 0), SAME_MAXIMUM)
 
 

@@ -125,7 +125,7 @@ def _ours(model: Any, data: Any, **options: Any) -> tuple[float, Any]:
 def _report(work: str, ours: float, mine: Any, theirs: float, draws: Any) -> None:
     sizes = [array_stats.ess(own, chain_axis=0, draw_axis=1) for own in (mine, draws)]
     compare(
-        f"{work}, per effective sample of the worst parameter",
+        f"{work}, an effective draw",
         ours / sizes[0].min(),
         "JAGS",
         theirs / sizes[1].min(),

@@ -26,7 +26,7 @@ def threads() -> None:
     compare("hepar2, 200,000 cases, an iteration on two threads", two, "on one", one, 1.7)
     estimators = [hd.HyperDirichletEstimator(show_progress=False, n_jobs=n) for n in (1, 2)]
     alone, together = (timed(partial(own.fit, model, data), 2)[0] for own in estimators)
-    compare("hepar2, 200,000 cases, the whole fit on two threads", together, "on one", alone, 1.7)
+    compare("hepar2, 200,000 cases, a fit on two threads", together, "on one", alone, 1.7)
     one, two = (estimator.parameters_ for estimator in estimators)
     check_agreement(
         "the tables",
@@ -104,10 +104,10 @@ def budget() -> None:
     limit = sum(part.kept.sum() for part in costs) / 3
     for megabytes in (1000, 100):
         peak, _ = _traced_fit(model, data, megabytes * 1e6)
-        at_most(f"the whole fit's peak under a budget of {megabytes} MB", peak / 1e6, megabytes)
+        at_most(f"a fit's peak under a budget of {megabytes} MB", peak / 1e6, megabytes)
     peak, tight = _traced_fit(model, data, limit)
     say(f"hepar2, 100,000 cases: the plans need {3 * limit / 1e6:.0f} MB, and get a third")
-    say(f"with the coded cases, the whole fit then peaks at {peak / 1e6:.1f} MB")
+    say(f"with the coded cases, a fit then peaks at {peak / 1e6:.1f} MB")
     unlimited, limited = (
         iteration_time(model, data, 5, 2, **options)[0] for options in ({}, {"memory_limit": limit})
     )

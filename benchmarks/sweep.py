@@ -122,7 +122,9 @@ AXES = {
     "items": Axis(lambda n: exam(n_items=n), 15, _BY_PAIRS),
     # Here the parameters grow 19 times, and the tests' covariances have a cell for each pair of states.
     "states": Axis(
-        classes, 2, {"standard errors": 361, "node_fit": 100, "residual_dependence": 100}
+        classes,
+        2,
+        {"standard errors": 361, "link_tests": 361, "node_fit": 100, "residual_dependence": 100},
     ),
     # The table between two skills has a cell for each pair of levels.
     "levels": Axis(lambda n: exam(n_levels=n), 3, other_needs=100),
