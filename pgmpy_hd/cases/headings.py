@@ -1,6 +1,6 @@
 """Which column belongs to which node, by its heading."""
 
-from collections.abc import Container, Hashable
+from collections.abc import Container, Hashable, Iterable
 
 import networkx as nx
 import pandas as pd
@@ -41,6 +41,14 @@ def match_columns(model: nx.DiGraph, columns: pd.Index) -> dict[Hashable, int]:
             found[nodes[number]] = position
         matched.update(found)
     return matched
+
+
+def without_columns(
+    model: nx.DiGraph, frame: pd.DataFrame, nodes: Iterable[Hashable]
+) -> pd.DataFrame:
+    """Drop the columns that these nodes have."""
+    found = match_columns(model, frame.columns)
+    return frame.drop(columns=frame.columns[[found[node] for node in nodes if node in found]])
 
 
 def check_absent_nodes(

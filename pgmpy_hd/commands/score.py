@@ -12,7 +12,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy_hd.cases.files.formats import GZIP_SUFFIX, is_parquet, is_workbook, suffix_of
 from pgmpy_hd.cases.files.formulas import IN_CSV
 from pgmpy_hd.cases.files.reader import CaseFile
-from pgmpy_hd.cases.headings import ID_COLUMN, match_columns
+from pgmpy_hd.cases.headings import ID_COLUMN, match_columns, without_columns
 from pgmpy_hd.checks import amount, interval_level
 from pgmpy_hd.commands import DONE
 from pgmpy_hd.commands.inputs import (
@@ -110,9 +110,7 @@ def _belief_intervals(
     infos = [info_of(model, node) for node in nodes]
     if not experience and all(Ranges.of(info, info.states) for info in infos):
         return []  # the values' intervals are all that can be meant
-    found = match_columns(model, cases.columns)
-    ignored = found.keys() & {*nodes, *model.latents}  # as the beliefs do
-    cases = cases.drop(columns=cases.columns[[found[node] for node in ignored]])
+    cases = without_columns(model, cases, {*nodes, *model.latents})  # as the beliefs do
     try:
         with warnings.catch_warnings(action="ignore", category=PgmpyHdWarning):
             summary = belief_summary(

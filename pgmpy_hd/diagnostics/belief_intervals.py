@@ -12,7 +12,7 @@ from scipy import sparse
 
 from pgmpy_hd.arrays import Array, floored_log, ratio, slabs
 from pgmpy_hd.cases.files.reader import as_frame
-from pgmpy_hd.cases.headings import match_columns
+from pgmpy_hd.cases.headings import without_columns
 from pgmpy_hd.checks import interval_level
 from pgmpy_hd.errors import Advice, EstimateWarning, InputError, listed, shown, warn
 from pgmpy_hd.estimators.answering import (
@@ -89,14 +89,12 @@ def belief_summary(
     do, names = _checked_do(fitted.structure, do), target_names(fitted.structure, nodes)
     frame, ignored = _with_columns(fitted.structure, frame, do), ignored - do.keys()
     unknown = _without_experience(estimator) if is_network else []
+    posterior, get_engine = posterior_of(estimator)
     by_draws = (
-        not posterior_of(estimator)[0].is_normal
-        or is_dynamic(fitted.structure)
-        or fitted.problem.network.stateless
+        not posterior.is_normal or is_dynamic(fitted.structure) or fitted.problem.network.stateless
     )
     if by_draws:
         _refuse([node for node in unknown if node not in do])
-        posterior, get_engine = posterior_of(estimator)
         points = fitted.values, posterior.probe(_PROBE, get_engine)
         models = [fitted.model_with(fitted.problem.drawn_cpds(values)) for values in points]
         models += estimator.sample_models(_N_DRAWS, seed=0)
@@ -149,8 +147,7 @@ def _cases_in(model: DAG, data: Any) -> tuple[pd.DataFrame, set[Hashable]]:
 def _with_columns(model: DAG, frame: pd.DataFrame, do: Mapping[Hashable, Any]) -> pd.DataFrame:
     """Put the states that are set in place of those nodes' columns."""
     if do:
-        found = match_columns(model, frame.columns)
-        frame = frame.drop(columns=frame.columns[[found[node] for node in do if node in found]])
+        frame = without_columns(model, frame, do)
         for node, state in do.items():
             frame[node] = pd.Series([state] * len(frame), frame.index, object)
     return frame
@@ -248,12 +245,10 @@ class _DeltaMethod:
         fit, network = fit_of(estimator), answers.network
         moves = ~fit.problem.cells_of(np.array([node in do for node in network.nodes]))
         self._chosen = sparse.diags_array(moves.astype(float), format="csr")
-        self._rows = Rows(np.repeat(network.cards, [shape.n_rows for shape in network.shapes]))
-        parameters = fit.problem.parameters
-        alphas = parameters.alphas + np.concatenate([[], *parameters.pool(fit.all_counts)])
+        self._rows = Rows(network.row_widths)
         # The variance of each cell's logarithm, were its counts observed; 0 in a held table.
-        variances = np.append(1 / np.maximum(alphas, 1e-9), 0 * fit.tables)
-        self._variances = variances[parameters.sources]
+        variances = np.append(1 / np.maximum(fit.posterior_alphas, 1e-9), 0 * fit.tables)
+        self._variances = variances[fit.problem.parameters.sources]
 
     def described(self, node: int, beliefs: Array, level: float) -> Array:
         """Give the shape (cases, states, `_COLUMNS`)."""

@@ -36,8 +36,8 @@ from pgmpy_hd.sequences.template import is_dynamic
 from pgmpy_hd.tables.shape import flat_index
 from pgmpy_hd.uncertainty.fit import NEGLIGIBLE_CASES, Fit
 from pgmpy_hd.uncertainty.inverse import inverse_root
+from pgmpy_hd.uncertainty.laplace import UNIDENTIFIED
 
-_UNIDENTIFIED = 1e-4  # of the information that complete data would hold
 _ROUNDING = 1e-10
 _LEAST_VARIANCE = 3.0  # of a direction; a 2 by 2 table then expects about one case in each cell
 _LARGEST_MOVE = 2.0  # by which one case can move a score
@@ -160,7 +160,7 @@ class _Tests:
         extension = Extension(self._answers, self._directions, parent, children)
         of_fit, contrasts = self._directions.of_fit, self._contrasts(parent, extension.shares)
         information = of_fit.T @ extension.with_all.sum(axis=0) @ of_fit + self._prior
-        root = inverse_root(information, self._scales, _UNIDENTIFIED)[0]
+        root = inverse_root(information, self._scales, UNIDENTIFIED)[0]
         step, root = of_fit @ (root @ (self._gradient @ root)), of_fit @ root
         for child in children:
             yield self._test(extension, child, contrasts, root, step)

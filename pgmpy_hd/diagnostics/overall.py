@@ -131,11 +131,7 @@ def _check_countable(cases: Cases, names: Sequence[Hashable]) -> None:
 
 def _scaled_jacobian(fit: Fit) -> sparse.csr_array:
     """Differentiate the log tables, by coordinates whose complete-data information is 1."""
-    parameters = fit.problem.parameters
-    cells = [
-        np.exp(b.evaluate(v)[0]) > 0 for b, v, _ in parameters.by_block(fit.values, fit.counts)
-    ]
-    coordinates = parameters.coordinates(fit.values, cells)
+    coordinates = fit.interior(-np.inf)  # every cell above zero, even one without cases
     if coordinates.size > _MAX_PARAMETERS:
         raise InputError(
             f"The test of overall fit is limited to {_MAX_PARAMETERS:,} free parameters, and this "

@@ -13,11 +13,11 @@ from pgmpy_hd.cases.coded import MISSING
 from pgmpy_hd.cases.headings import match_columns
 from pgmpy_hd.cases.likelihood import Likelihood
 from pgmpy_hd.errors import InputError, listed, shown
+from pgmpy_hd.estimators.answering import target_names
 from pgmpy_hd.estimators.compiled import Compiled, Finding
 from pgmpy_hd.estimators.sensitivity import ranking
 from pgmpy_hd.inference.answers import Answers
 from pgmpy_hd.inference.engine import EngineOptions
-from pgmpy_hd.networks.covariates import refuse_covariates
 from pgmpy_hd.networks.nodes import node_list
 from pgmpy_hd.networks.reduction import reduced
 from pgmpy_hd.tables.shape import flat_index
@@ -106,8 +106,7 @@ class Case(MutableMapping[Hashable, Any]):
             If the case is impossible, or a belief would rest on a node without a table.
         """
         if nodes is not None:
-            nodes = node_list(self._model, nodes, "nodes")
-            refuse_covariates(self._model, nodes, "be predicted")
+            nodes = target_names(self._model, nodes)
         return self._question().beliefs(nodes)
 
     @property

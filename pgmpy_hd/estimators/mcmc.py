@@ -67,7 +67,8 @@ class MCMCEstimator(Estimator):
     Each iteration draws all unobserved values of every case jointly, and then the free rows from
     their Dirichlet laws. Where that alone mixes slowly, and for families, it adds a Hamiltonian
     step with the unobserved values summed out; past 600 parameters, families take a Langevin step
-    instead. The warm-up learns the length and shape of the Hamiltonian steps, and how a table's
+    instead. If the Hamiltonian step moves every free cell, those draws come every fourth iteration.
+    The warm-up learns the length and shape of the Hamiltonian steps, and how a table's
     parameters spread with its ``link_scale`` or ``sd``: keep it at 100 iterations or more for such
     tables. The draws are the same for any `n_jobs`.
     """

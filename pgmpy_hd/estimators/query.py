@@ -62,9 +62,8 @@ def pgmpy_query(
         soft = [cpd.variables[0] for cpd in given.get("virtual_evidence") or ()]
         answers, number = question.answers, question.network.number
         soft = [number[node] for node in node_list(model, soft, "The query")]
-        with suppress(
-            CaseTooLargeError
-        ):  # pgmpy drops the findings that do not bear on the targets
+        # pgmpy drops the findings that do not bear on the targets.
+        with suppress(CaseTooLargeError):
             answers.check([number[node] for node in targets], soft)
         refuse_covariates(model, targets, "be predicted")
         model, given["evidence"] = _with_evidence(model, question)

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from pgmpy_hd.arrays import Array, slabs
-from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases
+from pgmpy_hd.cases.coded import FIRST_UNCERTAIN, MISSING, Cases, code_type
 from pgmpy_hd.inference.elimination.batch import Elimination
 from pgmpy_hd.inference.elimination.junction_tree import JunctionTree
 from pgmpy_hd.inference.elimination.observed import relevant_nodes, sample_of
@@ -125,7 +125,7 @@ def _softened(network: FlatNetwork, cases: Cases, nodes: Iterable[int], log_zero
     log_findings = dict(cases.log_findings)
     widest = network.cards.max() + max(map(len, log_findings.values()), default=0)
     # By node: the code of its first state, once softened.
-    firsts = np.zeros(len(network.nodes), np.min_scalar_type(FIRST_UNCERTAIN - int(widest)))
+    firsts = np.zeros(len(network.nodes), code_type(widest + 1))
     for node in nodes:
         definite = np.where(np.eye(network.cards[node], dtype=bool), 0, log_zero)
         uncertain = np.maximum(log_findings.get(node, definite[:0]), log_zero)

@@ -45,9 +45,7 @@ class Batches:
         self._check_can_go_on(earlier)
         shares = {node: share for node, cpd in earlier.items() if (share := share_of(cpd))}
         self._lost = {n for n, s in shares.items() if counts_only or s.loadings.weights is None}
-        self._dependent: set[int] = (
-            set()
-        )  # the tables that this fit learned jointly with a lost one
+        self._dependent = set[int]()  # the tables that this fit learned jointly with a lost one
         shares = {n: s for n, s in shares.items() if layout.places[n].first and not counts_only}
         laws = {share.law for share in shares.values()}
         for node, table in enumerate(tables):

@@ -30,8 +30,7 @@ _NEGLIGIBLE = 1e-10  # a belief that gets no clone
 
 def fitted_counts(network: FlatNetwork, tables: Array, counts: Array) -> Array:
     """Share out each row's counts as its table does. All have the shape (cells,)."""
-    widths = np.repeat(network.cards, np.diff(network.offsets) // network.cards)
-    return tables * Rows(widths).sums(counts)
+    return tables * Rows(network.row_widths).sums(counts)
 
 
 def complete_information(jacobian: sparse.csr_array, fitted: Array) -> sparse.csr_array:

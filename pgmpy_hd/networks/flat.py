@@ -147,6 +147,11 @@ class FlatNetwork:
         """View a node's part of a flat vector as rows by states."""
         return flat[self.span(node)].reshape(-1, self.cards[node])
 
+    @property
+    def row_widths(self) -> Array:
+        """The number of cells in each row of the flat vector."""
+        return np.repeat(self.cards, np.diff(self.offsets) // self.cards)
+
     def strides(self, node: int) -> list[int]:
         """Give the step through a node's table for each member of its scope."""
         if node in self.gates:

@@ -101,12 +101,10 @@ def _layers(graph: nx.DiGraph) -> list[dict[Hashable, float]]:
         if len(graph.succ[node]) > len(graph.pred[node]):
             depths[node] = min(depths[child] for child in graph.succ[node]) - 1
     layers: dict[int, dict[Hashable, float]] = defaultdict(dict)
-    left = 0.0
+    left, undirected = 0.0, graph.to_undirected()
     for part in nx.weakly_connected_components(graph):
         rows = defaultdict(list)
-        for node in nx.dfs_preorder_nodes(
-            graph.to_undirected(), next(n for n in graph if n in part)
-        ):
+        for node in nx.dfs_preorder_nodes(undirected, next(n for n in graph if n in part)):
             rows[depths[node]].append(node)
         columns = _barycentres(graph, [rows[depth] for depth in sorted(rows)])
         least = min(columns.values())

@@ -63,6 +63,11 @@ class Fit:
         return self.counts + parameters.carried.counts(parameters.evaluate(self.values)[0])
 
     @cached_property
+    def posterior_alphas(self) -> Array:
+        """The prior's alphas plus `all_counts`, for the blocks' cells."""
+        return self.problem.parameters.alphas + self.problem.parameters.pooled(self.all_counts)
+
+    @cached_property
     def start_tables(self) -> Array:
         return self.problem.parameters.tables(self.problem.parameters.start)
 

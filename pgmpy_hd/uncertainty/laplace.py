@@ -8,7 +8,7 @@ from pgmpy_hd.arrays import Array, ratio, slabs
 from pgmpy_hd.uncertainty.inverse import inverse_root
 
 _SLOW_TO_INVERT = 4000  # parameters that take a few seconds
-_UNIDENTIFIED = 1e-4  # of the information that complete data would hold
+UNIDENTIFIED = 1e-4  # of the information that complete data would hold
 
 
 class Laplace:
@@ -37,7 +37,7 @@ class Laplace:
         self._scales = ratio(np.ones(len(complete)), np.sqrt(np.abs(complete)) * ~self._edge)
         with tqdm(desc="Inverting the information", total=2, disable=self._quiet) as bar:
             self.root, self._flat = inverse_root(
-                information, self._scales, _UNIDENTIFIED, bar.update
+                information, self._scales, UNIDENTIFIED, bar.update
             )
 
     def sandwich(self, variance: Array) -> None:

@@ -141,7 +141,7 @@ class NormalPosterior:
         squares = (
             gradients @ sparse.csr_array(entries, (len(fit.tables), len(parameters.alphas)))
         ) ** 2
-        alphas = parameters.alphas + parameters.pooled(fit.all_counts)
+        alphas = fit.posterior_alphas
         is_free = parameters.value_positions() >= 0
         # Exact cells have no coordinates, nor have those with next to no cases.
         alone = is_free & ((joined(self._exact) > 0) | (alphas <= self._negligible))
@@ -162,8 +162,9 @@ class NormalPosterior:
         shift = step * self._approximation(get_engine).blind_direction(rng)
         values = space.to_values(space.to_coordinates(fit.values) + shift, fit.values)
         places = self._parameters.value_positions()
-        alphas = self._parameters.alphas + self._parameters.pooled(fit.all_counts)
-        empty = places[(places >= 0) & (alphas <= 0)]  # of rows without a prior or cases
+        empty = places[
+            (places >= 0) & (fit.posterior_alphas <= 0)
+        ]  # of rows without a prior or cases
         values[empty] *= 1 + step * rng.uniform(-1, 1, len(empty))
         return values
 

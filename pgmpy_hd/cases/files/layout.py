@@ -88,10 +88,15 @@ class Dialect:
     split: Callable[[str], list[str]]
     merges_tabs: bool = False
 
+    @property
+    def stops(self) -> str:
+        """The characters that end a cell."""
+        return " \t" if self.separator == " " else self.separator
+
     @cached_property
     def enclosed_cell(self) -> re.Pattern[str]:
         """Find the cells in quotes, braces or brackets, inside which a separator is none."""
-        ends, pad = (" \t", "") if self.separator == " " else (self.separator, " *+")
+        ends, pad = self.stops, "" if self.separator == " " else " *+"
         within_line = ENCLOSED.replace("[^", "[^\n")
         return re.compile(rf"(?<![^{ends}\n]){pad}(?:{within_line}){pad}(?![^{ends}\n])")
 

@@ -128,7 +128,7 @@ def _split(text: str, start: int, end: int, layout: Layout) -> list[_Cells]:
 
 def _unclosed_quote(text: str, dialect: Dialect) -> int | None:
     """Find the first line with a cell that only opens a quote. pandas would join cells at it."""
-    ends = " \t" if dialect.separator == " " else dialect.separator
+    ends = dialect.stops
     suspect = rf'"(?<![^{ends}\n ]")[^"\n]*+(?!"[{ends}\n]).*'  # quick, but not sure
     for match in re.finditer(suspect, text) if '"' in text else ():
         start = text.rfind("\n", 0, match.start()) + 1
@@ -137,9 +137,9 @@ def _unclosed_quote(text: str, dialect: Dialect) -> int | None:
     return None
 
 
-def _needs_quoting(text: str, separator: str) -> bool:
+def _needs_quoting(text: str, dialect: Dialect) -> bool:
     """Say whether pandas would cut some cell in two, or drop quotes that matter."""
-    stops = '"' + (" \t" if separator == " " else separator)
+    stops = '"' + dialect.stops
     after = {
         "{": rf"[^{{}}\n{stops}]*+[{stops}]",
         "[": rf"[^\[\]\n{stops}]*+[{stops}]",
@@ -152,7 +152,7 @@ def _read_csv(text: str, dialect: Dialect, width: int) -> list[_Cells]:
     """Give ``width + 1`` columns. The last has the end mark, in each line that has ``width`` cells."""
     if dialect.merges_tabs:
         text = _SPARE_TABS.sub(r"\1", text)
-    if _needs_quoting(text, dialect.separator):
+    if _needs_quoting(text, dialect):
         text = dialect.enclosed_cell.sub(lambda cell: quoted(cell[0]), text)  # stays as written
     ending = f"{dialect.separator}{_END}\n".encode()
     # This row tells pandas how many columns there are.

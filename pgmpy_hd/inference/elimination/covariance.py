@@ -215,9 +215,8 @@ def _most_held(
     cliques: Sequence[CliquePosterior], ways: dict[TableScores, _Way]
 ) -> tuple[Array, int]:
     """Give, by case, the numbers that it holds at once; and the most columns in one part."""
-    below: dict[
-        CliquePosterior, tuple[Any, list[TableScores]]
-    ] = {}  # the plain columns, and the other terms
+    # By clique: the plain columns, and the other terms.
+    below: dict[CliquePosterior, tuple[Any, list[TableScores]]] = {}
     entries, widest = np.zeros(cliques[0].n_cases), 0
     for clique in cliques:
         width = sum(below[child][0] for child in clique.children)

@@ -26,7 +26,7 @@ import numpy as np
 from scipy import sparse
 
 from pgmpy_hd.arrays import LOG_ZERO, Array, ragged_range, ratio, rows_at, safe_log, starts_of
-from pgmpy_hd.cases.coded import MISSING, Cases
+from pgmpy_hd.cases.coded import MISSING, Cases, code_type
 from pgmpy_hd.cases.masks import Mask, count_true
 from pgmpy_hd.errors import InputError, shown
 from pgmpy_hd.inference.elimination.plan import (
@@ -157,7 +157,7 @@ class GateProduct:
         # By parent: one of its idle states, which add nothing to a product, or else no state at all.
         marks, spans = gate.idle.tolist(), itertools.pairwise([*gate.first_terms, gate.leak])
         idle = [[*marks[start:stop], True].index(True) for start, stop in spans]
-        self._idle_codes = np.array([*idle, MISSING], np.min_scalar_type(-1 - max(idle)))[:, None]
+        self._idle_codes = np.array([*idle, MISSING], code_type(max(idle)))[:, None]
         self._scope = np.append(gate.parents, gate.node)
 
     def takes(self, chunk: Cases, relevant: Mask | None = None) -> Array:
